@@ -1,0 +1,35 @@
+"""The command line."""
+
+import importlib
+import pkgutil
+
+import click
+
+from pyhybridadmg.cli import commands
+from pyhybridadmg.errors import Error
+
+
+class _Commands(click.Group):
+    """Finds the commands in `commands`, and turns our errors into one message."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        module = importlib.import_module(f"{commands.__name__}.{cmd_name}")
+        command: click.Command = getattr(module, cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except Error as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands, context_settings={"show_default": True})
+@click.version_option(package_name="pyhybridadmg")
+def main() -> None:
+    """Learn causal graphs with hidden confounders from linear Gaussian data."""

@@ -1,0 +1,71 @@
+"""The decorators for compiled code.
+
+Numba's cache misses an edit to a callee in another file. So each module's kernels are cached in
+a folder named for its source and that of every compiled module it takes names from. Import
+callees by name (``from x import f``), at the top of the module, so that they are counted.
+"""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_digests: dict[str, str] = {}
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls. It is cached on disk and releases the GIL."""
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    digest = _digest(function)
+    if not numba.config.DISABLE_JIT:
+        chosen = numba.config.CACHE_DIR
+        root = Path(chosen or platformdirs.user_cache_dir("pyhybridadmg"))
+        numba.config.CACHE_DIR = str(root / digest)
+        try:
+            compiled.enable_caching()
+        except RuntimeError:
+            pass  # No folder is writable, so each process compiles for itself.
+        finally:
+            numba.config.CACHE_DIR = chosen
+    return cast(F, compiled)
+
+
+def step(function: F) -> F:
+    """Compile a function that only compiled code calls, and that allocates nothing.
+
+    It counts no references, which in a short function would cost more than the work.
+    """
+    return _inner(function, forceinline=False)
+
+
+def inline(function: F) -> F:
+    """Compile a `step` that is so short that it should be merged into its callers."""
+    return _inner(function, forceinline=True)
+
+
+def _inner(function: F, *, forceinline: bool) -> F:
+    _digest(function)
+    compile_ = numba.njit(
+        error_model="numpy",
+        fastmath={"contract", "reassoc", "nsz"},
+        forceinline=forceinline,
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+        _nrt=False,
+    )
+    return cast(F, compile_(function))
+
+
+def _digest(function: Callable[..., Any]) -> str:
+    module = function.__module__
+    if module not in _digests:
+        homes = {getattr(value, "__module__", "") for value in function.__globals__.values()}
+        imported = sorted(_digests[home] for home in homes if home in _digests)
+        sources = [Path(file).read_bytes() for file in (__file__, function.__code__.co_filename)]
+        _digests[module] = hashlib.sha256(repr((sources, imported)).encode()).hexdigest()[:16]
+    return _digests[module]

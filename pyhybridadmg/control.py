@@ -1,0 +1,148 @@
+"""Running long jobs: threads, progress, time limits and Ctrl-C."""
+
+import math
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from numbers import Integral, Real
+from typing import Any, NoReturn, Self, TypeVar
+
+from numba.core import event
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
+
+from pyhybridadmg.errors import SettingError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Control:
+    """The threads, clock and progress display of one job; use it in a ``with`` block.
+
+    Parameters
+    ----------
+    n_jobs
+        How many threads `map` uses. None or -1 takes every core.
+    progress
+        Whether to show progress on standard error. None shows it in a terminal or a notebook.
+    time_limit
+        Seconds after which `stopped` is true. Compilation does not count.
+    anytime
+        Whether the job has an answer to give when cut short. If so, the first Ctrl-C sets
+        `stopped` and only a second raises `KeyboardInterrupt`.
+    """
+
+    n_jobs: int
+    progress: bool
+    cut_short: str | None
+    """Why work was left undone: "time limit" or "interrupted"."""
+    _deadline: float
+    _anytime: bool
+    _pool: ThreadPoolExecutor
+    _exits: ExitStack
+
+    def __init__(
+        self,
+        *,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+        time_limit: float | None = None,
+        anytime: bool = False,
+    ) -> None:
+        if n_jobs is None or n_jobs == -1:
+            affinity = getattr(os, "sched_getaffinity", None)
+            n_jobs = len(affinity(0)) if affinity else os.cpu_count() or 1
+        if not isinstance(n_jobs, Integral) or n_jobs < 1:
+            raise SettingError(f"n_jobs must be a whole number of at least 1, not {n_jobs!r}.")
+        if time_limit is not None and not (isinstance(time_limit, Real) and time_limit > 0):
+            raise SettingError(f"time_limit must be more than 0 seconds, not {time_limit!r}.")
+        if progress is None:
+            progress = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+        self.n_jobs = int(n_jobs)
+        self.progress = progress
+        self.cut_short = None
+        self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
+        self._anytime = anytime
+        self._pool = ThreadPoolExecutor(self.n_jobs)
+        self._exits = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._exits.enter_context(_blas().limit(limits=1, user_api="blas"))
+        self._exits.enter_context(event.install_listener("numba:compile", _Compiling(self)))
+        if (
+            self._anytime
+            and threading.current_thread() is threading.main_thread()
+            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        ):
+            signal.signal(signal.SIGINT, self._interrupt)
+            self._exits.callback(signal.signal, signal.SIGINT, signal.default_int_handler)
+        self._exits.callback(self._pool.shutdown, cancel_futures=True)
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind is not None:
+            self.cut_short = "interrupted"  # Lets the threads end before we wait for them.
+        self._exits.close()
+
+    @property
+    def stopped(self) -> bool:
+        """Whether to give up the remaining work. Ask only when some remains."""
+        if self.cut_short is None and time.monotonic() > self._deadline:
+            self.cut_short = "time limit"
+        return self.cut_short is not None
+
+    def map(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """Apply a function to each item on the threads, keeping their order."""
+        items = list(items)
+        if self.n_jobs == 1 or len(items) == 1:
+            return [function(item) for item in items]
+        return list(self._pool.map(function, items))
+
+    @contextmanager
+    def bar(self, description: str, total: float | None) -> Iterator[Callable[[float], object]]:
+        """Yield a function that adds to the work done. The bar appears after a second."""
+        if not self.progress:
+            yield lambda _: None
+            return
+        layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}" if total else None
+        bar: tqdm[NoReturn]
+        with tqdm(desc=description, total=total, delay=1, leave=False, bar_format=layout) as bar:
+            yield bar.update
+
+    def _interrupt(self, *_: object) -> None:
+        if self.cut_short == "interrupted":
+            raise KeyboardInterrupt
+        self.cut_short = "interrupted"
+
+
+class _Compiling(event.Listener):  # type: ignore[misc]
+    """Announces compilation, and stops the job's clock for it."""
+
+    def __init__(self, control: Control) -> None:
+        self._control = control
+        self._announced = False
+        self._deadlines: list[tuple[float, float]] = []
+
+    def on_start(self, _: Any) -> None:
+        if self._control.progress and not self._announced:
+            self._announced = True
+            tqdm.write("Compiling for this machine; later runs skip this.", file=sys.stderr)
+        self._deadlines.append((self._control._deadline, time.monotonic()))
+        self._control._deadline = math.inf
+
+    def on_end(self, _: Any) -> None:
+        if self._deadlines:
+            deadline, began = self._deadlines.pop()
+            self._control._deadline = deadline + time.monotonic() - began
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -1,0 +1,1 @@
+"""Reading and checking data, and reducing it to sufficient statistics."""

@@ -1,0 +1,1 @@
+"""Judging results: metrics, resampling, cross-checks and the simulation study."""

@@ -1,0 +1,1 @@
+"""Graph types, their text and matrix forms, and algorithms that need no data."""

@@ -1,0 +1,227 @@
+"""What every graph type shares."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, TypeVar
+
+import numpy as np
+
+from pyhybridadmg.errors import GraphError
+from pyhybridadmg.graphs import codings, text
+from pyhybridadmg.graphs.marks import ARROWS, Edge, Link
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from numpy.typing import ArrayLike
+
+    from pyhybridadmg.arrays import Bools, Marks
+
+A = TypeVar("A", bound=np.ndarray[Any, Any])
+
+_SYMMETRIC = frozenset(arrow for arrow, (left, right) in ARROWS.items() if left == right)
+
+
+class Graph:
+    """An immutable graph on named nodes. Use a subclass, such as `ADMG` or `PAG`.
+
+    Two graphs are equal when they have the same type, names and edges, in whatever order.
+
+    Parameters
+    ----------
+    nodes
+        The names.
+    edges
+        Triples such as ``("a", "->", "b")``.
+    """
+
+    arrows: ClassVar[tuple[str, ...]] = tuple(ARROWS)
+    """The edge types that this kind of graph can hold."""
+    allows_bows: ClassVar[bool] = False
+
+    nodes: tuple[str, ...]
+    edges: tuple[Link, ...]
+    """Every edge as ``(left, arrow, right)``, in the order of the nodes."""
+
+    def __init__(self, nodes: Iterable[str], edges: Iterable[tuple[str, str, str]] = ()) -> None:
+        vars(self)["nodes"] = tuple(map(str, nodes))
+        if repeated := [name for name, count in Counter(self.nodes).items() if count > 1]:
+            raise GraphError(f"Two nodes are named {repeated[0]!r}.")
+        links = {self._normal(*edge) for edge in edges}
+        vars(self)["edges"] = tuple(
+            sorted(links, key=lambda e: (self.index(e.left), self.index(e.right), e.arrow))
+        )
+        self._check_pairs()
+        self._check()
+
+    @classmethod
+    def parse(cls, arrows: str, nodes: Iterable[str] | None = None) -> Self:
+        """Read arrow text, such as ``"a -> b -> c; b <-> d"``.
+
+        `nodes` fixes the order of the names, and may add some that have no edge.
+        """
+        named, links = text.parse(arrows)
+        graph = cls(named if nodes is None else nodes, links)
+        for name in named:
+            graph.index(name)
+        return graph
+
+    @classmethod
+    def from_amat(cls, matrix: pd.DataFrame | ArrayLike, coding: codings.Coding) -> Self:
+        """Read an adjacency matrix in the ``"ggm"``, ``"pag"`` or ``"cpdag"`` coding."""
+        return cls(*codings.decode(matrix, coding))
+
+    @classmethod
+    def from_marks(cls, nodes: Sequence[str], marks: Marks) -> Self:
+        """Read a matrix in which ``marks[a, b]`` is the mark at ``b``."""
+        matrices = {
+            arrow: (left == marks.T) & (marks == right) for arrow, (left, right) in ARROWS.items()
+        }
+        return cls._from_arrow_matrices(nodes, matrices)
+
+    @classmethod
+    def from_matrices(
+        cls,
+        nodes: Sequence[str],
+        directed: Bools,
+        bidirected: Bools | None = None,
+        undirected: Bools | None = None,
+    ) -> Self:
+        """Read Boolean matrices, where ``directed[a, b]`` is ``a -> b``."""
+        given = {"->": directed, "<->": bidirected, "--": undirected}
+        return cls._from_arrow_matrices(nodes, {k: m for k, m in given.items() if m is not None})
+
+    def to_amat(self, coding: codings.Coding) -> pd.DataFrame:
+        """Return the adjacency matrix in the ``"ggm"``, ``"pag"`` or ``"cpdag"`` coding."""
+        return codings.encode(self.nodes, self.edges, coding)
+
+    def reordered(self, nodes: Iterable[str]) -> Self:
+        """Return the same edges on `nodes`, which gives the order and may add lone nodes."""
+        return type(self)(nodes, self.edges)
+
+    def index(self, name: str) -> int:
+        """Return a node's position."""
+        try:
+            return self._positions[name]
+        except KeyError:
+            raise GraphError(f"The graph has no node named {name!r}.") from None
+
+    @property
+    def directed_edges(self) -> tuple[Edge, ...]:
+        """The pairs ``(a, b)`` with ``a -> b``."""
+        return self._pairs("->")
+
+    @property
+    def bidirected_edges(self) -> tuple[Edge, ...]:
+        """The pairs ``(a, b)`` with ``a <-> b``, each once."""
+        return self._pairs("<->")
+
+    @property
+    def undirected_edges(self) -> tuple[Edge, ...]:
+        """The pairs ``(a, b)`` with ``a -- b``, each once."""
+        return self._pairs("--")
+
+    @cached_property
+    def directed(self) -> Bools:
+        """The matrix in which ``[a, b]`` is true for ``a -> b``."""
+        return self._matrix("->")
+
+    @cached_property
+    def bidirected(self) -> Bools:
+        """The symmetric matrix of the ``<->`` edges."""
+        return self._matrix("<->")
+
+    @cached_property
+    def undirected(self) -> Bools:
+        """The symmetric matrix of the ``--`` edges."""
+        return self._matrix("--")
+
+    @cached_property
+    def adjacent(self) -> Bools:
+        """The symmetric matrix of the pairs that any edge joins."""
+        joined = self._matrix(*ARROWS)
+        return _frozen(joined | joined.T)
+
+    @cached_property
+    def marks(self) -> Marks:
+        """The matrix in which ``[a, b]`` is the mark at ``b``. A graph with a bow has none."""
+        return _frozen(np.ascontiguousarray(self.to_amat("pag"), dtype=np.int8))
+
+    def _check(self) -> None:
+        """Raise `GraphError` unless the invariants of this type hold."""
+
+    def _check_pairs(self) -> None:
+        seen: dict[frozenset[str], list[Link]] = {}
+        for link in self.edges:
+            here = seen.setdefault(frozenset((link.left, link.right)), [])
+            here.append(link)
+            is_bow = self.allows_bows and sorted(e.arrow for e in here) == ["->", "<->"]
+            if len(here) > 1 and not is_bow:
+                both = " and ".join(map(text.write_link, here))
+                raise GraphError(f"No {type(self).__name__} can hold both {both}.")
+
+    def _normal(self, left: str, arrow: str, right: str) -> Link:
+        link = Link(str(left), arrow, str(right))
+        a, b = self.index(link.left), self.index(link.right)
+        if arrow not in self.arrows or a == b:
+            raise GraphError(f"No {type(self).__name__} can hold {text.write_link(link)}.")
+        return Link(link.right, arrow, link.left) if arrow in _SYMMETRIC and a > b else link
+
+    @classmethod
+    def _from_arrow_matrices(cls, nodes: Sequence[str], matrices: dict[str, Bools]) -> Self:
+        links = [
+            (nodes[a], arrow, nodes[b])
+            for arrow, matrix in matrices.items()
+            for a, b in np.argwhere(matrix).tolist()
+        ]
+        return cls(nodes, links)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: i for i, name in enumerate(self.nodes)}
+
+    def _pairs(self, arrow: str) -> tuple[Edge, ...]:
+        return tuple((link.left, link.right) for link in self.edges if link.arrow == arrow)
+
+    def _matrix(self, *arrows: str) -> Bools:
+        matrix = np.zeros((len(self.nodes),) * 2, dtype=bool)
+        for left, arrow, right in self.edges:
+            if arrow in arrows:
+                a, b = self.index(left), self.index(right)
+                matrix[a, b] = True
+                matrix[b, a] |= arrow in _SYMMETRIC
+        return _frozen(matrix)
+
+    @cached_property
+    def _key(self) -> tuple[frozenset[str], frozenset[Link]]:
+        links = (
+            Link(right, arrow, left) if arrow in _SYMMETRIC and left > right else link
+            for link in self.edges
+            for left, arrow, right in [link]
+        )
+        return frozenset(self.nodes), frozenset(links)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("Graphs are immutable.")
+
+    def __reduce__(self) -> tuple[type[Self], tuple[tuple[str, ...], tuple[Link, ...]]]:
+        return type(self), (self.nodes, self.edges)
+
+    def __str__(self) -> str:
+        return text.write(self.nodes, self.edges)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}.parse({str(self)!r})"
+
+
+def _frozen(array: A) -> A:
+    array.flags.writeable = False
+    return array

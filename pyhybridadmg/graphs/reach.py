@@ -1,0 +1,105 @@
+"""Reachability in mixed graphs. A set of nodes is an int, with bit ``i`` for node ``i``."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from pyhybridadmg.arrays import Bools
+
+
+def bits(nodes: Iterable[int]) -> int:
+    """Return the set of these nodes."""
+    return sum(1 << int(node) for node in set(nodes))
+
+
+def members(nodes: int) -> Iterator[int]:
+    """Yield the nodes of a set in increasing order."""
+    while nodes:
+        lowest = nodes & -nodes
+        yield lowest.bit_length() - 1
+        nodes ^= lowest
+
+
+def row_sets(matrix: Bools) -> list[int]:
+    """Return each row of a matrix as a set."""
+    packed = np.packbits(matrix, axis=1, bitorder="little")
+    return [int.from_bytes(row.tobytes(), "little") for row in packed]
+
+
+def spread(nodes: int, neighbours: Sequence[int]) -> int:
+    """Return the nodes one step from any of `nodes`."""
+    reached = 0
+    for node in members(nodes):
+        reached |= neighbours[node]
+    return reached
+
+
+def closure(nodes: int, neighbours: Sequence[int], within: int = -1) -> int:
+    """Return `nodes` and all that they reach without leaving `within`."""
+    frontier = nodes
+    while frontier:
+        frontier = spread(frontier, neighbours) & within & ~nodes
+        nodes |= frontier
+    return nodes
+
+
+def topological_order(directed: Bools) -> list[int]:
+    """Return the nodes, causes first. Those on or below a cycle are left out."""
+    waiting = directed.sum(axis=0).tolist()
+    children = row_sets(directed)
+    order = [node for node, count in enumerate(waiting) if count == 0]
+    for node in order:
+        for child in members(children[node]):
+            waiting[child] -= 1
+            if waiting[child] == 0:
+                order.append(child)
+    return order
+
+
+@dataclass(frozen=True)
+class Families:
+    """Each node's parents, children, spouses (``<->``) and neighbours (``--``)."""
+
+    parents: list[int]
+    children: list[int]
+    spouses: list[int]
+    neighbours: list[int]
+
+    @classmethod
+    def of(cls, directed: Bools, bidirected: Bools, undirected: Bools | None = None) -> Self:
+        """Read them from matrices, where ``directed[a, b]`` is ``a -> b``."""
+        neighbours = [0] * len(directed) if undirected is None else row_sets(undirected)
+        return cls(row_sets(directed.T), row_sets(directed), row_sets(bidirected), neighbours)
+
+    @cached_property
+    def ancestors(self) -> list[int]:
+        """Each node's ancestors, itself among them."""
+        return [closure(1 << node, self.parents) for node in range(len(self.parents))]
+
+    def m_connected(self, sources: int, given: int) -> int:
+        """Return the nodes that an m-connecting walk joins to `sources`."""
+        by_head, by_tail = 0, sources
+        new_head, new_tail = by_head, by_tail
+        while new_head or new_tail:
+            leave_by_tail = (new_head | new_tail) & ~given
+            leave_by_head = (new_head & given) | (new_tail & ~given)
+            heads = spread(leave_by_tail, self.children) | spread(leave_by_head, self.spouses)
+            tails = spread(leave_by_tail, self.neighbours) | spread(leave_by_head, self.parents)
+            new_head, new_tail = heads & ~by_head, tails & ~by_tail
+            by_head |= heads
+            by_tail |= tails
+        return (by_head | by_tail) & ~given
+
+    def joined_by_colliders(self, a: int, b: int, within: int = -1) -> bool:
+        """Say whether a path of one or more colliders, all in `within`, joins `a` and `b`."""
+        within &= ~(1 << a | 1 << b)
+        first = (self.children[a] | self.spouses[a]) & within
+        last = (self.children[b] | self.spouses[b]) & within
+        return bool(last and closure(first, self.spouses, within) & last)
+
+    def joined_by_inducing_path(self, a: int, b: int) -> bool:
+        """Say whether an inducing path, other than a single edge, joins `a` and `b`."""
+        return self.joined_by_colliders(a, b, self.ancestors[a] | self.ancestors[b])

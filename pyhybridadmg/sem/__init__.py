@@ -1,0 +1,1 @@
+"""Linear Gaussian structural equation models: fitting, equivalence and simulation."""

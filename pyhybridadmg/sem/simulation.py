@@ -1,0 +1,172 @@
+"""Random bow-free graphs, parameters and samples, as in Turnbull (2024), section 4.1.1."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+import pandas as pd
+
+from pyhybridadmg.arrays import Bools, Floats, Ints
+from pyhybridadmg.compiled import kernel, step
+from pyhybridadmg.errors import SettingError
+from pyhybridadmg.graphs.types import ADMG
+
+Seed = int | np.random.Generator | np.random.SeedSequence
+
+_MAX_NODES = 2_000
+_MAX_CELLS = 500_000_000
+_STEPS_PER_CALL = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A linear Gaussian model: ``X = Bᵀ X + ε``, with ``ε ~ N(0, Ω)``."""
+
+    graph: ADMG
+    coefficients: pd.DataFrame
+    """``B``: the row is the cause and the column the effect."""
+    error_covariance: pd.DataFrame
+    """``Ω``."""
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        """The covariance of the variables, ``(I − B)⁻ᵀ Ω (I − B)⁻¹``."""
+        total = self._total_effects()
+        names = list(self.graph.nodes)
+        return pd.DataFrame(total.T @ self.error_covariance.to_numpy() @ total, names, names)
+
+    def sample(self, n: int, seed: Seed = 0) -> pd.DataFrame:
+        """Draw `n` rows."""
+        p = len(self.graph.nodes)
+        _require_count("n", n, 1, _MAX_CELLS // p)
+        mixing = np.linalg.cholesky(self.error_covariance.to_numpy()).T @ self._total_effects()
+        rows = np.random.default_rng(seed).standard_normal((n, p)) @ mixing
+        return pd.DataFrame(rows, columns=list(self.graph.nodes))
+
+    def _total_effects(self) -> Floats:
+        identity = np.eye(len(self.graph.nodes))
+        return np.asarray(np.linalg.inv(identity - self.coefficients.to_numpy()), dtype=float)
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """A sample and the model that made it."""
+
+    data: pd.DataFrame
+    model: Model
+
+    @property
+    def graph(self) -> ADMG:
+        """The true graph."""
+        return self.model.graph
+
+
+def simulate(p: int, n: int, *, max_in_degree: int | None = None, seed: Seed = 0) -> Simulation:
+    """Draw a graph, its parameters and `n` rows: `random_admg`, then `random_model`.
+
+    Examples
+    --------
+    >>> simulate(p=5, n=100).data.shape
+    (100, 5)
+    """
+    rng = np.random.default_rng(seed)
+    model = random_model(random_admg(p, max_in_degree=max_in_degree, seed=rng), seed=rng)
+    return Simulation(model.sample(n, rng), model)
+
+
+def random_admg(p: int, *, max_in_degree: int | None = None, seed: Seed = 0) -> ADMG:
+    """Draw uniformly from the bow-free graphs on ``X1 … Xp``.
+
+    `max_in_degree` caps the arrowheads at a node, bidirected ones too; it defaults to
+    ``ceil(0.3 p)``. The draw is the end of the symmetric chain of Nowzohour et al. (2017).
+    """
+    _require_count("p", p, 1, _MAX_NODES)
+    cap = math.ceil(3 * p / 10) if max_in_degree is None else max_in_degree
+    _require_count("max_in_degree", cap, 0, math.inf)
+    directed, bidirected = uniform_matrices(p, cap, np.random.default_rng(seed))
+    return ADMG.from_matrices([f"X{i + 1}" for i in range(p)], directed, bidirected)
+
+
+def uniform_matrices(p: int, cap: int, rng: np.random.Generator) -> tuple[Bools, Bools]:
+    """Return the directed and bidirected edges of a uniform draw."""
+    directed, bidirected = np.zeros((2, p, p), dtype=bool)
+    # Each pair is proposed p² times on small graphs, as Nowzohour et al. advise, and some
+    # hundreds of times on large ones. The odd extra step breaks the chain's parity.
+    steps = p * p * min(p * p + 10, 1_000, max(200, 10**8 // p**2)) + int(rng.integers(2))
+    for done in range(0, steps, _STEPS_PER_CALL):
+        _walk(directed, bidirected, cap, min(_STEPS_PER_CALL, steps - done), rng)
+    return directed, bidirected
+
+
+def random_model(graph: ADMG, *, seed: Seed = 0) -> Model:
+    """Draw parameters for a graph.
+
+    Weights and error covariances are standard normal. An error variance is the absolute sum of
+    its row plus a χ²(1) draw, which makes ``Ω`` positive definite.
+    """
+    rng = np.random.default_rng(seed)
+    names, p = list(graph.nodes), len(graph.nodes)
+    weights = np.where(graph.directed, rng.standard_normal((p, p)), 0.0)
+    errors = np.where(np.triu(graph.bidirected), rng.standard_normal((p, p)), 0.0)
+    errors += errors.T
+    errors += np.diag(np.abs(errors).sum(axis=1) + rng.chisquare(1, p))
+    return Model(graph, pd.DataFrame(weights, names, names), pd.DataFrame(errors, names, names))
+
+
+def _require_count(name: str, value: int, least: int, most: float) -> None:
+    if not (isinstance(value, Integral) and least <= value <= most):
+        span = f"of at least {least}" if math.isinf(most) else f"from {least} to {most:,}"
+        raise SettingError(f"{name} must be a whole number {span}, not {value!r}.")
+
+
+@kernel
+def _walk(
+    directed: Bools, bidirected: Bools, cap: int, steps: int, rng: np.random.Generator
+) -> None:
+    """Toggle ``a -> b`` or ``a <-> b`` at random, wherever the result is allowed."""
+    p = len(directed)
+    heads = np.zeros(p, np.int64)
+    for a in range(p):
+        for b in range(p):
+            heads[b] += directed[a, b] or bidirected[a, b]
+    queue, seen = np.empty(p, np.int64), np.empty(p, np.bool_)
+    for _ in range(steps):
+        draw = int(rng.random() * 2 * p * p)
+        a, b, both_ends = draw % p, draw // p % p, draw >= p * p
+        if bidirected[a, b] if both_ends else directed[a, b]:
+            change = -1
+        elif (
+            a == b
+            or heads[b] >= cap
+            or directed[a, b]
+            or directed[b, a]
+            or bidirected[a, b]
+            or (heads[a] >= cap if both_ends else _reaches(directed, b, a, queue, seen))
+        ):
+            continue
+        else:
+            change = 1
+        heads[b] += change
+        if both_ends:
+            heads[a] += change
+            bidirected[a, b] = bidirected[b, a] = change > 0
+        else:
+            directed[a, b] = change > 0
+
+
+@step
+def _reaches(directed: Bools, source: int, target: int, queue: Ints, seen: Bools) -> bool:
+    for node in range(len(seen)):
+        seen[node] = False
+    queue[0], size = source, 1
+    while size:
+        size -= 1
+        node = queue[size]
+        if directed[node, target]:
+            return True
+        for child in range(len(seen)):
+            if directed[node, child] and not seen[child]:
+                seen[child], queue[size] = True, child
+                size += 1
+    return False

@@ -1,0 +1,1 @@
+"""R behind the backend protocols, through rpy2."""
