@@ -14,7 +14,7 @@ from pyhybridadmg.errors import DataError
 Data: TypeAlias = Dataset | Covariance | pd.DataFrame | ArrayLike | str | os.PathLike[str]
 
 
-def load(data: Data, *, columns: Sequence[str] | None = None) -> Dataset:
+def load(data: Data, *, columns: Sequence[str] | None = None, **_: object) -> Dataset:
     """Check data and reduce it to sufficient statistics."""
     if isinstance(data, Dataset):
         dataset = data

@@ -1,0 +1,104 @@
+"""Options and output that the commands share. Importing this loads no numerical library."""
+
+import csv
+import functools
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pyhybridadmg.data.files import check_target, to_json
+
+FORMAT_VERSION = 1
+"""The version of the objects that ``--json`` prints."""
+
+Command = Callable[..., None]
+
+
+class _File(click.ParamType):  # type: ignore[type-arg]
+    """A path. Outputs are checked against the inputs and each other before any work starts."""
+
+    name = "file"
+
+    def __init__(self, role: str) -> None:
+        self._role = role
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        seen = ctx.meta if ctx else {}
+        inputs, outputs = seen.setdefault("inputs", []), seen.setdefault("outputs", [])
+        if self._role == "input":
+            inputs.append("/dev/stdin" if value == "-" else value)
+        else:
+            value = Path(value)
+            if value.resolve() in map(Path.resolve, outputs):
+                self.fail(f"{value} is named for two outputs.", param, ctx)
+            outputs.append(value)
+        for output in outputs:
+            check_target(output, inputs)
+        return value
+
+
+INPUT = _File("input")
+"""The type of a parameter that may name a file to read. The value stays a string."""
+OUTPUT = _File("output")
+"""The type of a parameter that names a file to write, with `data.files.write_file`."""
+
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON object instead of text."
+)
+
+
+def _names(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str] | None:
+    return [name for row in csv.reader(values, skipinitialspace=True) for name in row] or None
+
+
+_DATA_PARAMETERS = (
+    click.argument("data", type=INPUT, metavar="DATA"),
+    click.option("--n", type=int, help="The sample size, when DATA is a covariance matrix."),
+    click.option(
+        "--columns",
+        multiple=True,
+        callback=_names,
+        metavar="A,B",
+        help="Use only these columns.",
+    ),
+    click.option(
+        "--exclude", multiple=True, callback=_names, metavar="A,B", help="Leave these columns out."
+    ),
+    click.option(
+        "--missing",
+        type=click.Choice(["em", "drop", "error"]),
+        default="em",
+        help="Use every observed value, drop incomplete rows, or refuse them.",
+    ),
+    click.option("--sheet", help="The sheet of a workbook, or the object in an .RData file."),
+    click.option(
+        "--decimal", type=click.Choice([".", ","]), help="The decimal mark, where it is ambiguous."
+    ),
+)
+
+
+def data_options(command: Command) -> Command:
+    """Give a command the DATA argument and its options, and hand it a `Dataset` as ``data``.
+
+    DATA is a file, or ``-`` for standard input.
+    """
+
+    @functools.wraps(command)
+    def with_data(data: str, **options: Any) -> None:
+        from pyhybridadmg.data.intake import load
+
+        keys = ("n", "columns", "exclude", "missing", "sheet", "decimal")
+        reading = {key: options.pop(key) for key in keys}
+        source = click.get_binary_stream("stdin") if data == "-" else data
+        command(data=load(source, **reading), **options)
+
+    for parameter in reversed(_DATA_PARAMETERS):
+        parameter(with_data)
+    return with_data
+
+
+def echo_json(record: Mapping[str, object]) -> None:
+    """Print one strict JSON object, led by ``format_version``."""
+    click.echo(to_json({"format_version": FORMAT_VERSION, **record}))
