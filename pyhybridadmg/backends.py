@@ -7,7 +7,7 @@ a function that takes ``"fci"`` or ``"ricf"`` and returns that half, or raises `
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from importlib.metadata import entry_points, version
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast
@@ -51,9 +51,10 @@ class Native:
     name = "native"
     thread_safe = True
 
-    fci = _lazy("discovery.constraint", "fci")
-    rfci = _lazy("discovery.constraint", "rfci")
-    pc = _lazy("discovery.constraint", "pc")
+    fci = _lazy("discovery.constraint.fci", "fci")
+    rfci = _lazy("discovery.constraint.rfci", "rfci")
+    pc = _lazy("discovery.constraint.pc", "pc")
+    skeleton = _lazy("discovery.constraint.skeleton", "skeleton")
     ricf = _lazy("sem.ricf", "ricf")
 
     @cached_property
@@ -111,12 +112,18 @@ def _named(name: str, half: Half) -> object:
     if name == "native":
         return NATIVE
     if name == "auto":
-        try:
-            return _named("r", half)
-        except BackendError:
-            return NATIVE
+        return _automatic(half)
     offered = entry_points(group="pyhybridadmg.backends")
     if name not in offered.names:
         known = ", ".join(map(repr, ["native", "auto", *sorted(offered.names)]))
         raise SettingError(f"There is no backend named {name!r}; choose from {known}.")
     return offered[name].load()(half)
+
+
+@cache
+def _automatic(half: Half) -> object:
+    """Choose once, so that all the results of a process come from the same place."""
+    try:
+        return _named("r", half)
+    except BackendError:
+        return NATIVE

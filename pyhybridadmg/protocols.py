@@ -9,12 +9,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 if TYPE_CHECKING:
     from pyhybridadmg.arrays import Bools, Floats, Ints
+    from pyhybridadmg.control import Control
     from pyhybridadmg.data.dataset import Dataset
+    from pyhybridadmg.discovery.constraint.options import Options
     from pyhybridadmg.graphs.base import Graph
+    from pyhybridadmg.graphs.constraints import Constraints
     from pyhybridadmg.sem.ricf import Estimate
 
 
@@ -28,13 +31,20 @@ class Found(Protocol):
 
 @runtime_checkable
 class FciBackend(Protocol):
-    """The half that tests independences. It may have ``rfci`` and ``pc`` of the same shape."""
+    """The half that tests independences. It may have ``rfci``, ``pc`` and ``skeleton`` too."""
 
-    def fci(self, dataset: Dataset, **options: Any) -> Found:
-        """Run FCI with the Fisher z test.
+    def fci(
+        self,
+        dataset: Dataset,
+        options: Options,
+        constraints: Constraints | None = None,
+        control: Control | None = None,
+        /,
+    ) -> Found:
+        """Run FCI with the Fisher z test; `options` holds pcalg's arguments in snake case.
 
-        The options are pcalg's, in snake case. The hybrid method passes `alpha`, `m_max` and
-        `selection_bias`, and `fixed_gaps` and `fixed_edges` when there is prior knowledge.
+        The hybrid method passes no `constraints`. Ending early when ``control.stopped`` is true
+        is a courtesy, not a duty.
         """
 
 
