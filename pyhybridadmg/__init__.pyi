@@ -20,3 +20,4 @@ from .sem.simulation import Model as Model
 from .sem.simulation import random_admg as random_admg
 from .sem.simulation import random_model as random_model
 from .sem.simulation import simulate as simulate
+from .backends import Mixed as Mixed

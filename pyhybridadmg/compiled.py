@@ -48,6 +48,12 @@ def inline(function: F) -> F:
     return _inner(function, forceinline=True)
 
 
+def track(function: F) -> F:
+    """Count the module of a plain function among those that the cache depends on."""
+    _digest(function)
+    return function
+
+
 def _inner(function: F, *, forceinline: bool) -> F:
     _digest(function)
     compile_ = numba.njit(

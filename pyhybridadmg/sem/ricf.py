@@ -1,0 +1,194 @@
+"""Maximum likelihood for a given graph, by residual iterative conditional fitting.
+
+Sweeps of the node update converge linearly, and on some graphs very slowly, so every second
+sweep is followed by a squared extrapolation (Varadhan and Roland 2008), kept only if it helps.
+"""
+
+import math
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from pyhybridadmg.arrays import Bools, Floats
+from pyhybridadmg.compiled import kernel, step
+from pyhybridadmg.graphs.reach import topological_order
+from pyhybridadmg.lanes import LANES, load, store
+from pyhybridadmg.sem.update import (
+    Regression,
+    State,
+    begin,
+    bidirected_of,
+    change,
+    commit,
+    directed_of,
+    new_regression,
+    new_state,
+    rebuild,
+)
+
+MAX_ITER: Final = 5_000
+TOL: Final = 1e-13
+
+
+class Estimate(NamedTuple):
+    """The parameters of a graph, on the scale of the matrix that it was fitted to."""
+
+    weights: Floats
+    """``B``."""
+    errors: Floats
+    """``Ω``."""
+    misfit: float
+    """``log det Σ + tr(Σ⁻¹ S)``, which is ``−2 log L / n`` less a constant."""
+    sweeps: int
+    converged: bool
+
+
+def ricf(
+    correlation: Floats,
+    directed: Bools,
+    bidirected: Bools,
+    *,
+    start: tuple[Floats, Floats] | None = None,
+    max_iter: int = MAX_ITER,
+    tol: float = TOL,
+) -> Estimate:
+    """Fit an acyclic graph to a positive definite correlation matrix.
+
+    Parameters
+    ----------
+    directed, bidirected
+        The edges; ``directed[a, b]`` is ``a -> b``.
+    start
+        ``B`` and ``Ω``, perhaps of another graph. The default is `closed_form`.
+    max_iter
+        The most sweeps over the nodes.
+    tol
+        The fit has converged when two rounds of sweeps in a row each lower the misfit by less.
+    """
+    state = new_state(correlation, directed, bidirected)
+    weights, errors = closed_form(correlation, directed) if start is None else start
+    directed_of(state.values)[:], bidirected_of(state.values)[:] = weights, errors
+    misfit, sweeps, converged = _fit(state, new_regression(len(directed)), max_iter, float(tol))
+    return estimate_of(state.values, misfit, sweeps, converged)
+
+
+def estimate_of(values: Floats, misfit: float, sweeps: int, converged: bool) -> Estimate:
+    """Copy the parameters out of `State.values`."""
+    weights, errors = directed_of(values).copy(), bidirected_of(values).copy()
+    return Estimate(weights, errors, float(misfit), int(sweeps), bool(converged))
+
+
+def closed_form(correlation: Floats, directed: Bools) -> tuple[Floats, Floats]:
+    """Return the ``B`` that leaves each error uncorrelated with its parents', and ``cov(ε)``.
+
+    For a bow-free graph these are consistent, and exact when the matrix is in the model.
+    """
+    mixing, with_data = np.eye(len(directed)), correlation.copy()
+    for v in topological_order(directed):
+        parents = np.flatnonzero(directed[:, v])
+        if len(parents):
+            rows = with_data[parents]
+            try:
+                weights = np.linalg.solve(rows[:, parents], rows[:, v])
+            except np.linalg.LinAlgError:
+                continue
+            mixing[v, parents] = -weights
+            with_data[v] -= weights @ correlation[parents]
+    errors = with_data @ mixing.T
+    return np.eye(len(directed)) - mixing.T, (errors + errors.T) / 2
+
+
+@step
+def refit(state: State, fit: Regression, max_iter: int, tol: float) -> tuple[float, int, bool]:
+    """Fit the graph of `State.uses` in place. Return the misfit, sweeps and whether it converged.
+
+    It starts from `State.values`, which may be those of another graph.
+    """
+    values, past = state.values, fit.past
+    p = len(values)
+    misfit = restart(state, fit)
+    sweeps, quiet, reach = 0, 0, 4.0
+    while sweeps < max_iter and quiet < 2:
+        before, lap = misfit, 0
+        while lap < 2 and sweeps < max_iter:
+            _copy(values, 0, past, lap * p, p)
+            misfit += _sweep(state, fit)
+            sweeps, lap = sweeps + 1, lap + 1
+        if before - misfit >= tol and sweeps < max_iter:
+            length = _extrapolate(values, past, reach)
+            leap = rebuild(state, fit.work)
+            if leap < math.inf:
+                leap += _sweep(state, fit)
+                sweeps += 1
+            if leap < misfit + tol:
+                reach = max(reach, 4.0 * length)
+                misfit = leap
+            else:
+                reach = max(2.0, length / 4.0)
+                _copy(past, 0, values, 0, p)
+                misfit = rebuild(state, fit.work)
+        quiet = quiet + 1 if before - misfit < tol and lap == 2 else 0
+    misfit = rebuild(state, fit.work)
+    return misfit, sweeps, quiet >= 2 and misfit < math.inf
+
+
+@step
+def restart(state: State, fit: Regression) -> float:
+    """Clear the values off the graph, shrink ``Ω`` until it is positive, and return the misfit."""
+    values = state.values
+    p, width = state.sample.shape
+    for attempt in range(12):
+        keep = 1.0 if attempt == 0 else 0.9**attempt
+        for v in range(p):
+            variance = values[v, width + v]
+            for column in range(2 * width):
+                if attempt == 11 or not state.uses[v, column]:
+                    values[v, column] = 0.0
+                elif column >= width:
+                    values[v, column] *= keep
+            values[v, width + v] = 1.0 if attempt == 11 else variance
+        misfit = rebuild(state, fit.work)
+        if misfit < math.inf:
+            break
+    return misfit
+
+
+@kernel
+def _fit(state: State, fit: Regression, max_iter: int, tol: float) -> tuple[float, int, bool]:
+    return refit(state, fit, max_iter, tol)
+
+
+@step
+def _sweep(state: State, fit: Regression) -> float:
+    total = 0.0
+    for v in range(len(state.values)):
+        begin(state, fit, v)
+        total += change(state, fit, v)
+        commit(state, fit, v)
+    return total
+
+
+@step
+def _extrapolate(values: Floats, past: Floats, reach: float) -> float:
+    """Leap from three iterates, by a step of at most `reach`; the last is left in `past`."""
+    p, columns = values.shape
+    speed, bend = 0.0, 1e-300
+    for v in range(p):
+        for j in range(columns):
+            speed += (past[p + v, j] - past[v, j]) ** 2
+            bend += (values[v, j] - 2.0 * past[p + v, j] + past[v, j]) ** 2
+    length = min(max(math.sqrt(speed / bend), 1.0), reach)
+    for v in range(p):
+        for j in range(0, columns, LANES):
+            first, second, third = load(past, v, j), load(past, p + v, j), load(values, v, j)
+            curve = (third - second) - (second - first)
+            store(values, v, j, first + 2.0 * length * (second - first) + length * length * curve)
+            store(past, v, j, third)
+    return length
+
+
+@step
+def _copy(source: Floats, first: int, target: Floats, to: int, rows: int) -> None:
+    for i in range(rows):
+        for j in range(0, source.shape[1], LANES):
+            store(target, to + i, j, load(source, first + i, j))

@@ -1,0 +1,349 @@
+"""RICF's node update (Drton, Eichler and Richardson 2009), which fitting and searching share.
+
+On the correlation matrix ``S``, the errors are ``ε = (I − Bᵀ) X``, with precision ``K = Ω⁻¹``,
+and the pseudo-variables are ``Z = K ε``. The misfit is ``log det Ω + tr(K cov(ε))``.
+
+To update node ``v``, `begin` takes ``v`` out of ``K``, which turns each ``Z_u`` into
+``Z_u + a_u Z_v``, and regresses ``X_v`` on ``X_u`` for its parents and ``Z_u`` for its spouses.
+A search may then `toggle` any regressor. `commit` puts ``v`` back with the coefficients found.
+Only the rows of ``v``'s district change, and nothing is inverted.
+
+A regressor is a column number: ``u`` for ``X_u``, and ``width + u`` for ``Z_u``, where `width`
+is the number of nodes padded to whole lanes.
+"""
+
+import math
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from pyhybridadmg.arrays import Bools, Floats, Ints
+from pyhybridadmg.compiled import inline, step
+from pyhybridadmg.lanes import LANES, load, padded, store
+
+COLLINEAR: Final = 1e-11
+"""A regressor is unusable when the others explain all but this share of its variance."""
+_NEGLIGIBLE: Final = 1e-12
+
+# The rows of `Regression.work`.
+VARIANCE: Final = 0
+FLOOR: Final = 1
+_OUT: Final = 2
+_IN: Final = 3
+_ROW: Final = 4
+_OLD_X: Final = 5
+_OLD_K: Final = 6
+
+
+class State(NamedTuple):
+    """A graph, its parameters, and the covariances that an update reads."""
+
+    sample: Floats
+    """``S``."""
+    uses: Bools
+    """``[v, c]``: `c` is one of the regressors of `v`."""
+    values: Floats
+    """Row ``v`` is ``B[:, v]``, then ``Ω[v]``."""
+    pseudo: Floats
+    """Row ``u`` is ``cov(Z_u, X)``, then ``cov(Z_u, Z)``, then ``K[u]``."""
+
+
+class Regression(NamedTuple):
+    """One node's regression, as rows of the covariance matrix swept on the chosen regressors.
+
+    In row 0, the response's, a chosen column holds its coefficient and any other its residual
+    covariance. So toggling column ``c`` takes ``table[0, c]² / work[VARIANCE, c]`` from the
+    residual variance ``table[0, v]``, whether that adds it or drops it.
+    """
+
+    table: Floats
+    work: Floats
+    """`VARIANCE` is the swept diagonal; `FLOOR` is the least that a usable column has."""
+    past: Floats
+    """Room for two copies of `State.values`."""
+    chosen: Ints
+    """The number of regressors, then the regressor of each later row of `table`."""
+    slot: Ints
+    """Each column's row of `table`, or 0."""
+    changed: Ints
+    """The number of rows of `State.pseudo` that the last commit changed, then those rows."""
+
+
+def new_state(correlation: Floats, directed: Bools, bidirected: Bools) -> State:
+    """Return a state with ``B = 0`` and ``Ω = I``, to be completed by `rebuild`."""
+    p = len(correlation)
+    width = padded(p)
+    state = State(
+        _aligned(p, width),
+        np.zeros((p, 2 * width), bool),
+        _aligned(p, 2 * width),
+        _aligned(p, 3 * width),
+    )
+    state.sample[:, :p] = correlation
+    directed_of(state.uses)[:], bidirected_of(state.uses)[:] = directed, bidirected
+    np.fill_diagonal(bidirected_of(state.values), 1.0)
+    return state
+
+
+def new_regression(p: int) -> Regression:
+    """Return the workspace for graphs on `p` nodes."""
+    columns = 2 * padded(p)
+    table, work, past = (_aligned(rows, columns) for rows in (2 * p, 7, 2 * p))
+    return Regression(table, work, past, *np.zeros((3, columns + 1), np.int64))
+
+
+def directed_of(rows: Floats | Bools) -> np.ndarray:
+    """View `State.uses` as the directed edges, or `State.values` as ``B``."""
+    return rows[:, : len(rows)].T
+
+
+def bidirected_of(rows: Floats | Bools) -> np.ndarray:
+    """View `State.uses` as the bidirected edges, or `State.values` as ``Ω``."""
+    return rows[:, rows.shape[1] // 2 :][:, : len(rows)]
+
+
+def _aligned(rows: int, columns: int) -> Floats:
+    """Return zeros whose lanes never straddle a cache line."""
+    flat = np.zeros(rows * columns + LANES)
+    skip = -flat.ctypes.data // 8 % LANES
+    return flat[skip : skip + rows * columns].reshape(rows, columns)
+
+
+@inline
+def add_row(
+    target: Floats, to: int, factor: float, source: Floats, row: int, first: int, last: int
+) -> None:
+    """Add `factor` times a row of `source` to a row of `target`, over a span of columns."""
+    for j in range(first, last, LANES):
+        store(target, to, j, load(target, to, j) + factor * load(source, row, j))
+
+
+@step
+def rebuild(state: State, work: Floats) -> float:
+    """Compute `pseudo` afresh from `values`. Return the misfit: inf unless ``Ω`` is positive."""
+    sample, values, pseudo = state.sample, state.values, state.pseudo
+    p, width = sample.shape
+    misfit = 0.0
+    for v in range(p):
+        for j in range(3 * width):
+            pseudo[v, j] = 0.0
+    for v in range(p):  # K, by bordering
+        for j in range(width):
+            work[_IN, j] = 0.0
+        left = values[v, width + v]
+        for u in range(v):
+            if values[v, width + u] != 0.0:
+                for j in range(v):
+                    work[_IN, j] -= values[v, width + u] * pseudo[u, 2 * width + j]
+        for u in range(v):
+            left += values[v, width + u] * work[_IN, u]
+        if not left > 0.0:
+            return math.inf
+        misfit += math.log(left)
+        work[_IN, v] = 1.0
+        for u in range(v + 1):
+            if work[_IN, u] != 0.0:
+                factor = work[_IN, u] / left
+                for j in range(0, v + 1, LANES):
+                    at = 2 * width + j
+                    store(pseudo, u, at, load(pseudo, u, at) + factor * load(work, _IN, j))
+    for v in range(p):  # cov(Z, X) = K cov(ε, X)
+        for j in range(0, width, LANES):
+            store(work, _ROW, j, load(sample, v, j))
+        for u in range(p):
+            if values[v, u] != 0.0:
+                add_row(work, _ROW, -values[v, u], sample, u, 0, width)
+        for u in range(p):
+            if pseudo[v, 2 * width + u] != 0.0:
+                add_row(pseudo, u, pseudo[v, 2 * width + u], work, _ROW, 0, width)
+    for v in range(p):  # cov(Z, Z) = K cov(ε, Z)
+        for j in range(width):
+            work[_ROW, width + j] = pseudo[j, v] if j < p else 0.0
+        for u in range(p):
+            if values[v, u] != 0.0:
+                for j in range(p):
+                    work[_ROW, width + j] -= values[v, u] * pseudo[j, u]
+        misfit += work[_ROW, width + v]
+        for u in range(p):
+            if pseudo[v, 2 * width + u] != 0.0:
+                add_row(pseudo, u, pseudo[v, 2 * width + u], work, _ROW, width, 2 * width)
+    return misfit
+
+
+@step
+def begin(state: State, fit: Regression, v: int) -> None:
+    """Regress `v` on those of its regressors that are `usable`. The state is left as it is."""
+    pseudo, work = state.pseudo, fit.work
+    p, width = state.sample.shape
+    for i in range(1, fit.chosen[0] + 1):
+        fit.slot[fit.chosen[i]] = 0
+    fit.chosen[0] = 0
+    scale, own = -1.0 / pseudo[v, 2 * width + v], pseudo[v, width + v]
+    for u in range(p):
+        a = scale * pseudo[v, 2 * width + u]
+        a = a if abs(a) > _NEGLIGIBLE else 0.0
+        before = pseudo[u, width + u]
+        work[_OUT, u] = a
+        work[VARIANCE, u] = state.sample[u, u]
+        work[FLOOR, u] = COLLINEAR
+        work[VARIANCE, width + u] = before + a * (2.0 * pseudo[v, width + u] + a * own)
+        work[FLOOR, width + u] = COLLINEAR * before
+    work[_OUT, v] = -1.0
+    _covariances(state, work, v, v, fit.table, 0)
+    for column in range(2 * width):
+        if state.uses[v, column] and usable(fit, v, column):
+            toggle(state, fit, v, column)
+
+
+@inline
+def usable(fit: Regression, v: int, column: int) -> bool:
+    """Say whether a column can join the regression without making it singular."""
+    variance, covariance = fit.work[VARIANCE, column], fit.table[0, column]
+    return bool(
+        variance > fit.work[FLOOR, column]
+        and covariance * covariance < (1.0 - COLLINEAR) * variance * fit.table[0, v]
+    )
+
+
+@step
+def toggle(state: State, fit: Regression, v: int, column: int) -> None:
+    """Add a `usable` column to the regression of `v`, or drop a chosen one."""
+    table, work, chosen = fit.table, fit.work, fit.chosen
+    columns, size, slot = table.shape[1], chosen[0], fit.slot[column]
+    if slot:
+        for j in range(0, columns, LANES):
+            store(work, _ROW, j, load(table, slot, j))
+            store(table, slot, j, load(table, size, j))
+        chosen[slot] = chosen[size]
+        fit.slot[chosen[slot]] = slot
+        fit.slot[column] = 0
+        size -= 1
+    else:
+        _covariances(state, work, v, column, table, size + 1)
+        for j in range(0, columns, LANES):
+            left = load(table, size + 1, j)
+            for i in range(1, size + 1):
+                left = left - table[size + 1, chosen[i]] * load(table, i, j)
+            store(work, _ROW, j, left)
+        for i in range(1, size + 1):
+            work[_ROW, chosen[i]] = table[i, column]
+    inverse = 1.0 / work[VARIANCE, column]
+    for i in range(size + 1):
+        factor = table[i, column] * inverse
+        add_row(table, i, -factor, work, _ROW, 0, columns)
+        table[i, column] = -factor if slot else factor
+    for j in range(0, columns, LANES):
+        row = load(work, _ROW, j)
+        store(table, size + 1, j, inverse * row)
+        store(work, VARIANCE, j, load(work, VARIANCE, j) - inverse * row * row)
+    work[VARIANCE, column] = table[size + 1, column] = -inverse
+    if not slot:
+        size += 1
+        chosen[size], fit.slot[column] = column, size
+    chosen[0] = size
+
+
+@inline
+def change(state: State, fit: Regression, v: int) -> float:
+    """Return what `commit` would add to the misfit."""
+    width = state.sample.shape[1]
+    precision = state.pseudo[v, 2 * width + v]
+    return float(
+        math.log(fit.table[0, v] * precision) + 1.0 - state.pseudo[v, width + v] / precision
+    )
+
+
+@step
+def commit(state: State, fit: Regression, v: int) -> None:
+    """Give `v` the coefficients of its regression. `State.uses` is left to the caller."""
+    values, pseudo, table, work = state.values, state.pseudo, fit.table, fit.work
+    p, width = state.sample.shape
+    left = table[0, v]
+    for u in range(p):
+        if values[v, width + u] != 0.0:
+            values[u, width + v] = 0.0
+        values[v, u] = values[v, width + u] = work[_IN, u] = 0.0
+
+    # With v back, each Z_u gains w_u R / var(R), for the residual R and w = −K Ω[:, v].
+    for i in range(1, fit.chosen[0] + 1):
+        column = fit.chosen[i]
+        value = values[v, column] = table[0, column]
+        table[0, column] = 0.0
+        if column >= width:
+            u = column - width
+            values[u, width + v] = value
+            for j in range(0, width, LANES):
+                out = load(pseudo, u, 2 * width + j) + work[_OUT, u] * load(
+                    pseudo, v, 2 * width + j
+                )
+                store(work, _IN, j, load(work, _IN, j) - value * out)
+    work[_IN, v] = 0.0
+    variance, count = left, 0
+    for u in range(p):
+        variance -= values[v, width + u] * work[_IN, u]
+        if abs(work[_IN, u]) <= _NEGLIGIBLE:
+            work[_IN, u] = 0.0
+        if work[_IN, u] != 0.0 or work[_OUT, u] != 0.0:
+            count += 1
+            fit.changed[count] = u
+    values[v, width + v], work[_IN, v], fit.changed[0] = variance, 1.0, count
+
+    # cov(Z, Z) gains a eᵀ + e aᵀ + w fᵀ + f wᵀ; e and f sit in the second halves of a and w.
+    inverse, own = 1.0 / left, pseudo[v, width + v]
+    for j in range(0, width, LANES):
+        a, w = load(work, _OUT, j), load(work, _IN, j)
+        store(work, _OUT, width + j, load(pseudo, v, width + j) + 0.5 * own * a)
+        store(work, _IN, width + j, inverse * (load(table, 0, width + j) + 0.5 * w))
+        store(work, _OLD_X, j, load(pseudo, v, j))
+        store(work, _OLD_K, j, load(pseudo, v, 2 * width + j))
+    for i in range(1, count + 1):
+        u = fit.changed[i]
+        a_u, e_u = work[_OUT, u], work[_OUT, width + u]
+        w_u, f_u = work[_IN, u], work[_IN, width + u]
+        gain = w_u * inverse
+        for j in range(0, width, LANES):
+            z, k = width + j, 2 * width + j
+            a, w = load(work, _OUT, j), load(work, _IN, j)
+            with_x = load(pseudo, u, j) + a_u * load(work, _OLD_X, j) + gain * load(table, 0, j)
+            with_z = load(pseudo, u, z) + a_u * load(work, _OUT, z) + e_u * a
+            store(pseudo, u, j, with_x)
+            store(pseudo, u, z, with_z + w_u * load(work, _IN, z) + f_u * w)
+            store(pseudo, u, k, load(pseudo, u, k) + a_u * load(work, _OLD_K, j) + gain * w)
+    mirror(pseudo, fit.changed)
+
+
+@inline
+def mirror(pseudo: Floats, changed: Ints) -> None:
+    """Copy changed rows of ``cov(Z, Z)``, listed in increasing order, into the other rows."""
+    p, width, count = len(pseudo), pseudo.shape[1] // 3, changed[0]
+    passed = 1
+    for u in range(p):
+        if passed <= count and changed[passed] == u:
+            passed += 1
+        else:
+            for i in range(1, count + 1):
+                pseudo[u, width + changed[i]] = pseudo[changed[i], width + u]
+
+
+@inline
+def _covariances(state: State, work: Floats, v: int, column: int, target: Floats, to: int) -> None:
+    """Write a column's covariances with every other, with `v` taken out."""
+    pseudo = state.pseudo
+    p, width = state.sample.shape
+    if column < width:
+        for j in range(0, width, LANES):
+            store(target, to, j, load(state.sample, column, j))
+        with_v = pseudo[v, column]
+        for u in range(p):
+            target[to, width + u] = pseudo[u, column] + with_v * work[_OUT, u]
+        for u in range(p, width):
+            target[to, width + u] = 0.0
+    else:
+        u = column - width
+        a = work[_OUT, u]
+        with_v = pseudo[u, width + v] + a * pseudo[v, width + v]
+        for j in range(0, width, LANES):
+            z = width + j
+            store(target, to, j, load(pseudo, u, j) + a * load(pseudo, v, j))
+            with_z = load(pseudo, u, z) + a * load(pseudo, v, z)
+            store(target, to, z, with_z + with_v * load(work, _OUT, j))
