@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools
+from pyhybridadmg.graphs.reach import topological_order
 
 
 class Constraints(NamedTuple):
@@ -18,7 +19,9 @@ class Constraints(NamedTuple):
     absent: Bools
     """The pair may have no edge. Symmetric."""
     later: Bools
-    """``[a, b]``: ``a`` is in a later tier than ``b``, so it is not even an indirect cause."""
+    """``[a, b]``: ``a`` is in a later tier than ``b``, so it is not even an indirect cause.
+
+    A graph obeys this exactly when ``directed | later.T`` has no cycle."""
 
     @classmethod
     def none(cls, p: int) -> "Constraints":
@@ -31,7 +34,9 @@ class Constraints(NamedTuple):
         return Constraints(*(matrix[np.ix_(order, order)] for matrix in self))
 
     def admit(self, directed: Bools, bidirected: Bools) -> bool:
-        """Say whether each pair of a graph is in an open state."""
+        """Say whether each pair of a graph is in an open state, and no path leads back in time."""
         gaps = ~(directed | directed.T | bidirected)
         broken = directed & ~self.directed | bidirected & ~self.bidirected | gaps & ~self.absent
-        return not broken.any()
+        if broken.any():
+            return False
+        return not self.later.any() or len(topological_order(directed | self.later.T)) == len(gaps)

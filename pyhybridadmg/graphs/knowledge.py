@@ -1,0 +1,220 @@
+"""What the user knows before seeing the data."""
+
+from __future__ import annotations
+
+import difflib
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from pyhybridadmg.errors import GraphError, KnowledgeError
+from pyhybridadmg.graphs import knowledge_file, text
+from pyhybridadmg.graphs.base import Graph
+from pyhybridadmg.graphs.constraints import Constraints
+from pyhybridadmg.graphs.marks import Link
+from pyhybridadmg.graphs.types import ADMG
+
+Edges: TypeAlias = str | Graph | Iterable[str | Sequence[str]] | None
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Knowledge:
+    """Tiers, forbidden edges and required edges, by name. Contradictions are refused at once.
+
+    Edges are arrow text, or a list of such texts, of pairs ``(cause, effect)`` or of triples such
+    as ``("a", "<->", "b")``.
+
+    Parameters
+    ----------
+    tiers
+        Groups of names, earliest first. No variable causes one in an earlier tier, even by way of
+        variables that have no tier. Any two may still be confounded.
+    forbidden
+        ``a -> b`` forbids that edge and leaves ``b -> a`` and ``a <-> b`` open. ``a <-> b`` does
+        likewise. ``a -- b`` forbids an edge of any type.
+    required
+        ``a -> b`` or ``a <-> b``.
+
+    Examples
+    --------
+    >>> known = Knowledge(tiers=[["age"], ["bmi", "bp"]], forbidden="age <-> bp")
+    >>> known.allows(ADMG.parse("age -> bmi <-> bp")), known.allows(ADMG.parse("bmi -> age; bp"))
+    (True, False)
+    """
+
+    tiers: tuple[tuple[str, ...], ...]
+    forbidden: tuple[Link, ...]
+    required: tuple[Link, ...]
+
+    def __init__(
+        self,
+        tiers: Iterable[str | Iterable[str]] | None = None,
+        forbidden: Edges = None,
+        required: Edges = None,
+    ) -> None:
+        vars(self)["tiers"] = _tiers(tiers)
+        vars(self)["forbidden"] = _links("forbidden", forbidden, ("->", "<->", "--"))
+        vars(self)["required"] = _links("required", required, ("->", "<->"))
+        self._check()
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a knowledge file in Tetrad's format."""
+        try:
+            return cls(*knowledge_file.read(path))
+        except KnowledgeError as error:
+            raise KnowledgeError(f"{path}: {error}") from None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Every variable that is mentioned."""
+        ends = (end for link in self.forbidden + self.required for end in (link.left, link.right))
+        return tuple(dict.fromkeys([*(name for tier in self.tiers for name in tier), *ends]))
+
+    def constraints(self, names: Sequence[str]) -> Constraints:
+        """Return the states left open to each pair of `names`, which must hold all of ours."""
+        index = {name: i for i, name in enumerate(names)}
+        for name in self.names:
+            if name not in index:
+                folded = {known.casefold(): known for known in index}
+                near = difflib.get_close_matches(name.casefold(), folded, n=1)
+                hint = f" Did you mean {folded[near[0]]!r}?" if near else ""
+                raise KnowledgeError(f"The knowledge names {name!r}, which is no variable.{hint}")
+        directed, bidirected, absent, later = allowed = Constraints.none(len(index))
+        rank = np.full(len(index), np.nan)
+        for level, tier in enumerate(self.tiers):
+            rank[[index[name] for name in tier]] = level
+        later |= rank[:, None] > rank
+        directed &= ~later
+        for left, arrow, right in self.forbidden:
+            a, b = index[left], index[right]
+            directed[a, b] &= arrow == "<->"
+            directed[b, a] &= arrow != "--"
+            bidirected[a, b] = bidirected[b, a] = bidirected[a, b] and arrow == "->"
+        for left, arrow, right in self.required:
+            a, b = index[left], index[right]
+            directed[a, b], directed[b, a] = arrow == "->", False
+            bidirected[a, b] = bidirected[b, a] = arrow == "<->"
+            absent[a, b] = absent[b, a] = False
+        return allowed
+
+    def allows(self, graph: ADMG) -> bool:
+        """Say whether a graph of ``->`` and ``<->`` edges obeys all of this."""
+        if not set(graph.arrows) <= {"->", "<->", "--"} or graph.undirected_edges:
+            raise GraphError("Only a graph of -> and <-> edges can be checked against knowledge.")
+        return self.constraints(graph.nodes).admit(graph.directed, graph.bidirected)
+
+    def to_dict(self) -> dict[str, list[list[str]]]:
+        """Return plain lists, from which ``Knowledge(**it)`` makes this again."""
+        return {field: [list(item) for item in items] for field, items in vars(self).items()}
+
+    def __repr__(self) -> str:
+        parts = [f"tiers={[list(tier) for tier in self.tiers]}"] if self.tiers else []
+        for field, links in ("forbidden", self.forbidden), ("required", self.required):
+            if links:
+                parts.append(f"{field}={text.write((), links)!r}")
+        return f"Knowledge({', '.join(parts)})"
+
+    def _check(self) -> None:
+        banned = set(self.forbidden)
+        for link in self.required:
+            for clash in banned & {link, _normal(link.left, "--", link.right)}:
+                raise KnowledgeError(
+                    f"{text.write_link(link)} is required, but {text.write_link(clash)} is "
+                    "forbidden."
+                )
+        try:
+            graph = ADMG(self.names, self.required)
+        except GraphError as error:
+            raise KnowledgeError(f"The required edges cannot all hold. {error}") from None
+        for a, b in graph.bows:
+            raise KnowledgeError(
+                f"Both {text.write_link(Link(a, '->', b))} and {text.write_link(Link(a, '<->', b))}"
+                " are required, but the graphs that are searched have one edge to a pair."
+            )
+        rank = {name: level for level, tier in enumerate(self.tiers) for name in tier}
+        for effect, level in rank.items():
+            for cause in graph.ancestors(effect):
+                if rank.get(cause, level) > level:
+                    raise KnowledgeError(
+                        f"The required edges make {cause!r} a cause of {effect!r}, which is in an "
+                        "earlier tier."
+                    )
+
+
+KnowledgeLike: TypeAlias = Knowledge | Constraints | str | os.PathLike[str] | None
+
+
+def resolve(knowledge: KnowledgeLike, names: Sequence[str]) -> Constraints | None:
+    """Turn a ``knowledge=`` argument, which may be a file's path, into constraints on `names`."""
+    if knowledge is None or isinstance(knowledge, Constraints):
+        return knowledge
+    if isinstance(knowledge, str | os.PathLike):
+        knowledge = Knowledge.read(knowledge)
+    if not isinstance(knowledge, Knowledge):
+        raise KnowledgeError(
+            f"knowledge must be a Knowledge or a file's path, not a {type(knowledge).__name__}."
+        )
+    return knowledge.constraints(names)
+
+
+def _tiers(tiers: Iterable[str | Iterable[str]] | None) -> tuple[tuple[str, ...], ...]:
+    if tiers is None:
+        return ()
+    # Iterating over a mapping or a table would give its keys, and over a set no order at all.
+    if isinstance(tiers, str | set | frozenset) or hasattr(tiers, "keys") or not _is_many(tiers):
+        raise KnowledgeError("tiers must be a list of lists of names, such as [['a'], ['b', 'c']].")
+    groups = tuple(
+        tuple(sorted(set(map(str, tier)))) if _is_many(tier) else (str(tier),) for tier in tiers
+    )
+    for name, count in Counter(name for tier in groups for name in tier).items():
+        if count > 1:
+            raise KnowledgeError(f"{name!r} is in more than one tier.")
+    return tuple(filter(None, groups))
+
+
+def _links(field: str, edges: Edges, arrows: tuple[str, ...]) -> tuple[Link, ...]:
+    if edges is None:
+        return ()
+    if isinstance(edges, Graph):
+        edges = edges.edges
+    links = set()
+    for item in edges if _is_many(edges) else [edges]:
+        for link in _read(field, item):
+            if link.left == link.right:
+                raise KnowledgeError(f"{field} has {text.write_link(link)}, which is a loop.")
+            if link.arrow not in arrows:
+                raise KnowledgeError(
+                    f"{field} has {text.write_link(link)}, but takes only {', '.join(arrows)}."
+                )
+            links.add(_normal(*link))
+    return tuple(sorted(links))
+
+
+def _read(field: str, item: object) -> list[Link]:
+    if isinstance(item, str):
+        try:
+            names, links = text.parse(item)
+        except GraphError as error:
+            raise KnowledgeError(f"{field}: {error}") from None
+        for lone in sorted(set(names) - {end for a, _, b in links for end in (a, b)}):
+            raise KnowledgeError(f"{field} has {lone!r}, which is no edge such as 'a -> b'.")
+        return links
+    match [*map(str, item)] if isinstance(item, tuple | list | np.ndarray) else None:
+        case [cause, effect] | [cause, "->", effect] | [effect, "<-", cause]:
+            return [Link(cause, "->", effect)]
+        case [left, arrow, right]:
+            return [Link(left, arrow, right)]
+    raise KnowledgeError(f"{field} has {item!r}, which is no edge such as 'a -> b' or ('a', 'b').")
+
+
+def _normal(left: str, arrow: str, right: str) -> Link:
+    return Link(left, arrow, right) if arrow == "->" or left < right else Link(right, arrow, left)
+
+
+def _is_many(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)

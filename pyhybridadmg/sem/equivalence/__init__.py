@@ -1,0 +1,5 @@
+"""Which bow-free graphs describe the same covariance matrices."""
+
+from pyhybridadmg.sem.equivalence.classes import EquivalenceClass, equivalence_class, equivalent
+
+__all__ = ["EquivalenceClass", "equivalence_class", "equivalent"]

@@ -1,0 +1,325 @@
+"""Equivalence classes of bow-free graphs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from types import MappingProxyType
+from typing import Final, TypeVar
+
+import numpy as np
+
+from pyhybridadmg.arrays import Bools
+from pyhybridadmg.errors import GraphError, KnowledgeError, SettingError
+from pyhybridadmg.graphs.base import Graph
+from pyhybridadmg.graphs.constraints import Constraints
+from pyhybridadmg.graphs.knowledge import KnowledgeLike, resolve
+from pyhybridadmg.graphs.marks import Edge
+from pyhybridadmg.graphs.text import quote
+from pyhybridadmg.graphs.types import ADMG, AcyclicGraph
+from pyhybridadmg.sem.equivalence.algebra import Reference
+from pyhybridadmg.sem.equivalence.solver import OutOfBudgetError, Solver
+
+TYPES: Final = ("->", "<-", "<->")
+"""The types of edge between a pair ``(a, b)``, in the order in which ties are broken."""
+
+G = TypeVar("G", bound=Graph)
+
+_BUDGET = 500_000_000
+_BUDGET_PER_PAIR = 20_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EquivalenceClass:
+    """The bow-free graphs that no Gaussian data can tell apart. `equivalence_class` makes one.
+
+    All members have the same adjacencies. Iterating gives the members, and ``graph in it`` tests
+    one; both are exact even when `complete` is false.
+    """
+
+    representative: ADMG
+    """The member with the fewest bidirected edges. Among those, it is the first when the pairs
+    are sorted by name and each prefers ``->``, then ``<-``, then ``<->``."""
+    complete: bool
+    """Whether the search finished. If not, `types` may lack those in `unsettled`, and
+    `representative` is a member but maybe not the first."""
+    constraints: Constraints | None
+    """The knowledge that narrowed the class."""
+    _pairs: tuple[Edge, ...]
+    """The adjacent pairs, sorted by name."""
+    _found: Bools
+    """``[member, pair, type]``, for members that between them show every type."""
+    _open: Bools
+    """``[pair, type]``: neither found nor ruled out."""
+
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        """The names, in the order of the graph that was given."""
+        return self.representative.nodes
+
+    @property
+    def types(self) -> Mapping[Edge, frozenset[str]]:
+        """For each adjacent pair, in node order, which of ``->``, ``<-`` and ``<->`` it can be."""
+        return MappingProxyType(self._types)
+
+    @property
+    def unsettled(self) -> Mapping[Edge, frozenset[str]]:
+        """The types that were neither found nor ruled out. It is empty when `complete`."""
+        return {pair: types for pair, types in self._by_pair(self._open).items() if types}
+
+    @property
+    def directed(self) -> Bools:
+        """The matrix in which ``[a, b]`` says that some member has ``a -> b``."""
+        return self._matrix("->") | self._matrix("<-").T
+
+    @property
+    def bidirected(self) -> Bools:
+        """The symmetric matrix of the pairs that some member has as ``<->``."""
+        upper = self._matrix("<->")
+        return upper | upper.T
+
+    @cached_property
+    def witnesses(self) -> tuple[ADMG, ...]:
+        """A few members that between them show every type of every pair."""
+        return tuple(_graph(self.nodes, self._pairs, member) for member in self._found)
+
+    def edge_types(self, a: str, b: str) -> frozenset[str]:
+        """Return the types that ``a ? b`` can take, which is none if they are not adjacent."""
+        if self.representative.index(a) <= self.representative.index(b):
+            return self._types.get((a, b), frozenset())
+        return frozenset(map(mirror, self.edge_types(b, a)))
+
+    def witness(self, a: str, arrow: str, b: str) -> ADMG:
+        """Return a member with this edge, as in ``witness("a", "<->", "b")``."""
+        if arrow not in self.edge_types(a, b):
+            raise GraphError(f"No member is known to have {quote(a)} {arrow} {quote(b)}.")
+        pair, kind = ((a, b), arrow) if a < b else ((b, a), mirror(arrow))
+        first = self._found[:, self._pairs.index(pair), TYPES.index(kind)].argmax()
+        return _graph(self.nodes, self._pairs, self._found[first])
+
+    def members(self) -> Iterator[ADMG]:
+        """Yield every member once, in a fixed order. There can be very many: use `islice`."""
+        solver = _solver(self.representative, self.constraints, math.inf)
+        possible = self._found.any(axis=0) | self._open
+        free = np.flatnonzero(possible.sum(axis=1) > 1).tolist()
+        stack: list[tuple[int, list[int], Bools | None]] = [(0, [], None)]
+        while stack:
+            depth, literals, member = stack.pop()
+            if member is None:
+                if (arcs := solver.find(literals)) is None:
+                    continue
+                member = _one_hot(arcs)
+            if depth == len(free):
+                yield _graph(self.nodes, self._pairs, member)
+                continue
+            pair = free[depth]
+            for kind in np.flatnonzero(possible[pair])[::-1].tolist():
+                known = member if member[pair, kind] else None
+                stack.append((depth + 1, literals + solver.literals(pair, kind), known))
+
+    def __iter__(self) -> Iterator[ADMG]:
+        return self.members()
+
+    def __contains__(self, graph: object) -> bool:
+        if not isinstance(graph, AcyclicGraph) or set(graph.nodes) != set(self.nodes):
+            return False
+        graph = graph.reordered(self.nodes)
+        if graph.undirected.any() or (graph.directed & graph.bidirected).any():
+            return False
+        allowed = self.constraints is None or self.constraints.admit(
+            graph.directed, graph.bidirected
+        )
+        return allowed and equivalent(self.representative, graph)
+
+    def __repr__(self) -> str:
+        varying = sum(len(types) > 1 for types in self._types.values())
+        lines = [f"Equivalence class: {varying} of {len(self._pairs)} edges can change type"]
+        if not self.complete:
+            lines[0] += " (or more: the search did not finish; raise effort)"
+        for (a, b), types in self._types.items():
+            lines.append(f"  {quote(a)} {' or '.join(t for t in TYPES if t in types)} {quote(b)}")
+        return "\n".join(lines)
+
+    @cached_property
+    def _types(self) -> dict[Edge, frozenset[str]]:
+        return self._by_pair(self._found.any(axis=0))
+
+    def _by_pair(self, table: Bools) -> dict[Edge, frozenset[str]]:
+        index, types = self.representative.index, {}
+        for (a, b), row in zip(self._pairs, table.tolist(), strict=True):
+            arrows = [arrow for arrow, present in zip(TYPES, row, strict=True) if present]
+            if index(a) < index(b):
+                types[a, b] = frozenset(arrows)
+            else:
+                types[b, a] = frozenset(map(mirror, arrows))
+        return {pair: types[pair] for pair in sorted(types, key=lambda e: [*map(index, e)])}
+
+    def _matrix(self, arrow: str) -> Bools:
+        index, matrix = self.representative.index, np.zeros((len(self.nodes),) * 2, dtype=bool)
+        for (a, b), types in self._types.items():
+            matrix[index(a), index(b)] = arrow in types
+        return matrix
+
+
+def equivalent(graph: Graph, other: Graph) -> bool:
+    """Say whether two bow-free graphs impose the same constraints on a covariance matrix.
+
+    Nodes are matched by name. This is finer than Markov equivalence, as it counts Verma
+    constraints too.
+
+    Examples
+    --------
+    >>> equivalent(ADMG.parse("a -> b -> c"), ADMG.parse("a <-> b -> c"))
+    True
+    >>> equivalent(ADMG.parse("a -> b -> c"), ADMG.parse("a -> b <-> c"))
+    False
+    """
+    graph, other = _bow_free(graph), _bow_free(other)
+    other = aligned(other, graph)
+    if (graph.adjacent != other.adjacent).any():
+        return False
+    directed = np.array(other.directed)
+    reference = Reference(graph.directed, graph.bidirected)
+    return reference.conflict(directed, directed, minimal=False) is None
+
+
+def equivalence_class(
+    graph: Graph, knowledge: KnowledgeLike = None, *, effort: float = 1.0
+) -> EquivalenceClass:
+    """Find the types that each edge takes among the graphs equivalent to a bow-free one.
+
+    Each type is either shown in a member or proved impossible, without listing the members.
+
+    Parameters
+    ----------
+    graph
+        An `ADMG` without bows, a `DAG`, or a `MAG` without undirected edges.
+    knowledge
+        Keep only the members that obey it. `graph` need not be one of them.
+    effort
+        Scales the budget, which is a count of operations. The result says if it ran out.
+
+    Examples
+    --------
+    >>> equivalence_class(ADMG.parse("a -> c; b <-> c; c -> d"))
+    Equivalence class: 2 of 3 edges can change type
+      a -> or <-> c
+      c <- or <-> b
+      c -> d
+    >>> print(_.representative)
+    a -> c; c -> d; b -> c
+    """
+    graph = _bow_free(graph)
+    if not (isinstance(effort, Real) and effort > 0):
+        raise SettingError(f"effort must be a number above 0, not {effort!r}.")
+    constraints = resolve(knowledge, graph.nodes)
+    solver = _solver(graph, constraints, math.inf)
+    if constraints is None or constraints.admit(graph.directed, graph.bidirected):
+        first = solver.given
+    elif (arcs := solver.find()) is not None:
+        first = arcs
+    else:
+        raise KnowledgeError("Neither the graph nor any equivalent one obeys the knowledge.")
+
+    budget = effort * (_BUDGET + _BUDGET_PER_PAIR * len(graph.nodes) ** 2)
+    solver.budget = solver.spent + budget
+    found, unsettled = _explore(solver, _one_hot(first))
+    solver.budget = solver.spent + budget
+    best, finished = _choose(solver, found, unsettled)
+
+    names = sorted(graph.nodes)
+    pairs = tuple((names[a], names[b]) for a, b in solver.pairs)
+    found = found if not (best & unsettled).any() else np.array([*found, best])
+    complete = finished and not unsettled.any()
+    representative = _graph(graph.nodes, pairs, best)
+    return EquivalenceClass(representative, complete, constraints, pairs, found, unsettled & ~best)
+
+
+def mirror(arrow: str) -> str:
+    """Return an edge's type as read from its other end."""
+    return {"->": "<-", "<-": "->", "o->": "<-o", "<-o": "o->", "--o": "o--", "o--": "--o"}.get(
+        arrow, arrow
+    )
+
+
+def aligned(graph: G, model: Graph) -> G:
+    """Return `graph` in the node order of `model`, which must have the same names."""
+    if graph.nodes == model.nodes:
+        return graph
+    if odd := sorted(set(graph.nodes) ^ set(model.nodes)):
+        listed = ", ".join(map(repr, odd[:5])) + (", …" if len(odd) > 5 else "")
+        raise GraphError(f"The graphs must have the same nodes, but only one has {listed}.")
+    return graph.reordered(model.nodes)
+
+
+def _explore(solver: Solver, first: Bools) -> tuple[Bools, Bools]:
+    """Return members that show every type, and the types left open."""
+    found, unsettled = [first], ~first
+    for pair, kind in np.argwhere(unsettled).tolist():
+        if unsettled[pair, kind]:
+            with suppress(OutOfBudgetError):
+                if (arcs := solver.find(solver.literals(pair, kind))) is not None:
+                    found.append(_one_hot(arcs))
+                    unsettled &= ~found[-1]
+                unsettled[pair, kind] = False
+    return np.array(found), unsettled
+
+
+def _choose(solver: Solver, found: Bools, unsettled: Bools) -> tuple[Bools, bool]:
+    """Return the representative, and whether the budget sufficed to be sure of it."""
+    possible = found.any(axis=0) | unsettled
+    free = np.flatnonzero(possible.sum(axis=1) > 1).tolist()
+    best = found[found[:, :, 2].sum(axis=1).argmin()]
+    try:
+        solver.prefer(np.resize([True, False], len(solver.given)))
+        best = _one_hot(solver.require_fewest_bidirected([i for i in free if possible[i, 2]]))
+        for pair in free:
+            for kind in range(best[pair].argmax()):
+                if (arcs := solver.find(solver.literals(pair, kind))) is not None:
+                    best = _one_hot(arcs)
+                    break
+            solver.require(solver.literals(pair, int(best[pair].argmax())))
+    except OutOfBudgetError:
+        return best, False
+    return best, True
+
+
+def _solver(graph: AcyclicGraph, constraints: Constraints | None, budget: float) -> Solver:
+    """Set up the search with the nodes sorted by name, so that their given order cannot matter."""
+    order = [graph.index(name) for name in sorted(graph.nodes)]
+    square = np.ix_(order, order)
+    narrowed = None if constraints is None else constraints.select(order)
+    return Solver(graph.directed[square], graph.bidirected[square], narrowed, budget)
+
+
+def _one_hot(arcs: Bools) -> Bools:
+    table = np.empty((len(arcs) // 2, 3), dtype=bool)
+    table[:, 0], table[:, 1] = arcs[::2], arcs[1::2]
+    table[:, 2] = arcs[::2] == arcs[1::2]
+    return table
+
+
+def _graph(nodes: tuple[str, ...], pairs: tuple[Edge, ...], member: Bools) -> ADMG:
+    links = [
+        (b, "->", a) if kind == 1 else (a, TYPES[kind], b)
+        for (a, b), kind in zip(pairs, member.argmax(axis=1).tolist(), strict=True)
+    ]
+    return ADMG(nodes, links)
+
+
+def _bow_free(graph: object) -> AcyclicGraph:
+    if not isinstance(graph, AcyclicGraph) or graph.undirected_edges:
+        raise GraphError(
+            "Equivalence is defined for graphs with only -> and <-> edges, such as "
+            f"ADMG.parse('a -> b <-> c'), but not for this {type(graph).__name__}."
+        )
+    if isinstance(graph, ADMG) and graph.bows:
+        a, b = map(quote, graph.bows[0])
+        raise GraphError(
+            f"Equivalence is defined for bow-free graphs, but this has {a} -> {b} and {a} <-> {b}."
+        )
+    return graph

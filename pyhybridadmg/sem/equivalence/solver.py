@@ -1,0 +1,170 @@
+"""Finding a member of a class with given edges, or proving that there is none.
+
+Members share a skeleton, so a member is a choice of arcs: variable ``k`` says that the ``k``-th
+ordered pair is ``a -> b``, and a pair with neither arc is bidirected. A SAT solver starts with
+the rules that are cheap to state: knowledge, and the unshielded colliders. Each of its answers
+goes to the exact test, and a failure comes back as one more clause. Every clause holds in every
+member, so "no answer" is a proof.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from pysat.card import ITotalizer
+from pysat.solvers import Minisat22
+
+from pyhybridadmg.arrays import Bools
+from pyhybridadmg.graphs.constraints import Constraints
+from pyhybridadmg.graphs.reach import bits, closure, members, row_sets
+from pyhybridadmg.sem.equivalence.algebra import Conflict, Reference
+
+_COST_OF_ANSWER = 10_000
+_COST_OF_ARC = 30
+_CONFLICTS_PER_ANSWER = 20_000
+
+
+class OutOfBudgetError(Exception):
+    """The search was stopped with its question open."""
+
+
+class Solver:
+    """The members of one graph's class. A member is a Boolean array over the arcs.
+
+    Pair ``i`` of `pairs` has arcs ``2 i`` (forwards) and ``2 i + 1`` (backwards). An arc's
+    variable is its index plus one.
+    """
+
+    pairs: list[tuple[int, int]]
+    given: Bools
+    """The graph's own arcs."""
+    budget: float
+    """The work, roughly in multiplications, past which `find` raises `OutOfBudgetError`."""
+
+    def __init__(
+        self, directed: Bools, bidirected: Bools, constraints: Constraints | None, budget: float
+    ) -> None:
+        adjacent = directed | directed.T | bidirected
+        ends = np.argwhere(np.triu(adjacent))
+        self.pairs = [(a, b) for a, b in ends.tolist()]
+        self._arcs = ends.ravel(), ends[:, ::-1].ravel()
+        self.given = directed[self._arcs]
+        self.budget = budget
+        self._spent = 0
+        self._variables: dict[tuple[int, int], int] = {}
+        for i, (a, b) in enumerate(self.pairs):
+            self._variables[a, b], self._variables[b, a] = 2 * i + 1, 2 * i + 2
+        self._top = len(self.given)
+        self._neighbours = row_sets(adjacent)
+        self._reference = Reference(directed, bidirected)
+        self._earlier = None if constraints is None else np.array(constraints.later.T, order="C")
+        self._shielded = np.repeat(
+            [bool(self._neighbours[a] & self._neighbours[b]) for a, b in self.pairs], 2
+        ).astype(bool)
+        self._sat = Minisat22()
+        for variable in range(1, self._top, 2):
+            self._sat.add_clause([-variable, -variable - 1])
+        for clause in self._collider_clauses(row_sets(directed.T | bidirected)):
+            self._sat.add_clause(clause)
+        if constraints is not None:
+            self._obey(constraints, adjacent)
+        self.prefer(self.given)
+
+    @staticmethod
+    def literals(pair: int, kind: int) -> list[int]:
+        """Return the assumptions that make a pair forwards (0), backwards (1) or bidirected (2)."""
+        return [2 * pair + kind + 1] if kind < 2 else [-2 * pair - 1, -2 * pair - 2]
+
+    @property
+    def spent(self) -> int:
+        """The work so far."""
+        return self._spent + self._reference.spent
+
+    def prefer(self, arcs: Bools) -> None:
+        """Make later answers stay near these arcs."""
+        variables = np.arange(1, len(arcs) + 1)
+        self._sat.set_phases(np.where(arcs, variables, -variables).tolist())
+
+    def require(self, literals: Sequence[int]) -> None:
+        """Narrow the class for good."""
+        for literal in literals:
+            self._sat.add_clause([literal])
+
+    def find(self, literals: Sequence[int] = ()) -> Bools | None:
+        """Return a member that meets these assumptions, or None if there is none."""
+        while True:
+            self._sat.conf_budget(_CONFLICTS_PER_ANSWER if np.isfinite(self.budget) else -1)
+            answer = self._sat.solve_limited(literals, expect_interrupt=True)
+            if answer is False:
+                return None
+            self._spent += _COST_OF_ANSWER + _COST_OF_ARC * len(self.given)
+            if answer is None or self.spent > self.budget:
+                raise OutOfBudgetError
+            arcs = np.array((self._sat.get_model() or [])[: len(self.given)]) > 0
+            directed = np.zeros((len(self._neighbours),) * 2, dtype=bool)
+            directed[self._arcs] = arcs
+            precedes = directed if self._earlier is None else directed | self._earlier
+            # Graphs with the same colliders, shielded ones too, are equivalent (Nowzohour et al.).
+            same = not (self._shielded & (arcs != self.given)).any()
+            conflict = self._reference.conflict(directed, precedes, cycles_only=same)
+            if conflict is None:
+                return arcs
+            self._sat.add_clause(self._clause_against(conflict, directed))
+
+    def require_fewest_bidirected(self, pairs: Sequence[int]) -> Bools:
+        """Narrow the class to the members with the fewest of these bidirected, and return one.
+
+        This is core-guided MaxSAT: wish for every pair to be directed, and whenever some wishes
+        cannot all be met, replace them with the wish that only one more of them fails.
+        """
+        wishes: dict[int, list[int]] = {}  # Each wish, with the weaker ones to fall back on.
+        for pair in pairs:
+            self._top += 1
+            self._sat.add_clause([-self._top, 2 * pair + 1, 2 * pair + 2])
+            wishes[self._top] = []
+        while (member := self.find(list(wishes))) is None:
+            core = self._sat.get_core()
+            fallbacks = [wishes.pop(wish) for wish in core]
+            with ITotalizer([-wish for wish in core], len(core), self._top) as failures:
+                self._sat.append_formula(failures.cnf.clauses)
+                self._top = max(self._top, failures.top_id)
+                fallbacks.append([-more for more in failures.rhs[1:]])
+            wishes |= {weaker[0]: weaker[1:] for weaker in fallbacks if weaker}
+        self.require(list(wishes))
+        return member
+
+    def _collider_clauses(self, heads: list[int]) -> Iterator[list[int]]:
+        """Keep each unshielded triple ``a, b, c`` a collider, or not one."""
+        variables, neighbours = self._variables, self._neighbours
+        for b, around in enumerate(neighbours):
+            far = {a: around & ~neighbours[a] & ~(1 << a) for a in members(around)}
+            colliding = bits(a for a in members(heads[b]) if far[a] & heads[b])
+            for a, others in far.items():
+                if colliding >> a & 1:
+                    yield [-variables[b, a]]
+                elif others & colliding:
+                    yield [variables[b, a]]
+                else:
+                    yield from (
+                        [variables[b, a], variables[b, c]] for c in members(others) if c > a
+                    )
+
+    def _obey(self, constraints: Constraints, adjacent: Bools) -> None:
+        if not (adjacent | constraints.absent).all():
+            self._sat.add_clause([])
+        self.require((-1 - np.flatnonzero(~constraints.directed[self._arcs])).tolist())
+        for pair in np.flatnonzero(~constraints.bidirected[self._arcs][::2]).tolist():
+            self._sat.add_clause([2 * pair + 1, 2 * pair + 2])
+
+    def _clause_against(self, conflict: Conflict, directed: Bools) -> list[int]:
+        """Return a clause that forbids what the failure depends on."""
+        inside = bits(conflict.nodes)
+        around = {b: list(members(self._neighbours[b] & inside)) for b in conflict.nodes}
+        if conflict.pair is None:
+            return [-self._variables[a, b] for b in around for a in around[b] if directed[a, b]]
+        # A residual depends only on who the parents of its node's ancestors are.
+        ancestors = closure(bits(conflict.pair), row_sets(directed.T), inside)
+        return [
+            -self._variables[a, b] if directed[a, b] else self._variables[a, b]
+            for b in members(ancestors)
+            for a in around[b]
+        ]
