@@ -1,7 +1,10 @@
 """What the methods know of the data."""
 
-from collections.abc import Sequence
+import difflib
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -19,7 +22,8 @@ class Covariance:
     Parameters
     ----------
     matrix
-        Square and symmetric. A DataFrame's columns name the variables.
+        Square and symmetric, or a triangle with NaN in the other half. A DataFrame's columns
+        name the variables.
     n
         The number of rows that it was computed from.
     ddof
@@ -47,6 +51,16 @@ class Dataset:
     """The observations, with NaN for a missing cell; None when only a matrix was given."""
     notes: tuple[str, ...] = field(default=())
     """What was done to the data, in sentences for the user."""
+    missing_cells: int = 0
+    """How many cells of the data had no value."""
+    source: Path | None = None
+    """The file that the data came from."""
+    reading: Mapping[str, object] = field(default_factory=dict)
+    """The arguments of `load` that were not at their defaults."""
+
+    def __post_init__(self) -> None:
+        if self.rows is not None:
+            self.rows.flags.writeable = False
 
     @property
     def p(self) -> int:
@@ -63,8 +77,7 @@ class Dataset:
         if tuple(names) == self.names:
             return self
         position = {name: i for i, name in enumerate(self.names)}
-        if unknown := [name for name in names if name not in position]:
-            raise DataError(f"The data has no column named {', '.join(map(repr, unknown))}.")
+        require_names(names, self.names)
         keep = [position[name] for name in names]
         return replace(
             self,
@@ -77,3 +90,38 @@ class Dataset:
 
     def __repr__(self) -> str:
         return f"<Dataset of {self.p} variables, n = {self.n}>"
+
+
+def listed(names: Iterable[str], most: int = 8) -> str:
+    """Return names as a phrase for a message.
+
+    Examples
+    --------
+    >>> print(listed("abc"), "|", listed("abcd", most=2))
+    'a', 'b' and 'c' | 'a', 'b' and 2 more
+    """
+    items = [repr(name) for name in names]
+    if len(items) > most:
+        items[most:] = [f"{len(items) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def require_names(wanted: Iterable[str], names: Sequence[str]) -> None:
+    """Refuse a name that the data lacks."""
+    known = set(names)
+    if unknown := [name for name in wanted if name not in known]:
+        lower = {name.lower(): name for name in names}
+        close = difflib.get_close_matches(str(unknown[0]).lower(), lower, n=1)
+        hint = f"Did you mean {lower[close[0]]!r}?" if close else f"It has {listed(names)}."
+        raise DataError(f"The data has no column named {listed(unknown)}. {hint}")
+
+
+def leave_out(names: Sequence[str]) -> str:
+    """Return how to leave these columns out, in Python and on the command line."""
+    shown = list(names[:8])
+    flags = " ".join(f"--exclude {shlex.quote(_as_csv(name))}" for name in shown)
+    return f"exclude={shown!r} (on the command line, {flags})"
+
+
+def _as_csv(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"' if "," in name or name.startswith('"') else name

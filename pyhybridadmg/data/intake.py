@@ -1,45 +1,270 @@
 """The one door through which data enters."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
-from typing import TypeAlias
+from dataclasses import replace
+from pathlib import Path
+from typing import Final, Literal, TypeAlias, TypedDict
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pyhybridadmg.data.dataset import Covariance, Dataset
-from pyhybridadmg.errors import DataError
+from pyhybridadmg.arrays import Floats
+from pyhybridadmg.data import checks, matrices
+from pyhybridadmg.data.cells import Decimal, place, to_numbers
+from pyhybridadmg.data.dataset import Covariance, Dataset, listed, require_names
+from pyhybridadmg.data.layout import Table, without_row_names
+from pyhybridadmg.data.reading import MAX_CELLS, Source, as_frame, read_table
+from pyhybridadmg.errors import DataError, SettingError
 
-Data: TypeAlias = Dataset | Covariance | pd.DataFrame | ArrayLike | str | os.PathLike[str]
+Data: TypeAlias = Dataset | Covariance | pd.DataFrame | ArrayLike | Source
+Missing: TypeAlias = Literal["em", "drop", "error"]
+Names: TypeAlias = str | Sequence[str] | None
+
+MAX_VARIABLES: Final = 5_000
 
 
-def load(data: Data, *, columns: Sequence[str] | None = None, **_: object) -> Dataset:
-    """Check data and reduce it to sufficient statistics."""
+class Reading(TypedDict, total=False):
+    """The keyword arguments of `load`, for the functions that pass them on."""
+
+    n: int | None
+    columns: Names
+    exclude: Names
+    missing: Missing
+    sheet: str | None
+    decimal: Decimal | None
+
+
+def load(
+    data: Data,
+    *,
+    n: int | None = None,
+    columns: Names = None,
+    exclude: Names = None,
+    missing: Missing = "em",
+    sheet: str | None = None,
+    decimal: Decimal | None = None,
+) -> Dataset:
+    """Check data and reduce it to sufficient statistics.
+
+    Parameters
+    ----------
+    data
+        A DataFrame, a 2-D array, a `Covariance`, a path or an open file.
+    n
+        The sample size, when `data` is a covariance or correlation matrix.
+    columns
+        Use only these columns, in this order.
+    exclude
+        Leave these columns out.
+    missing
+        ``"em"`` uses every observed value, with an effective sample size. ``"drop"`` keeps only
+        complete rows, and ``"error"`` refuses a missing value.
+    sheet
+        The sheet of a workbook, or the object in an ``.RData`` file, if there are several.
+    decimal
+        The decimal mark, if the file leaves it ambiguous.
+
+    Raises
+    ------
+    DataError
+        If a column is not numeric, is constant or is a linear function of others.
+
+    Examples
+    --------
+    >>> rows = pd.DataFrame({"a": [1, 2, 3, 5], "b": [2, 1, 4, 3], "site": list("wxyz")})
+    >>> load(rows, exclude="site")
+    <Dataset of 2 variables, n = 4>
+    """
+    if missing not in ("em", "drop", "error"):
+        raise SettingError(f"missing must be 'em', 'drop' or 'error', not {missing!r}.")
+    if decimal not in (None, ".", ","):
+        raise SettingError(f"decimal must be '.' or ',', not {decimal!r}.")
+    wanted, unwanted = _as_list(columns), _as_list(exclude) or []
+    if isinstance(data, Dataset | Covariance) and n not in (None, data.n):
+        raise SettingError(f"n is {n}, but the data already has n = {data.n}.")
     if isinstance(data, Dataset):
-        dataset = data
-    elif isinstance(data, Covariance):
-        frame = _named(data.matrix)
-        matrix = frame.to_numpy(float) * (data.n - data.ddof) / data.n
-        scale = np.sqrt(np.diag(matrix))
-        dataset = Dataset(tuple(frame.columns), data.n, matrix / np.outer(scale, scale), scale)
-    else:
-        frame = _named(pd.read_csv(data) if isinstance(data, str | os.PathLike) else data)
-        rows = frame.to_numpy(float)
-        correlation = np.atleast_2d(np.corrcoef(rows, rowvar=False))
-        dataset = Dataset(
-            tuple(frame.columns), len(rows), correlation, rows.std(0), rows.mean(0), rows
+        dataset = data.select(_chosen(data.names, wanted, unwanted))
+        if missing == "error" and dataset.rows is not None:
+            _refuse_missing(pd.DataFrame(dataset.rows, columns=dataset.names), dataset.rows)
+        return whole_rows(dataset) if missing == "drop" and dataset.rows is not None else dataset
+
+    source, ddof = None, 1
+    if isinstance(data, Covariance):
+        data, n, ddof = data.matrix, data.n, data.ddof
+        if n is None:
+            raise DataError("A Covariance needs n, the number of rows that it was computed from.")
+    if isinstance(data, str | os.PathLike) or callable(getattr(type(data), "read", None)):
+        source = Path(data).expanduser().absolute() if isinstance(data, str | os.PathLike) else None
+        table = read_table(
+            data,  # type: ignore[arg-type]
+            sheet=sheet,
+            decimal=decimal,
+            check_width=lambda p: _require_width(len(wanted) if wanted else p - len(unwanted) - 1),
         )
-    return dataset if columns is None else dataset.select(columns)
+    else:
+        table = Table(as_frame(data), decimal=decimal)
+    table = without_row_names(table)
+    names = _chosen(list(table.frame.columns), wanted, unwanted)
+    dataset = _from_matrix(table, names, n, ddof) or _from_table(table, names, missing)
+    given = {"n": n, "columns": wanted, "exclude": unwanted, "sheet": sheet, "decimal": decimal}
+    reading = given | {"missing": None if missing == "em" else missing}
+    return replace(
+        dataset,
+        notes=(*table.notes, *dataset.notes),
+        source=source,
+        reading={key: value for key, value in reading.items() if value},
+    )
 
 
 def require_full_rank(dataset: Dataset) -> None:
     """Refuse data on which a Gaussian likelihood has no maximum."""
     if dataset.n <= dataset.p:
-        raise DataError(f"{dataset.n} rows cannot support a likelihood on {dataset.p} variables.")
+        effective = dataset.rows is not None and len(dataset.rows) > dataset.n
+        raise DataError(
+            f"{dataset.n} {'effective ' * effective}rows cannot support a likelihood on "
+            f"{dataset.p} variables: it needs more rows than variables. Choose fewer columns, "
+            "or use fci or pc, which need no likelihood."
+        )
+    checks.require_independent(dataset.names, dataset.correlation, dataset.n)
 
 
-def _named(values: pd.DataFrame | ArrayLike) -> pd.DataFrame:
-    if isinstance(values, pd.DataFrame):
-        return values.rename(columns=str)
-    return pd.DataFrame(np.asarray(values)).rename(columns=lambda i: f"X{i + 1}")
+def whole_rows(dataset: Dataset) -> Dataset:
+    """Return the data without its incomplete rows, for a method that needs whole rows."""
+    if dataset.rows is None:
+        raise DataError("This method needs the rows of the data, not only a covariance matrix.")
+    if not dataset.missing_cells:
+        return dataset
+    fresh = _from_rows(dataset.names, dataset.rows, "drop")
+    kept = [note for note in dataset.notes if not note.startswith(_USED_ALL)]
+    return replace(
+        fresh, notes=(*kept, *fresh.notes), source=dataset.source, reading=dataset.reading
+    )
+
+
+_USED_ALL: Final = "Used every observed value"
+
+
+def _as_list(names: Names) -> list[str] | None:
+    return None if names is None else [names] if isinstance(names, str) else list(map(str, names))
+
+
+def _chosen(names: Sequence[str], wanted: list[str] | None, unwanted: list[str]) -> list[str]:
+    require_names([*(wanted or ()), *unwanted], names)
+    dropped = set(unwanted)
+    chosen = [name for name in (names if wanted is None else wanted) if name not in dropped]
+    counts = Counter(names) | Counter(chosen)
+    if repeated := dict.fromkeys(name for name in chosen if counts[name] > 1):
+        raise DataError(f"More than one column is named {listed(repeated)}. Names must differ.")
+    if not chosen:
+        raise DataError("The data has no columns" + (" left." if names else "."))
+    _require_width(len(chosen))
+    return chosen
+
+
+def _require_width(p: int) -> None:
+    if p > MAX_VARIABLES:
+        raise DataError(
+            f"The data has more than {MAX_VARIABLES:,} variables, which is the limit. Each column "
+            "must be a variable and each row an observation; choose some with columns= (--columns)."
+        )
+
+
+def _from_matrix(table: Table, names: list[str], n: int | None, ddof: int) -> Dataset | None:
+    """Return the table as a covariance matrix, or None if it holds observations."""
+    frame = table.frame
+    if len(frame) != frame.shape[1]:
+        if n is not None and (n != len(frame) or frame.shape[1] > len(frame) - 1):
+            raise DataError(
+                f"n is for a covariance matrix, which is square, but the data has {len(frame):,} "
+                f"rows and {frame.shape[1]:,} columns."
+            )
+        return None
+    labelled = table.labels is not None and sorted(table.labels) == sorted(frame.columns)
+    if labelled:
+        frame = frame.set_axis(table.labels or [], axis=0).loc[frame.columns]
+    keep = np.flatnonzero(frame.columns.isin(names))
+    if n is None:
+        try:
+            is_matrix = matrices.looks_like_matrix(to_numbers(frame, table.decimal))
+        except DataError:
+            is_matrix = False
+        if is_matrix or (labelled and not frame.columns[0].isdecimal()):
+            raise DataError(
+                "The data looks like a covariance or correlation matrix. Give the number of rows "
+                "that it was computed from with n= (on the command line, --n)."
+            )
+        return None
+    square = frame.iloc[keep, keep]
+    matrix = matrices.filled(to_numbers(square, table.decimal))
+    return matrices.from_matrix(list(square.columns), matrix, n, ddof).select(names)
+
+
+def _from_table(table: Table, names: list[str], missing: Missing) -> Dataset:
+    frame = table.frame if names == list(table.frame.columns) else table.frame[names]
+    if frame.size > MAX_CELLS:
+        raise DataError(f"The data has {frame.size:,} cells, and the limit is {MAX_CELLS:,}.")
+    rows = to_numbers(frame, table.decimal)
+    with np.errstate(all="ignore"):
+        suspects = np.flatnonzero(~np.isfinite(rows.sum(axis=0)))
+    for j in suspects:
+        for row in np.flatnonzero(np.isinf(rows[:, j]))[:1]:
+            raise DataError(
+                f"Column {names[j]!r} is infinite in {place(frame, row)}. Correct it, or leave "
+                "the cell empty if the value is missing."
+            )
+    if missing == "error" and len(suspects):
+        _refuse_missing(frame, rows)
+    if len(rows) > 20:
+        table.notes += [
+            f"Column {names[j]!r} only counts the rows. Exclude it if it is not a variable."
+            for j in np.flatnonzero((np.diff(rows[:1000], axis=0) == 1).all(axis=0))
+        ]
+    return _from_rows(names, rows, missing if len(suspects) else None)
+
+
+def _refuse_missing(frame: pd.DataFrame, rows: Floats) -> None:
+    absent = np.isnan(rows)
+    if absent.any():
+        first = place(frame, int(absent.any(axis=1).argmax()))
+        raise DataError(
+            f"There are missing values in {listed(frame.columns[absent.any(axis=0)])}: "
+            f"{absent.sum():,} in all, the first in {first}. "
+            "missing='em' uses every observed value, and missing='drop' the complete rows."
+        )
+
+
+def _from_rows(names: Sequence[str], rows: Floats, missing: Missing | None) -> Dataset:
+    """Reduce rows to their moments. `missing` is None when they are known to be complete."""
+    cells, notes, dropped = 0, [], ""
+    if missing:
+        lacking = np.isnan(rows).sum(axis=1)
+        cells, keep = int(lacking.sum()), lacking < (len(names) if missing == "em" else 1)
+        found = (
+            f"{cells:,} of {rows.size:,} cells {'was' if cells == 1 else 'were'} missing, "
+            f"in {np.count_nonzero(lacking):,} of {len(rows):,} rows"
+        )
+        if not keep.all():
+            rows, dropped = rows[keep], " once incomplete ones are dropped"
+            notes = [f"Dropped the incomplete rows: {found}. That leaves n = {len(rows):,}."]
+    if len(rows) < checks.MIN_ROWS:
+        raise DataError(
+            f"The data has {len(rows)} rows{dropped}, and every method needs at least "
+            f"{checks.MIN_ROWS}. A likelihood on {len(names)} variables needs {len(names) + 1}."
+        )
+    if missing and lacking[keep].any():
+        from pyhybridadmg.data.missing import estimate
+
+        mean, covariance, n, remark = estimate(names, rows)
+        notes = [
+            f"{_USED_ALL}: {found}. The covariance is the EM estimate{remark}, and tests and "
+            f"scores use the effective sample size n = {n:,}."
+        ]
+    else:
+        n, (mean, covariance) = len(rows), checks.moments(rows)
+        checks.require_variation(names, mean, np.diag(covariance))
+    correlation, scale = checks.standardise(covariance)
+    checks.require_independent(names, correlation, n)
+    return Dataset(tuple(names), n, correlation, scale, mean, rows, tuple(notes), cells)

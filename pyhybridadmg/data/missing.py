@@ -1,0 +1,245 @@
+"""The covariance of rows with gaps, by EM (Dempster, Laird and Rubin 1977), and its effective n.
+
+With precision matrix ``K``, a row's missing cells ``m`` have, given the observed ones ``o``, the
+covariance ``C = K[m, m]⁻¹`` and the mean ``μ[m] − C K[m, o] (x[o] − μ[o])``.
+
+Whether ``i`` and ``j`` are adjacent rests on the product of their residuals given other
+variables. Given all the others, a row keeps the share ``w[i] = 1 − K[i, m] C K[m, i] / K[i, i]``
+of the information in ``i``'s residual: none if ``i`` is missing, and less than all if a variable
+that explains ``i`` is. So the pair has about ``Σ w[i] w[j]`` rows' worth of evidence. The
+effective n is that of the pair with the least.
+"""
+
+from collections.abc import Sequence
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from pyhybridadmg.arrays import Bools, Floats, Ints
+from pyhybridadmg.compiled import kernel, step
+from pyhybridadmg.data import checks
+from pyhybridadmg.data.dataset import leave_out, listed
+from pyhybridadmg.errors import DataError
+
+_MAX_ITERATIONS: Final = 2000
+_AMPLE = 3
+_RIDGE = 0.1
+
+
+class Estimate(NamedTuple):
+    """The moments of the variables, and the number of complete rows that they are worth."""
+
+    mean: Floats
+    covariance: Floats
+    n: int
+    remark: str
+
+
+class _Gaps(NamedTuple):
+    """The rows, standardised, with 0 in each gap."""
+
+    values: Floats
+    starts: Ints
+    """Row ``r`` lacks the columns ``columns[starts[r]:starts[r + 1]]``."""
+    columns: Ints
+
+
+def estimate(names: Sequence[str], rows: Floats) -> Estimate:
+    """Return the maximum-likelihood moments of rows that have NaN in some cells.
+
+    Where rows are too few for that maximum to exist, the gaps are predicted by ridge regression.
+    """
+    p = len(names)
+    absent = np.isnan(rows)
+    together = _require_overlap(names, ~absent)
+    gaps, centre, spread = _standardised(names, rows, absent, np.diag(together))
+    ridge = 0.0 if together.min() > _AMPLE * p else _RIDGE * p / len(rows)
+    mean, covariance, converged = _iterate(gaps, ridge)
+    if not ridge and (group := checks.dependent_columns(checks.standardise(covariance)[0])):
+        _refuse_if_dependent(names, rows, group)
+        ridge = _RIDGE * p / len(rows)
+        mean, covariance, converged = _iterate(gaps, ridge)
+    if ridge:
+        likeness = np.abs(checks.standardise(covariance)[0] - np.eye(p))
+        for pair in sorted({tuple(sorted(pair)) for pair in enumerate(likeness.argmax(axis=1))}):
+            _refuse_if_dependent(names, rows, list(pair))
+        _refuse_if_dependent(names, rows, list(range(p)))
+
+    _keep_shares(gaps, np.linalg.inv(covariance + ridge * np.eye(p)))
+    worth = gaps.values.T @ gaps.values
+    np.fill_diagonal(worth, np.inf)
+    a, b = divmod(int(worth.argmin()), p)
+    n = int(worth[a, b] + 1e-6)
+    if n < checks.MIN_ROWS:
+        raise DataError(
+            f"So many cells are missing that {listed([names[a], names[b]])} have less than "
+            f"{checks.MIN_ROWS} rows' worth of evidence. Leave out the emptiest columns."
+        )
+    remark = ", with a ridge because the rows are few" if ridge else ""
+    remark += "" if converged else f", which had not converged after {_MAX_ITERATIONS:,} steps"
+    if n < len(rows) / 2:
+        emptiest = int(np.diag(together).argmin())
+        remark += (
+            f" (the emptiest column, {names[emptiest]!r}, lacks {absent[:, emptiest].mean():.0%})"
+        )
+    return Estimate(centre + spread * mean, covariance * np.outer(spread, spread), n, remark)
+
+
+def _require_overlap(names: Sequence[str], present: Bools) -> Floats:
+    """Return the number of rows in which each pair is observed, and refuse too few."""
+    together = np.zeros((len(names),) * 2)
+    for start in range(0, len(present), 4096):
+        block = present[start : start + 4096].astype(np.float32)
+        together += block.T @ block
+    if empty := [names[j] for j in np.flatnonzero(np.diag(together) < checks.MIN_ROWS)]:
+        raise DataError(
+            f"There are no values, or fewer than {checks.MIN_ROWS}, in {listed(empty)}. "
+            f"Use {leave_out(empty)}."
+        )
+    for a, b in np.argwhere(together < checks.MIN_ROWS)[:1]:
+        raise DataError(
+            f"Only {together[a, b]:.0f} rows have both {listed([names[a], names[b]])}, too few "
+            f"to tell how they are related. Leave one out, as with {leave_out([names[b]])}."
+        )
+    return together
+
+
+def _standardised(
+    names: Sequence[str], rows: Floats, absent: Bools, counts: Floats
+) -> tuple[_Gaps, Floats, Floats]:
+    """Return the rows on a scale that suits the iteration, and that scale's origin and unit."""
+    first = rows[absent.argmin(axis=0), np.arange(len(names))]
+    values = np.subtract(rows, first, order="C")
+    np.putmask(values, absent, 0)
+    with np.errstate(all="ignore"):
+        offset = values.sum(axis=0) / counts
+        variance = np.einsum("ij,ij->j", values, values) / counts - offset**2
+    checks.require_variation(names, first + offset, variance)
+    values -= offset
+    values /= np.sqrt(variance)
+    np.putmask(values, absent, 0)
+    starts = np.concatenate([[0], np.cumsum(absent.sum(axis=1))])
+    columns = np.flatnonzero(absent) % len(names)
+    return _Gaps(values, starts, columns), first + offset, np.sqrt(variance)
+
+
+def _iterate(gaps: _Gaps, ridge: float) -> tuple[Floats, Floats, bool]:
+    """Run EM until its step is far below the sampling error, or the covariance is singular."""
+    n, p = gaps.values.shape
+    observed = gaps.values.T @ gaps.values
+    mean, covariance = np.zeros(p), np.eye(p)
+    for _ in range(_MAX_ITERATIONS):
+        precision = np.linalg.inv(covariance + ridge * np.eye(p))
+        total, products = _expect(gaps, mean, precision)
+        mean, previous = total / n, covariance
+        covariance = (observed + products + products.T) / n - np.outer(mean, mean)
+        if precision.max() > 100 / checks.SINGULAR or not np.isfinite(covariance).all():
+            return mean, previous, False
+        change = precision @ (covariance - previous)
+        if np.sqrt(abs(np.sum(change * change.T))) / p < max(
+            1e-4 / n**0.5, 1e-15 * precision.max()
+        ):
+            return mean, covariance, True
+    return mean, covariance, False
+
+
+def _refuse_if_dependent(names: Sequence[str], rows: Floats, group: list[int]) -> None:
+    """Refuse columns that are linearly dependent in the rows that have them all."""
+    part = rows[:, group]
+    part = part[~np.isnan(part).any(axis=1)]
+    if len(part) > len(group) + 2 and np.ptp(part, axis=0).all():
+        correlation, _ = checks.standardise(checks.moments(part)[1])
+        checks.require_independent([names[j] for j in group], correlation, len(part))
+
+
+@kernel
+def _expect(gaps: _Gaps, mean: Floats, precision: Floats) -> tuple[Floats, Floats]:
+    """Return what the gaps are expected to add to the sums, and half of what they add to XᵀX."""
+    p = len(mean)
+    total, products, root = np.zeros(p), np.zeros((p, p)), np.empty((p, p))
+    row, pull = np.empty(p), np.empty(p)
+    for r in range(len(gaps.values)):
+        lacks = gaps.columns[gaps.starts[r] : gaps.starts[r + 1]]
+        if len(lacks):
+            _inverse_root(precision, lacks, root)
+            _add_row(gaps.values[r], lacks, mean, precision, root, row, pull, total, products)
+    return total, products
+
+
+@step
+def _add_row(
+    values: Floats,
+    lacks: Ints,
+    mean: Floats,
+    precision: Floats,
+    root: Floats,
+    row: Floats,
+    pull: Floats,
+    total: Floats,
+    products: Floats,
+) -> None:
+    p, k = len(mean), len(lacks)
+    for j in range(p):
+        row[j] = values[j] - mean[j]
+    for a in range(k):
+        row[lacks[a]] = 0.0
+    for a in range(k):
+        dot = 0.0
+        for j in range(p):
+            dot += precision[lacks[a], j] * row[j]
+        pull[a] = dot
+    for j in range(p):
+        row[j] = values[j]
+    for a in range(k):
+        row[lacks[a]] = mean[lacks[a]] / 2  # Halved, as the caller adds the transpose.
+    for a in range(k):
+        for b in range(k):
+            conditional = 0.0
+            for c in range(max(a, b), k):
+                conditional += root[c, a] * root[c, b]
+            products[lacks[a], lacks[b]] += conditional / 2
+            row[lacks[a]] -= conditional * pull[b] / 2
+    for a in range(k):
+        expected = 2 * row[lacks[a]]
+        total[lacks[a]] += expected
+        for j in range(p):
+            products[lacks[a], j] += expected * row[j]
+
+
+@kernel
+def _keep_shares(gaps: _Gaps, precision: Floats) -> None:
+    """Overwrite each value with ``w``, the share of its information that its row keeps."""
+    p = len(precision)
+    root, explained = np.empty((p, p)), np.empty(p)
+    for r in range(len(gaps.values)):
+        lacks = gaps.columns[gaps.starts[r] : gaps.starts[r + 1]]
+        _inverse_root(precision, lacks, root)
+        for i in range(p):
+            gaps.values[r, i] = 1.0
+        for a in range(len(lacks)):
+            for i in range(p):
+                explained[i] = 0.0
+            for b in range(a + 1):
+                for i in range(p):
+                    explained[i] += root[a, b] * precision[lacks[b], i]
+            for i in range(p):
+                gaps.values[r, i] -= explained[i] * explained[i] / precision[i, i]
+
+
+@step
+def _inverse_root(precision: Floats, lacks: Ints, root: Floats) -> None:
+    """Put ``L⁻¹`` in the lower triangle of `root`, where ``L Lᵀ = K[m, m]``."""
+    for a in range(len(lacks)):
+        rest = precision[lacks[a], lacks[a]]
+        for b in range(a):  # Row a of L, kept for now above the diagonal.
+            entry = 0.0
+            for c in range(b + 1):
+                entry += root[b, c] * precision[lacks[a], lacks[c]]
+            root[b, a] = entry
+            rest -= entry * entry
+        root[a, a] = 1 / np.sqrt(rest)
+        for c in range(a):
+            entry = 0.0
+            for b in range(c, a):
+                entry += root[b, a] * root[b, c]
+            root[a, c] = -entry * root[a, a]
