@@ -1,0 +1,139 @@
+"""Fitting a given graph."""
+
+from __future__ import annotations
+
+import inspect
+import math
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+
+from pyhybridadmg.backends import NATIVE, BackendLike, ricf_half
+from pyhybridadmg.data.intake import load, require_full_rank
+from pyhybridadmg.errors import GraphError, SettingError
+from pyhybridadmg.graphs import text
+from pyhybridadmg.graphs.base import Graph
+from pyhybridadmg.graphs.types import ADMG, AncestralGraph
+from pyhybridadmg.protocols import name_of, versions_of
+from pyhybridadmg.sem.concentration import with_undirected
+from pyhybridadmg.sem.fit import Fit
+from pyhybridadmg.sem.identification import instrumental_start, require_identified
+from pyhybridadmg.sem.maximum import maximise
+from pyhybridadmg.sem.ricf import MAX_ITER, TOL
+from pyhybridadmg.sem.simulation import Model
+
+if TYPE_CHECKING:
+    from pyhybridadmg.arrays import Floats
+    from pyhybridadmg.data.dataset import Dataset
+    from pyhybridadmg.data.intake import Data, Reading
+
+_ONE_MEMBER = {"CPDAG": "to_dag", "PDAG": "to_dag", "PAG": "to_mag"}
+
+
+def fit(
+    graph: Graph | str,
+    data: Data,
+    *,
+    backend: BackendLike = "native",
+    start: Fit | Model | None = None,
+    max_iter: int = MAX_ITER,
+    tol: float = TOL,
+    **reading: Unpack[Reading],
+) -> Fit:
+    """Fit a graph by maximum likelihood, as ggm's ``fitAncestralGraph`` does.
+
+    Parameters
+    ----------
+    graph
+        An `ADMG`, a `DAG`, an ancestral or undirected graph, or arrow text. It may have bows if
+        they are identified.
+    data
+        A table, a file or a `Covariance`. Columns that the graph does not name are left out.
+    backend
+        ``"native"``, ``"r"`` for ggm, ``"auto"``, or an object with a ``ricf`` method.
+    start
+        An earlier `Fit` or a `Model`, perhaps of another graph, to climb from. The default tries
+        several starts and keeps the highest maximum.
+    max_iter
+        The most sweeps over the nodes from one start. A fit that needs more is not `converged`.
+    tol
+        The fit has converged when sweeps lower ``deviance / n`` by less than this.
+    **reading
+        Options for `load`, such as ``n`` and ``missing``.
+
+    Examples
+    --------
+    >>> from pyhybridadmg import Covariance
+    >>> matrix = [[1.0, 0.5, 0.3], [0.5, 1.0, 0.5], [0.3, 0.5, 1.0]]
+    >>> chain = fit("X1 -> X2 -> X3", Covariance(matrix, n=100))
+    >>> print(f"{chain.coefficients.loc['X1', 'X2']:.2f}, {chain.deviance:.3f} on {chain.df} df")
+    0.50, 0.445 on 1 df
+    """
+    graph = _checked(graph)
+    if not (isinstance(max_iter, Integral) and 1 <= max_iter < 2**63):
+        raise SettingError(f"max_iter must be a whole number of at least 1, not {max_iter!r}.")
+    if not (isinstance(tol, Real) and 0 < tol < math.inf):
+        raise SettingError(f"tol must be a number above 0, not {tol!r}.")
+    half = ricf_half(backend)
+    reading["columns"] = reading.get("columns") or graph.nodes
+    dataset = load(data, **reading).select(graph.nodes)
+    require_full_rank(dataset)
+
+    problem = dataset.correlation, graph.directed, graph.bidirected
+    limits: dict[str, Any] = {"max_iter": int(max_iter), "tol": float(tol)}
+    undirected = graph.undirected.any()
+    if half is NATIVE and start is None:
+        estimate = maximise(*problem, **limits)
+    else:
+        first = None if start is None else _rescaled(start, dataset)
+        if first is None and (graph.directed & graph.bidirected).any():
+            first = instrumental_start(*problem)
+        if undirected and "undirected" in inspect.signature(half.ricf).parameters:
+            limits["undirected"], undirected = graph.undirected, False
+        estimate = half.ricf(*problem, start=first, **limits)
+    if undirected:
+        estimate = with_undirected(estimate, dataset.correlation, graph.undirected, **limits)
+    return Fit(graph, dataset, estimate, backend=name_of(half), versions=versions_of(half))
+
+
+def _checked(graph: object) -> Graph:
+    """Return a graph that stands for one identified model, or say why this does not."""
+    if isinstance(graph, str):
+        names, links = text.parse(graph)
+        undirected = any(link.arrow == "--" for link in links)
+        graph = (AncestralGraph if undirected else ADMG)(names, links)
+    kind = type(graph).__name__
+    if not isinstance(graph, Graph):
+        raise GraphError(
+            f"fit takes a graph and then the data, as in fit('a -> b <-> c', frame), not a {kind}. "
+            "ADMG.from_amat reads an adjacency matrix."
+        )
+    if kind in _ONE_MEMBER:
+        raise GraphError(
+            f"A {kind} stands for many graphs, each with its own estimates. "
+            f"Fit one of them, such as graph.{_ONE_MEMBER[kind]}()."
+        )
+    if not graph.nodes:
+        raise GraphError("The graph has no nodes.")
+    if isinstance(graph, ADMG):
+        require_identified(graph)
+    return graph
+
+
+def _rescaled(start: object, dataset: Dataset) -> tuple[Floats, Floats]:
+    """Return a start's ``(B, Ω)`` on the correlation scale; a node that it lacks starts alone."""
+    if not isinstance(start, Fit | Model):
+        raise SettingError(f"start must be a Fit or a Model, not a {type(start).__name__}.")
+    if not set(start.graph.nodes) & set(dataset.names):
+        raise SettingError("start has none of the graph's nodes.")
+    names, scale = list(dataset.names), dataset.scale
+    weights, errors = (
+        matrix.reindex(index=names, columns=names).to_numpy()
+        for matrix in (start.coefficients, start.error_covariance)
+    )
+    errors = errors / np.outer(scale, scale)
+    return (
+        np.nan_to_num(weights * scale[:, None] / scale),
+        np.where(np.isnan(errors), np.eye(len(names)), errors),
+    )

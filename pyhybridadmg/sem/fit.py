@@ -1,0 +1,303 @@
+"""A graph fitted to data, with what a statistician would report of it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
+from numbers import Real
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from pyhybridadmg.errors import GraphError, SettingError
+from pyhybridadmg.graphs.text import quote
+from pyhybridadmg.graphs.types import ADMG
+from pyhybridadmg.sem.information import Information
+
+if TYPE_CHECKING:
+    from pyhybridadmg.arrays import Floats
+    from pyhybridadmg.data.dataset import Dataset
+    from pyhybridadmg.data.intake import Data
+    from pyhybridadmg.graphs.base import Graph
+    from pyhybridadmg.sem.ricf import Estimate
+    from pyhybridadmg.sem.simulation import Model, Seed
+
+IGNORES_SEARCH = (
+    "Standard errors, intervals and p-values ignore the search: they treat the graph as given, "
+    "so they overstate the evidence."
+)
+_ARROWS = np.array(["->", "<->", "--"])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """The maximum likelihood fit of a graph. `fit` and `learn` make one.
+
+    Matrices are labelled and on the data's own scale. Inference is computed on first use.
+    """
+
+    graph: Graph
+    data: Dataset
+    """The sufficient statistics, without the rows."""
+    estimate: Estimate
+    """The parameters on the correlation scale, in the order of the graph's nodes."""
+    _: KW_ONLY
+    searched: bool = False
+    """Whether the same data chose the graph, which the inference ignores."""
+    backend: str = "native"
+    versions: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        vars(self)["data"] = replace(self.data.select(self.graph.nodes), rows=None)
+
+    @property
+    def n(self) -> int:
+        """The sample size."""
+        return self.data.n
+
+    @property
+    def converged(self) -> bool:
+        """Whether the iteration met its tolerance."""
+        return bool(self.estimate.converged)
+
+    @property
+    def sweeps(self) -> int:
+        """How many times the iteration passed over the nodes."""
+        return int(self.estimate.sweeps)
+
+    @property
+    def loglik(self) -> float:
+        """The log-likelihood, with its constant."""
+        constant = self.data.p * math.log(2 * math.pi) + 2 * np.log(self.data.scale).sum()
+        return float(-self.n / 2 * (self.estimate.misfit + constant))
+
+    @property
+    def bic(self) -> float:
+        """``−2 loglik + log(n) · (variables + edges)``; lower is better."""
+        return -2 * self.loglik + math.log(self.n) * (self.data.p + len(self.graph.edges))
+
+    @cached_property
+    def deviance(self) -> float:
+        """Twice the log-likelihood that the complete graph would add."""
+        saturated = np.linalg.slogdet(self.data.correlation)[1] + self.data.p
+        return max(float(self.n * (self.estimate.misfit - saturated)), 0.0)
+
+    @property
+    def df(self) -> int:
+        """The deviance's degrees of freedom: pairs of variables, less edges."""
+        return math.comb(self.data.p, 2) - len(self.graph.edges)
+
+    @property
+    def p_value(self) -> float:
+        """The χ² test of the deviance; small means a poor fit. NaN where `df` is zero."""
+        from scipy.special import chdtrc
+
+        return float(chdtrc(self.df, self.deviance)) if self.df else math.nan
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """``B``: the row is the cause and the column the effect."""
+        return self._labelled(self.estimate.weights * self._ratios)
+
+    @property
+    def error_covariance(self) -> pd.DataFrame:
+        """``Ω``. Among nodes with undirected edges, its inverse has the graph's zeros."""
+        return self._labelled(self.estimate.errors * self._products)
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        """The covariance that the model implies, ``(I − B)⁻ᵀ Ω (I − B)⁻¹``."""
+        return self._labelled(self.information.implied * self._products)
+
+    @property
+    def total_effects(self) -> pd.DataFrame:
+        """``(I − B)⁻¹``: the change in each column when the row is raised by one unit."""
+        return self._labelled(self.information.total * self._ratios)
+
+    @property
+    def residual_correlations(self) -> pd.DataFrame:
+        """The observed correlations minus those that the model implies."""
+        implied = self.information.implied
+        deviations = np.sqrt(np.diag(implied))
+        return self._labelled(self.data.correlation - implied / np.outer(deviations, deviations))
+
+    @cached_property
+    def information(self) -> Information:
+        """The expected information at the estimate, on the correlation scale."""
+        graph, (weights, errors, *_) = self.graph, self.estimate
+        return Information(
+            graph.directed, graph.bidirected, weights, errors, self.n, graph.undirected
+        )
+
+    def estimates(self, *, standardized: bool = False, level: float = 0.95) -> pd.DataFrame:
+        """Return a row for each parameter, with its Wald test and interval.
+
+        The columns are left, arrow, right, estimate, se, z, p_value, lower and upper. The row
+        ``a <-> a`` is an error variance; ``a -- b`` and ``a -- a`` are concentrations, which are
+        entries of ``Ω⁻¹``. After a search, ``attrs["note"]`` says that the tests ignore it.
+
+        Parameters
+        ----------
+        standardized
+            Give weights between variables of unit variance, correlations of errors, the share of
+            each variance that is error, and partial correlations for concentrations.
+        level
+            The coverage of the intervals.
+        """
+        half_width = critical_value(level)
+        information = self.information
+        kind, left, right = information.parameters
+        if standardized:
+            values, errors = information.standardized, information.standardized_errors
+        else:
+            units = np.stack([self._ratios, self._products, 1 / self._products])[kind, left, right]
+            values, errors = information.values * units, information.standard_errors * units
+        z = values / np.where(errors > 0, errors, np.nan)
+        names = np.array(self.graph.nodes, dtype=object)
+        table = pd.DataFrame(
+            {
+                "left": names[left],
+                "arrow": _ARROWS[kind],
+                "right": names[right],
+                "estimate": values,
+                "se": errors,
+                "z": z,
+                "p_value": [math.erfc(abs(value) / math.sqrt(2)) for value in z],
+                "lower": values - half_width * errors,
+                "upper": values + half_width * errors,
+            }
+        )
+        if self.searched:
+            table.attrs["note"] = IGNORES_SEARCH
+        return table
+
+    def loglik_of(self, data: Data) -> float:
+        """Return the log-likelihood of new data, matched by name, under the fitted model.
+
+        Rows are centred on the mean of the data that was fitted, or on their own where only a
+        matrix was. A row with missing cells counts by the cells that it has.
+        """
+        from pyhybridadmg.sem.likelihood import loglik
+
+        return loglik(data, self.graph.nodes, self.data.mean, self.covariance.to_numpy())
+
+    @property
+    def model(self) -> Model:
+        """The fitted parameters as a model to simulate from, with mean zero.
+
+        Each connected set of undirected edges appears there as a bidirected clique.
+        """
+        from pyhybridadmg.sem.simulation import Model
+
+        graph, labels = self.graph, self.information.district
+        cliques = np.triu(labels[:, None] == labels, 1) & graph.undirected.any(axis=0)
+        admg = ADMG.from_matrices(graph.nodes, graph.directed, graph.bidirected | cliques)
+        return Model(admg, self.coefficients, self.error_covariance)
+
+    def sample(self, n: int, seed: Seed = 0) -> pd.DataFrame:
+        """Draw `n` rows from the fitted model, around the data's mean if that is known."""
+        rows = self.model.sample(n, seed)
+        return rows if self.data.mean is None else rows + self.data.mean
+
+    def to_dict(self, *, level: float = 0.95) -> dict[str, Any]:
+        """Return the statistics and both tables of estimates as plain values."""
+        statistics = ("n", "loglik", "bic", "deviance", "df", "p_value", "converged", "sweeps")
+        return {
+            **{name: getattr(self, name) for name in statistics},
+            "level": level,
+            "ignores_search": self.searched,
+            "estimates": self.estimates(level=level).to_dict("records"),
+            "standardized": self.estimates(standardized=True, level=level).to_dict("records"),
+            "backend": self.backend,
+            "versions": dict(self.versions),
+        }
+
+    def headline(self) -> str:
+        """Return the measures of fit as text, with a warning if the iteration did not converge."""
+        test = f", {_p_equals(self.p_value)}" if self.df else ""
+        lines = [
+            f"Log-likelihood {self.loglik:,.2f}, BIC {self.bic:,.2f}",
+            f"Deviance {self.deviance:,.6g} on {self.df:,} df{test}",
+        ]
+        if not self.converged:
+            lines.append(
+                f"NOT CONVERGED after {self.sweeps:,} sweeps: the estimates may be far from a "
+                "maximum of the likelihood."
+            )
+        return "\n".join(lines)
+
+    def summary(self, *, level: float = 0.95) -> str:
+        """Return the whole printout."""
+        size = f"{self.data.p:,} variables and {len(self.graph.edges):,} edges"
+        parts = [f"Fit of {size}, n = {self.n:,}\n{self.headline()}"]
+        notes = [*self.data.notes]
+        if math.isfinite(self.estimate.misfit):
+            try:
+                parts.append(self._table(level))
+            except GraphError as refusal:
+                notes.append(str(refusal))
+            else:
+                notes += self._table_notes()
+        return "\n\n".join([*parts, "\n".join(notes)]).rstrip()
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _table(self, level: float) -> str:
+        table = self.estimates(level=level)
+        edges = zip(table["left"], table["arrow"], table["right"], strict=True)
+        shown = pd.DataFrame(
+            {
+                "estimate": table["estimate"],
+                "se": table["se"],
+                f"{level * 100:g}% from": table["lower"],
+                "to": table["upper"],
+                "p": [_p_value(value) for value in table["p_value"]],
+                "standardized": [f"{value:.3f}" for value in self.information.standardized],
+            }
+        ).set_axis([f"{quote(left)} {arrow} {quote(right)}" for left, arrow, right in edges])
+        return shown.to_string(float_format="{:.4g}".format, na_rep="-")
+
+    def _table_notes(self) -> list[str]:
+        notes = []
+        if self.df:
+            residuals = self.residual_correlations.to_numpy()
+            a, b = np.unravel_index(np.abs(np.triu(residuals, 1)).argmax(), residuals.shape)
+            pair = " and ".join(quote(self.graph.nodes[node]) for node in (a, b))
+            notes.append(f"The largest residual correlation is {residuals[a, b]:.3f}, of {pair}.")
+        if self.graph.undirected.any():
+            notes.append("A -- row is a concentration; standardized, a partial correlation.")
+        if np.isnan(self.information.standard_errors).any():
+            notes.append("Rows without a standard error are not determined by these data.")
+        return [*notes, IGNORES_SEARCH] if self.searched else notes
+
+    @property
+    def _ratios(self) -> Floats:
+        return self.data.scale / self.data.scale[:, None]
+
+    @property
+    def _products(self) -> Floats:
+        return self.data.scale * self.data.scale[:, None]
+
+    def _labelled(self, matrix: Floats) -> pd.DataFrame:
+        names = pd.Index(self.graph.nodes)
+        return pd.DataFrame(matrix, names, names)
+
+
+def critical_value(level: float) -> float:
+    """Return how many standard errors an interval of this coverage reaches on each side."""
+    if not (isinstance(level, Real) and 0 < level < 1):
+        raise SettingError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
+    return -NormalDist().inv_cdf((1 - level) / 2)
+
+
+def _p_value(value: float) -> str:
+    return "-" if math.isnan(value) else "<0.0001" if value < 1e-4 else f"{value:.4f}"
+
+
+def _p_equals(value: float) -> str:
+    return "p < 0.0001" if value < 1e-4 else f"p = {value:.4f}"

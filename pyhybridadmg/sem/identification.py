@@ -1,0 +1,185 @@
+"""Whether the data determine the parameters of a graph with bows, and a consistent first guess.
+
+A bow-free graph is always identified, at all but a null set of parameters. With bows we apply the
+half-trek criterion (Foygel, Draisma and Drton 2012) to each district with its parents. It finds an
+order in which each node has enough instruments for its parents: variables that are uncorrelated
+with its error, or errors already worked out that are.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pyhybridadmg.arrays import Bools, Floats, Ints
+from pyhybridadmg.errors import GraphError
+from pyhybridadmg.graphs.reach import Families, bits, closure, members, topological_order
+from pyhybridadmg.graphs.text import quote
+from pyhybridadmg.graphs.types import ADMG
+from pyhybridadmg.sem.information import WEIGHT, Information, districts
+
+
+class _Part(NamedTuple):
+    """A district and its parents, causes first, with only the edges into the district."""
+
+    nodes: Ints
+    inside: Bools
+    directed: Bools
+    bidirected: Bools
+
+
+class _Step(NamedTuple):
+    """A node, and the instruments for its parents."""
+
+    node: int
+    variables: list[int]
+    errors: list[int]
+
+
+def is_identified(directed: Bools, bidirected: Bools) -> bool:
+    """Say whether the half-trek criterion shows that one set of parameters fits a covariance.
+
+    Examples
+    --------
+    >>> for arrows in ("z -> x -> y; x <-> y", "x -> y; x <-> y"):
+    ...     graph = ADMG.parse(arrows)
+    ...     print(is_identified(graph.directed, graph.bidirected))
+    True
+    False
+    """
+    return not _unsolved(directed, bidirected)
+
+
+def require_identified(graph: ADMG) -> None:
+    """Raise `GraphError`, naming the bows at fault, unless `is_identified` holds."""
+    unsolved = _unsolved(graph.directed, graph.bidirected)
+    if not unsolved:
+        return
+    free = _free_weights(graph)
+    bows = [(a, b) for a, b in graph.bows if graph.index(b) in unsolved]
+    bows = [bow for bow in bows if bow in free] or bows or list(graph.bows)
+    named = ", ".join(f"{quote(a)} -> {quote(b)} with {quote(a)} <-> {quote(b)}" for a, b in bows)
+    fault = (
+        "The graph is not identified: many values fit any data equally well at"
+        if free
+        else "The graph cannot be shown to be identified: a few values may fit equally well at"
+    )
+    cause, effect = map(quote, bows[0])
+    raise GraphError(
+        f"{fault} the bow{'s' * (len(bows) > 1)} {named}. Remove an edge of the pair, or add an "
+        f"instrument: a cause of {cause} with no other connection to {effect}."
+    )
+
+
+def instrumental_start(
+    correlation: Floats, directed: Bools, bidirected: Bools
+) -> tuple[Floats, Floats]:
+    """Return ``(B, Ω)`` of an identified graph by two-stage least squares.
+
+    RICF cannot start a bow from zero weights: the cause and its error are then one variable.
+    """
+    weights = np.zeros_like(correlation)
+    for part in _parts(directed, bidirected, np.flatnonzero(directed.any(axis=0))):
+        within = np.ix_(part.nodes, part.nodes)
+        covariance = _isolated(correlation[within], part.inside)
+        identity = np.eye(len(part.nodes))
+        errors = identity.copy()
+        for node, variables, known in _steps(part):
+            parents = np.flatnonzero(part.directed[:, node])
+            instruments = np.vstack([identity[variables], errors[known]])
+            crossed = instruments @ covariance
+            first_stage = np.linalg.lstsq(crossed @ instruments.T, crossed[:, parents])[0].T
+            fitted = first_stage @ crossed
+            errors[node, parents] = -np.linalg.lstsq(fitted[:, parents], fitted[:, node])[0]
+        weights[within] += (identity - errors).T
+    unmixing = np.eye(len(weights)) - weights.T
+    kept = bidirected | np.eye(len(weights), dtype=bool)
+    return weights, unmixing @ correlation @ unmixing.T * kept
+
+
+def _unsolved(directed: Bools, bidirected: Bools) -> set[int]:
+    """Return the nodes for whose parents the criterion finds too few instruments."""
+    unsolved: set[int] = set()
+    heads = np.flatnonzero((directed & bidirected).any(axis=0))
+    for part in _parts(directed, bidirected, heads) if len(heads) else ():
+        waiting = part.directed.any(axis=0)
+        waiting[[step.node for step in _steps(part)]] = False
+        unsolved.update(part.nodes[waiting].tolist())
+    return unsolved
+
+
+def _parts(directed: Bools, bidirected: Bools, holding: Ints) -> Iterator[_Part]:
+    """Yield the districts that hold any of some nodes."""
+    order, labels = np.array(topological_order(directed)), districts(bidirected)
+    for label in np.unique(labels[holding]):
+        inside = labels == label
+        nodes = order[(inside | directed[:, inside].any(axis=1))[order]]
+        within, inside = np.ix_(nodes, nodes), inside[nodes]
+        yield _Part(nodes, inside, directed[within] & inside, bidirected[within] & inside)
+
+
+def _isolated(covariance: Floats, inside: Bools) -> Floats:
+    """Return the covariance if the nodes outside a district were independent (Tian 2005)."""
+    innovations = np.linalg.inv(np.linalg.cholesky(covariance))
+    mixing = np.linalg.inv(np.where(inside[:, None], innovations, np.eye(len(inside))))
+    return np.asarray(mixing @ mixing.T, dtype=float)
+
+
+def _steps(part: _Part) -> Iterator[_Step]:
+    """Yield the nodes with parents, in an order in which each has instruments, while any does."""
+    families = Families.of(part.directed, part.bidirected)
+    everyone = (1 << len(part.nodes)) - 1
+    waiting = bits(np.flatnonzero(part.directed.any(axis=0)))
+    before = None
+    while waiting != before:
+        before = waiting
+        for node in members(before):
+            parents, entangled = families.parents[node], families.spouses[node] | 1 << node
+            reached = closure(entangled, families.children)
+            allowed = everyone & ~entangled & ~(reached & waiting)
+            if not parents & ~allowed:
+                allowed = parents
+            elif not _has_half_treks(families, allowed, parents):
+                continue
+            waiting ^= 1 << node
+            yield _Step(node, list(members(allowed & ~reached)), list(members(allowed & reached)))
+
+
+def _has_half_treks(families: Families, sources: int, targets: int) -> bool:
+    """Say whether half-treks from distinct sources reach all the targets without meeting.
+
+    They do when every ancestor of a target can be matched with its own supplier: a source that is
+    the node or its spouse, a parent that passes a trek on, or itself if no trek uses it.
+    """
+    import networkx as nx
+
+    nodes = list(members(closure(targets, families.parents)))
+    offers = nx.Graph()
+    offers.add_nodes_from(nodes)
+    for node in nodes:
+        itself = 1 << node
+        for source in members((families.spouses[node] | itself) & sources):
+            offers.add_edge(node, ("source", source))
+        for passer in members((families.parents[node] | itself) & ~targets):
+            offers.add_edge(node, ("passer", passer))
+    return len(nx.bipartite.hopcroft_karp_matching(offers, nodes)) == 2 * len(nodes)
+
+
+def _free_weights(graph: ADMG) -> set[tuple[str, str]]:
+    """Return the edges whose weights can move without changing ``Σ``, at a random point."""
+    rng, p = np.random.default_rng(0), len(graph.nodes)
+    weights, errors = rng.uniform(0.5, 1, (2, p, p)) * rng.choice([-1, 1], (2, p, p))
+    weights *= graph.directed / np.sqrt(1 + graph.directed.sum(axis=0))
+    errors = np.triu(errors * graph.bidirected)
+    errors += errors.T
+    errors += np.diag(np.abs(errors).sum(axis=0) + 0.5)
+    information = Information(graph.directed, graph.bidirected, weights, errors, 1)
+    labels = information.district[information.parameters.right]
+    free = set()
+    for label in {information.district[graph.index(head)] for _, head in graph.bows}:
+        here = information.parameters.at(labels == label)
+        values, vectors = np.linalg.eigh(information.between(here, here))
+        moves = np.abs(vectors[:, values < 1e-13 * values[-1]]).max(axis=1, initial=0) > 1e-6
+        _, left, right = here.at(moves & (here.kind == WEIGHT))
+        free |= {(graph.nodes[a], graph.nodes[b]) for a, b in zip(left, right, strict=True)}
+    return free

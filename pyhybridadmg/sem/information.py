@@ -1,0 +1,224 @@
+"""Fisher's expected information, and the sampling errors that follow from it.
+
+With ``K = Ω⁻¹`` and the total effects ``T = (I − B)⁻¹``, one row of data carries
+
+==================  ==================  ======================================
+weight of u -> v    weight of s -> t    ``K[v, t] Σ[u, s]``
+weight of u -> v    ``Ω[a, b]``         ``K[v, a] T[b, u] + K[v, b] T[a, u]``
+``Ω[a, b]``         ``Ω[c, d]``         ``K[a, c] K[b, d] + K[a, d] K[b, c]``
+==================  ==================  ======================================
+
+halved once for each variance. ``K`` is zero between districts, so the matrix has a block for each
+district, and no other entries. The parameters of an undirected part are entries of ``K``; their
+information is the last line with ``Ω`` in place of ``K``.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pyhybridadmg.arrays import Bools, Floats, Ints
+from pyhybridadmg.errors import GraphError
+from pyhybridadmg.graphs.reach import closure, members, row_sets
+
+WEIGHT, COVARIANCE, CONCENTRATION = range(3)
+MAX_BLOCK = 8_000
+
+
+class Parameters(NamedTuple):
+    """A list of parameters. A variance has the same node on both sides."""
+
+    kind: Ints
+    left: Ints
+    right: Ints
+
+    def at(self, chosen: Ints | Bools) -> "Parameters":
+        """Return those at some positions."""
+        return Parameters(self.kind[chosen], self.left[chosen], self.right[chosen])
+
+
+class Block(NamedTuple):
+    """The parameters of one district."""
+
+    positions: Ints
+    covariance: Floats
+    """Their sampling covariance; NaN where the information is singular."""
+
+
+def districts(joined: Bools) -> Ints:
+    """Label each node with the first node of its connected component."""
+    neighbours = row_sets(joined)
+    labels = np.arange(len(joined))
+    for node in np.flatnonzero(joined.any(axis=0)).tolist():
+        if labels[node] == node:
+            labels[list(members(closure(1 << node, neighbours)))] = node
+    return labels
+
+
+def total_effects(weights: Floats) -> Floats:
+    """Return ``(I − B)⁻¹``, with exact zeros where no directed path runs."""
+    total, power = np.eye(len(weights)) + weights, weights @ weights
+    for _ in range(len(weights).bit_length()):  # (I + B)(I + B²)(I + B⁴)…, as B is nilpotent.
+        if not power.any():
+            break
+        total, power = total + total @ power, power @ power
+    return total
+
+
+class Information:
+    """The parameters of a graph at given values, and their errors in a sample of `n` rows."""
+
+    def __init__(
+        self,
+        directed: Bools,
+        bidirected: Bools,
+        weights: Floats,
+        errors: Floats,
+        n: float,
+        undirected: Bools | None = None,
+    ) -> None:
+        undirected = np.zeros_like(directed) if undirected is None else undirected
+        self.n, self.weights, self.errors = n, weights, errors
+        self.total = total_effects(weights)
+        self.implied = self.total.T @ errors @ self.total
+        self.precision = np.asarray(np.linalg.inv(errors), dtype=float)
+        self.district = districts(bidirected | undirected)
+
+        nodes = np.arange(len(directed))
+        pairs = np.argwhere(np.stack([directed, np.triu(bidirected), np.triu(undirected)]))
+        variances = [np.where(undirected.any(axis=0), CONCENTRATION, COVARIANCE), nodes, nodes]
+        self.parameters = Parameters(*np.hstack([pairs.T, variances]))
+        self.values: Floats = np.stack([weights, errors, self.precision])[self.parameters]
+
+    def between(self, rows: Parameters, columns: Parameters) -> Floats:
+        """Return the information in one row of data, which may be on edges outside the graph."""
+        matrix = np.zeros((len(rows.kind), len(columns.kind)))
+        for kind in set(rows.kind.tolist()):
+            for other in set(columns.kind.tolist()):
+                if kind == other or CONCENTRATION not in (kind, other):
+                    i, j = np.flatnonzero(rows.kind == kind), np.flatnonzero(columns.kind == other)
+                    matrix[i[:, None], j] = self._of_two_kinds(rows.at(i), columns.at(j))
+        return matrix * _halves(rows)[:, None] * _halves(columns)
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """The sampling covariance of the parameters, district by district."""
+        labels = self.district[self.parameters.right]
+        blocks = []
+        for label in np.unique(labels):
+            positions = np.flatnonzero(labels == label)
+            if len(positions) > MAX_BLOCK:
+                raise GraphError(
+                    f"Standard errors are limited to {MAX_BLOCK:,} parameters in one district, "
+                    f"and this graph has a district with {len(positions):,}."
+                )
+            here = self.parameters.at(positions)
+            blocks.append(Block(positions, _inverse(self.between(here, here)) / self.n))
+        return blocks
+
+    @cached_property
+    def standard_errors(self) -> Floats:
+        """The standard error of each of `values`."""
+        variances = np.empty(len(self.values))
+        for positions, covariance in self.blocks:
+            variances[positions] = np.diag(covariance)
+        return np.sqrt(variances)
+
+    @cached_property
+    def standardized(self) -> Floats:
+        """Each parameter with its units removed.
+
+        That is a weight between variables of unit variance, a correlation of errors, the share of
+        a variance that is error, or a partial correlation.
+        """
+        return self.values * self._standardizers
+
+    @cached_property
+    def standardized_errors(self) -> Floats:
+        """The standard error of each of `standardized`, by the delta method."""
+        variances = np.zeros(len(self.values))
+        for positions, covariance in self.blocks:
+            slopes = self._log_variance_slopes(self.parameters.at(positions))
+            top, bottom, power = self._standardizing_variances
+            jacobian = (power[:, None] * slopes[top] - slopes[bottom] / 2) * (
+                self.standardized[:, None]
+            )
+            jacobian[positions, np.arange(len(positions))] += self._standardizers[positions]
+            moved = np.flatnonzero(jacobian.any(axis=1))
+            variances[moved] += np.einsum("ij,ij->i", jacobian[moved] @ covariance, jacobian[moved])
+        return np.sqrt(np.where(np.abs(variances) < 1e-24, 0, variances))
+
+    def effect_errors(self, cause: int) -> Floats:
+        """Return the standard errors of the total effects of one node on each node."""
+        kind, left, right = self.parameters
+        downstream = (kind == WEIGHT) & (self.total[cause, left] != 0)
+        variances = np.zeros(len(self.total))
+        for positions, covariance in self.blocks:
+            if (used := np.flatnonzero(downstream[positions])).size:
+                edges = positions[used]
+                slopes = self.total[cause, left[edges], None] * self.total[right[edges]]
+                spread = covariance[used[:, None], used] @ slopes
+                variances += np.where(slopes.any(axis=0), (slopes * spread).sum(axis=0), 0)
+        return np.sqrt(variances)
+
+    def _of_two_kinds(self, rows: Parameters, columns: Parameters) -> Floats:
+        a, b, c, d = rows.left[:, None], rows.right[:, None], columns.left, columns.right
+        k = self.errors if rows.kind[0] == CONCENTRATION else self.precision
+        if columns.kind[0] == WEIGHT:
+            if rows.kind[0] == WEIGHT:
+                return k[b, d] * self.implied[a, c]
+            return k[a, d] * self.total[b, c] + k[b, d] * self.total[a, c]
+        if rows.kind[0] == WEIGHT:
+            return self._of_two_kinds(columns, rows).T
+        return k[a, c] * k[b, d] + k[a, d] * k[b, c]
+
+    @cached_property
+    def _variances(self) -> Floats:
+        """The diagonals of ``Ω``, ``K`` and ``Σ``, end to end."""
+        return np.concatenate([np.diag(m) for m in (self.errors, self.precision, self.implied)])
+
+    @cached_property
+    def _standardizing_variances(self) -> tuple[Ints, Ints, Floats]:
+        """Where in `_variances` a standardizer ``first ** power / sqrt(second)`` finds each."""
+        kind, left, right = self.parameters
+        p = len(self.total)
+        by_implied = (kind == WEIGHT) | ((kind == COVARIANCE) & (left == right))
+        offset = np.where(by_implied, 2 * p, np.where(kind == COVARIANCE, 0, p))
+        return offset + left, offset + right, np.where(kind == WEIGHT, 0.5, -0.5)
+
+    @cached_property
+    def _standardizers(self) -> Floats:
+        kind, left, right = self.parameters
+        first, second, power = self._standardizing_variances
+        sign = np.where((kind == CONCENTRATION) & (left != right), -1.0, 1.0)
+        return sign * self._variances[first] ** power / np.sqrt(self._variances[second])
+
+    def _log_variance_slopes(self, moved: Parameters) -> Floats:
+        """Return the derivative of the log of each of `_variances` by each parameter."""
+        kind, left, right = moved
+        p = len(self.total)
+        slopes = np.zeros((3 * p, len(kind)))
+        own = np.flatnonzero(left == right)
+        slopes[left[own] + p * (kind[own] == CONCENTRATION), own] = 1
+        first = np.where((kind == WEIGHT)[:, None], self.implied[left], self.total[left])
+        paths = first * self.total[right]
+        undirected = kind == CONCENTRATION
+        paths[undirected] = -self.implied[left[undirected]] * self.implied[right[undirected]]
+        slopes[2 * p :] = 2 * _halves(moved) * paths.T
+        return slopes / self._variances[:, None]
+
+
+def _halves(parameters: Parameters) -> Floats:
+    return np.where(parameters.left == parameters.right, 0.5, 1.0)
+
+
+def _inverse(information: Floats) -> Floats:
+    """Invert a matrix of information, or return NaN if it is singular to working precision."""
+    try:
+        inverse = np.asarray(np.linalg.inv(information), dtype=float)
+    except np.linalg.LinAlgError:
+        return np.full_like(information, np.nan)
+    inflation = np.diag(inverse) * np.diag(information)
+    usable = ((inflation > 0.99) & (inflation < 1e14)).all()
+    return inverse if usable else np.full_like(information, np.nan)

@@ -1,0 +1,48 @@
+"""The Gaussian log-likelihood of data that played no part in a fit."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from pyhybridadmg.arrays import Floats
+from pyhybridadmg.data.dataset import Covariance, Dataset
+from pyhybridadmg.data.intake import Data, load, read_rows
+
+
+def loglik(data: Data, names: Sequence[str], mean: Floats | None, covariance: Floats) -> float:
+    """Return the log-likelihood of the named columns. With no `mean`, theirs is used."""
+    if isinstance(data, Covariance | Dataset):
+        dataset = load(data, columns=names)
+        if dataset.rows is None:
+            scatter = dataset.covariance
+            if mean is not None and dataset.mean is not None:
+                scatter = scatter + np.outer(dataset.mean - mean, dataset.mean - mean)
+            return dataset.n * _per_row(scatter, covariance)
+        rows = dataset.rows
+    else:
+        rows = read_rows(data, columns=names)
+    seen = ~np.isnan(rows)
+    if mean is None:
+        mean = np.nansum(rows, axis=0) / np.maximum(seen.sum(axis=0), 1)
+    groups: list[slice | np.ndarray] = [slice(None)] if len(rows) else []
+    if not seen.all():
+        order = np.lexsort(np.packbits(seen, axis=1).T)
+        groups = [*np.split(order, np.flatnonzero(np.diff(seen[order], axis=0).any(axis=1)) + 1)]
+    total = 0.0
+    for group in groups:
+        kept = np.flatnonzero(seen[group][0])
+        centred = (rows[group] - mean)[:, kept]
+        scatter = centred.T @ centred / len(centred)
+        total += len(centred) * _per_row(scatter, covariance[np.ix_(kept, kept)])
+    return total
+
+
+def _per_row(scatter: Floats, covariance: Floats) -> float:
+    scale = np.sqrt(np.diag(covariance))
+    units = np.outer(scale, scale)
+    correlation = covariance / units
+    misfit = np.linalg.slogdet(correlation)[1] + np.trace(
+        np.linalg.solve(correlation, scatter / units)
+    )
+    return float(-(misfit + len(scale) * math.log(2 * math.pi)) / 2 - np.log(scale).sum())
