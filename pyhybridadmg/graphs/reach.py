@@ -29,6 +29,18 @@ def row_sets(matrix: Bools) -> list[int]:
     return [int.from_bytes(row.tobytes(), "little") for row in packed]
 
 
+def set_rows(sets: Sequence[int]) -> Bools:
+    """Return the square matrix whose rows are these sets."""
+    p, width = len(sets), (len(sets) + 7) // 8
+    packed = np.frombuffer(b"".join(nodes.to_bytes(width, "little") for nodes in sets), np.uint8)
+    return np.unpackbits(packed.reshape(p, width), axis=1, count=p, bitorder="little").view(bool)
+
+
+def transposed(sets: Sequence[int]) -> list[int]:
+    """Turn each node's parents into each node's children, or the reverse."""
+    return row_sets(set_rows(sets).T)
+
+
 def spread(nodes: int, neighbours: Sequence[int]) -> int:
     """Return the nodes one step from any of `nodes`."""
     reached = 0
@@ -78,6 +90,10 @@ class Families:
     def ancestors(self) -> list[int]:
         """Each node's ancestors, itself among them."""
         return [closure(1 << node, self.parents) for node in range(len(self.parents))]
+
+    def anterior(self, nodes: int) -> int:
+        """Return `nodes` and all that reach them along ``->`` and ``--`` edges."""
+        return closure(spread(nodes, self.ancestors), self.neighbours)
 
     def m_connected(self, sources: int, given: int) -> int:
         """Return the nodes that an m-connecting walk joins to `sources`."""

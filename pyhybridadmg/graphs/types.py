@@ -5,15 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import combinations
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
-import networkx as nx
+import numpy as np
 
 from pyhybridadmg.errors import GraphError
 from pyhybridadmg.graphs.base import Graph
-from pyhybridadmg.graphs.marks import Edge, Link
-from pyhybridadmg.graphs.reach import Families, bits, members, topological_order
+from pyhybridadmg.graphs.marks import CIRCLE, HEAD, TAIL, Edge, Link
+from pyhybridadmg.graphs.patterns import complete, extend
+from pyhybridadmg.graphs.reach import Families, bits, members, row_sets, set_rows, topological_order
+from pyhybridadmg.graphs.sketch import Sketch
 from pyhybridadmg.graphs.text import quote, write_link
+from pyhybridadmg.graphs.zhang import ZhangRules
+
+if TYPE_CHECKING:
+    from pyhybridadmg.arrays import Bools
+
+_NO_DAG = "No DAG has these edges: every way to direct them makes a cycle or a new collider."
 
 
 class AcyclicGraph(Graph):
@@ -62,26 +70,59 @@ class AcyclicGraph(Graph):
             raise GraphError(f"{self._names(shared)[0]!r} is in more than one of the three sets.")
         return not self.families.m_connected(first, blocked) & second
 
-    def to_mag(self) -> MAG:
+    def to_mag(self, hidden: str | Iterable[str] = (), selected: str | Iterable[str] = ()) -> MAG:
         """Return the maximal ancestral graph with the same separations and ancestors.
 
         The ends of an inducing path become adjacent, and an edge points from a node to its
-        descendant where there is one (Turnbull 2024, Algorithm 1).
+        descendant where there is one (Turnbull 2024, Algorithm 1). The `hidden` nodes are
+        marginalised out, and the `selected` ones conditioned on (Richardson and Spirtes 2002).
 
         Examples
         --------
         >>> print(ADMG.parse("a -> b -> c -> d; b <-> d").to_mag())
         a -> b; a -> d; b -> c; b -> d; c -> d
+        >>> print(DAG.parse("a -> b <- u -> c").to_mag(hidden="u"))
+        a -> b; b <-> c
         """
-        ancestors = self.families.ancestors
-        links = [link for link in self.edges if link.arrow != "<->"]
-        confounded = [(self.index(a), self.index(b)) for a, b in self.bidirected_edges]
-        for a, b in [*confounded, *self._inseparable_gaps()]:
-            if ancestors[a] >> b & 1:
+        unseen, given = self._bits(hidden), self._bits(selected)
+        if unseen & given:
+            raise GraphError(f"{self._names(unseen & given)[0]!r} is both hidden and selected.")
+        families = self.families
+        seen = (1 << len(self.nodes)) - 1 & ~unseen & ~given
+        causes = [families.anterior(1 << node | given) for node in range(len(self.nodes))]
+        joined = np.argwhere(np.triu(self.adjacent)).tolist()
+        if unseen or given:
+            joined = [
+                (a, b)
+                for a, b in combinations(members(seen), 2)
+                for blocked in [(causes[a] | causes[b]) & ~unseen & ~(1 << a | 1 << b)]
+                if families.m_connected(1 << a, blocked) >> b & 1
+            ]
+        else:
+            joined += self._inseparable_gaps()
+        links = []
+        for a, b in joined:
+            if causes[a] >> b & 1:
                 a, b = b, a
-            arrow = "->" if ancestors[b] >> a & 1 else "<->"
+            arrow = "--" if causes[a] >> b & 1 else "->" if causes[b] >> a & 1 else "<->"
             links.append(Link(self.nodes[a], arrow, self.nodes[b]))
-        return MAG(self.nodes, links)
+        return MAG(self._names(seen), links)
+
+    def to_pag(self, hidden: str | Iterable[str] = (), selected: str | Iterable[str] = ()) -> PAG:
+        """Return the marks that every MAG with the separations of `to_mag` shares.
+
+        Examples
+        --------
+        >>> print(DAG.parse("a -> c <- b; c -> d").to_pag())
+        a o-> c; c -> d; b o-> c
+        """
+        mag = self.to_mag(hidden, selected)
+        causes = [mag.families.anterior(1 << node) for node in range(len(mag.nodes))]
+        sketch = Sketch(mag.adjacent)
+        rules = ZhangRules(sketch, lambda a, b, c: bool((causes[a] | causes[c]) >> b & 1))
+        rules.orient_colliders()
+        rules.apply()
+        return PAG.from_marks(mag.nodes, sketch.marks())
 
     def _inseparable_gaps(self) -> Iterator[tuple[int, int]]:
         """Yield the pairs that are not adjacent, though no set separates them."""
@@ -92,6 +133,8 @@ class AcyclicGraph(Graph):
 
     def _check(self) -> None:
         if len(topological_order(self.directed)) < len(self.nodes):
+            import networkx as nx
+
             cycle = [quote(a) for a, _ in nx.find_cycle(nx.DiGraph(self.directed_edges))]
             raise GraphError(f"The graph has a cycle: {' -> '.join([*cycle, cycle[0]])}.")
 
@@ -106,6 +149,16 @@ class DAG(AcyclicGraph):
     """A directed acyclic graph."""
 
     arrows = ("->",)
+
+    def to_cpdag(self) -> CPDAG:
+        """Return the class of the DAGs with the same separations.
+
+        Examples
+        --------
+        >>> print(DAG.parse("a -> b -> c <- d").to_cpdag())
+        a -- b; b -> c; d -> c
+        """
+        return PDAG(self.nodes, self.edges).to_cpdag()
 
 
 class ADMG(AcyclicGraph):
@@ -161,17 +214,85 @@ class UndirectedGraph(Graph):
     arrows = ("--",)
 
 
-class PDAG(Graph):
+class PartlyDirectedGraph(Graph):
+    """A graph that stands for the DAGs that direct its ``--`` edges with no new collider."""
+
+    def to_dag(self) -> DAG:
+        """Return one of those DAGs, the one that pcalg's ``pdag2dag`` gives.
+
+        Examples
+        --------
+        >>> print(PDAG.parse("a -> b -- c").to_dag())
+        a -> b; b -> c
+        """
+        extension = extend(row_sets(self.directed.T), row_sets(self.undirected))
+        if extension is None or self.bidirected.any():
+            raise GraphError(_NO_DAG)
+        return DAG.from_matrices(self.nodes, set_rows(extension[0]).T)
+
+    def to_cpdag(self) -> CPDAG:
+        """Return the equivalence class to which those DAGs belong."""
+        directed, undirected = self._completed()
+        return CPDAG.from_matrices(self.nodes, directed, undirected=undirected)
+
+    def _completed(self) -> tuple[Bools, Bools]:
+        completed = complete(row_sets(self.directed.T), row_sets(self.undirected))
+        if completed is None or self.bidirected.any():
+            raise GraphError(_NO_DAG)
+        return set_rows(completed[0]).T, set_rows(completed[1])
+
+
+class PDAG(PartlyDirectedGraph):
     """A partly directed graph, as PC can return on a finite sample. ``<->`` marks a conflict."""
 
     arrows = ("->", "--", "<->")
 
 
-class CPDAG(Graph):
+class CPDAG(PartlyDirectedGraph):
     """A Markov equivalence class of DAGs: an edge is directed where all its members agree."""
 
     arrows = ("->", "--")
 
+    def _check(self) -> None:
+        directed, _ = self._completed()
+        for a, b in np.argwhere(directed != self.directed).tolist():
+            edge = write_link(Link(self.nodes[a], "->", self.nodes[b]))
+            fault = "every DAG in its class has" if directed[a, b] else "its class can reverse"
+            raise GraphError(f"The graph is a PDAG but not a CPDAG: {fault} {edge}.")
+
 
 class PAG(Graph):
-    """A partial ancestral graph: a class of MAGs, with a circle where its members differ."""
+    """A partial ancestral graph: a class of MAGs, with a circle where its members differ.
+
+    FCI on a finite sample can give marks that no class has. This type holds those too, and
+    `is_valid` tells them apart.
+    """
+
+    @cached_property
+    def is_valid(self) -> bool:
+        """Whether these are exactly the marks of some class of MAGs."""
+        try:
+            return self.to_mag().to_pag() == self
+        except GraphError:
+            return False
+
+    def to_mag(self, root: str | None = None) -> MAG:
+        """Return a MAG of the class with no head at `root` but those that the PAG has.
+
+        ``o->`` and ``--o`` become ``->``, and the ``o-o`` edges are directed with no unshielded
+        collider (Zhang 2008, Theorem 2). It is the MAG that pcalg's ``pag2magAM`` gives.
+
+        Examples
+        --------
+        >>> print(PAG.parse("a o-o b o-o c").to_mag(root="b"))
+        b -> a; b -> c
+        """
+        marks = self.marks.copy()
+        circles = marks == CIRCLE
+        kept = None if root is None else self.index(root)
+        extension = extend([0] * len(marks), row_sets(circles & circles.T), kept)
+        if extension is None:
+            raise GraphError("The PAG is not valid: its o-o edges have a cycle with no chord.")
+        marks[circles] = TAIL
+        marks[set_rows(extension[0]).T | circles & (self.marks.T == TAIL)] = HEAD
+        return MAG.from_marks(self.nodes, marks)

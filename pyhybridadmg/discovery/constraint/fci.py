@@ -1,0 +1,97 @@
+"""The FCI algorithm (Spirtes et al. 2000), with the complete rules of Zhang (2008)."""
+
+import numpy as np
+
+from pyhybridadmg.control import Control
+from pyhybridadmg.discovery.constraint.colliders import judge_triples
+from pyhybridadmg.discovery.constraint.options import DEFAULTS, Options
+from pyhybridadmg.discovery.constraint.result import ConstraintResult
+from pyhybridadmg.discovery.constraint.search import Search, Source, searching
+from pyhybridadmg.discovery.constraint.skeleton import find_skeleton
+from pyhybridadmg.graphs.constraints import Constraints
+from pyhybridadmg.graphs.reach import members, row_sets, set_rows
+from pyhybridadmg.graphs.types import PAG
+from pyhybridadmg.graphs.zhang import ZhangRules
+from pyhybridadmg.independence.questions import Questions
+
+
+def fci(
+    source: Source,
+    options: Options = DEFAULTS,
+    constraints: Constraints | None = None,
+    control: Control | None = None,
+) -> ConstraintResult:
+    """Find the skeleton, thin it by Possible-D-SEP, and orient it.
+
+    If `Options.max_tests` or the control stops the tests, the edges that remain are oriented.
+    """
+    with searching(source, options, constraints, control) as search:
+        find_skeleton(search)
+        if options.do_pdsep and not search.examiner.cut_short:
+            _thin_by_possible_d_sep(search)
+        sketch = search.sketch()
+        if options.conservative or options.maj_rule:
+            judge_triples(
+                search,
+                sketch,
+                sketch.unshielded_triples(),
+                majority=options.maj_rule,
+                need_evidence=not options.do_pdsep,
+            )
+    enabled = list(options.rules)
+    if not options.selection_bias:
+        enabled[4:7] = False, False, False
+    rules = ZhangRules(sketch, search.separates)
+    rules.orient_colliders()
+    rules.apply(enabled)
+    return search.result("fci", PAG.from_marks(search.names, sketch.marks()), sketch)
+
+
+def _thin_by_possible_d_sep(search: Search) -> None:
+    """Test each edge given the subsets of Possible-D-SEP that the skeleton has not tried."""
+    options, p = search.options, len(search.names)
+    pools = set_rows(_possible_d_sep(search))
+    sizes = pools.sum(axis=1)
+    m_max = len(search.n_tests) - 1 if options.type == "adaptive" else options.m_max
+    largest = min(int(sizes.max()), p if m_max is None else m_max)
+    small = sizes[:, None] - pools <= (p if options.pdsep_max is None else options.pdsep_max)
+    xs, ys = np.divmod(np.flatnonzero(search.unsettled & small), p)
+    everything = Questions(xs, ys, pools, 1, largest, search.adjacent)
+    tests = np.zeros(largest + 1, np.int64)
+    with search.examiner.progress("Possible-D-SEP", everything):
+        for x in range(p):
+            ys = np.flatnonzero(search.unsettled[x] & small[x])
+            if largest and len(ys) and (pools[x] > search.adjacent[x]).any():
+                tests[1:] += search.thin(everything._replace(xs=np.full(len(ys), x), ys=ys))
+    search.n_tests_pdsep = np.trim_zeros(tests, "b").tolist()
+
+
+def _possible_d_sep(search: Search) -> list[int]:
+    """Return what each node reaches along walks on which each triple is a collider or a triangle."""
+    adjacent = row_sets(search.adjacent)
+    onward: list[dict[int, int]] = [{} for _ in adjacent]  # [a][b]: the steps after a, b
+    for b, around in enumerate(adjacent):
+        into = 0
+        for a in members(around):
+            for c in members(around & ~adjacent[a] & -2 << a):
+                if not search.separates(a, b, c):
+                    into |= 1 << a | 1 << c
+        for a in members(around):
+            onward[a][b] = around & adjacent[a] | (into & ~(1 << a) if into >> a & 1 else 0)
+    return [_reach(x, adjacent[x], onward) for x in range(len(adjacent))]
+
+
+def _reach(x: int, first: int, onward: list[dict[int, int]]) -> int:
+    everyone = (1 << len(onward)) - 1
+    taken = [0] * len(onward)
+    taken[x], reached = first, first | 1 << x
+    queue = [(x, first)]
+    for a, steps in queue:
+        for b in members(steps):
+            if new := onward[a][b] & ~taken[b]:
+                taken[b] |= new
+                reached |= new
+                queue.append((b, new))
+        if reached == everyone:
+            break
+    return reached & ~(1 << x)

@@ -1,0 +1,96 @@
+"""The settings of the constraint-based searches."""
+
+import math
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
+from typing import Any, Literal
+
+import numpy as np
+
+from pyhybridadmg.arrays import Bools
+from pyhybridadmg.errors import SettingError
+from pyhybridadmg.graphs.zhang import ALL_RULES
+
+SkeletonMethod = Literal["stable", "original"]
+FciType = Literal["normal", "anytime", "adaptive"]
+
+_SHARED = ("alpha", "m_max", "skel_method", "fixed_gaps", "fixed_edges", "na_delete", "max_tests")
+_COLLIDERS = (*_SHARED, "conservative", "maj_rule")
+USED_BY = {
+    "skeleton": _SHARED,
+    "pc": (*_COLLIDERS, "solve_confl"),
+    "fci": (*_COLLIDERS, "type", "pdsep_max", "do_pdsep", "rules", "selection_bias"),
+    "rfci": (*_COLLIDERS, "rules"),
+}
+"""The options that each search reads."""
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    """pcalg's arguments in snake case, with its defaults. `pyhybridadmg.fci` explains them."""
+
+    alpha: float = 0.05
+    m_max: int | None = None
+    skel_method: SkeletonMethod = "stable"
+    fixed_gaps: Bools | None = None
+    fixed_edges: Bools | None = None
+    na_delete: bool = True
+    conservative: bool = False
+    maj_rule: bool = False
+    solve_confl: bool = False
+    type: FciType = "normal"
+    pdsep_max: int | None = None
+    do_pdsep: bool = True
+    rules: tuple[bool, ...] = ALL_RULES
+    selection_bias: bool = True
+    max_tests: int | None = None
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.alpha, Real) and 0 < self.alpha < 1):
+            raise SettingError(f"alpha must be between 0 and 1, not {self.alpha!r}.")
+        vars(self)["alpha"] = float(self.alpha)
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if field.name in ("m_max", "pdsep_max", "max_tests"):
+                vars(self)[field.name] = _limit(field.name, value)
+            elif isinstance(field.default, bool):
+                vars(self)[field.name] = _switch(field.name, value)
+        if np.shape(self.rules) != (10,):
+            raise SettingError("rules must be ten Booleans, one for each of Zhang's rules.")
+        vars(self)["rules"] = tuple(_switch("Each of rules", rule) for rule in self.rules)
+        if self.skel_method not in ("stable", "original"):
+            raise SettingError(
+                "The skeleton method must be 'stable' or 'original', which are both compiled, "
+                f"not {self.skel_method!r}."
+            )
+        if self.type not in ("normal", "anytime", "adaptive"):
+            raise SettingError(
+                f"type must be 'normal', 'anytime' or 'adaptive', not {self.type!r}."
+            )
+        if self.type == "anytime" and self.m_max is None:
+            raise SettingError("Anytime FCI needs m_max.")
+        if self.type == "adaptive" and self.m_max is not None:
+            raise SettingError("Adaptive FCI sets its own m_max; leave that out.")
+        if self.conservative and self.maj_rule:
+            raise SettingError("Choose the conservative rule or the majority rule, not both.")
+
+    def used_by(self, method: str) -> dict[str, Any]:
+        """Return the options that a search reads."""
+        return {name: getattr(self, name) for name in USED_BY[method]}
+
+
+def _limit(name: str, value: object) -> int | None:
+    if value is None or (isinstance(value, Real) and value == math.inf):
+        return None
+    if isinstance(value, bool) or not (isinstance(value, Real) and value % 1 == 0) or value < 0:
+        raise SettingError(f"{name} must be a whole number from 0 up, or None, not {value!r}.")
+    return int(float(value))
+
+
+def _switch(name: str, value: object) -> bool:
+    if not isinstance(value, Integral | np.bool_) or value not in (0, 1):
+        raise SettingError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+DEFAULTS = Options()

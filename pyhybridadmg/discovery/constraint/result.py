@@ -1,0 +1,196 @@
+"""What a constraint-based search returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyhybridadmg.arrays import Floats
+from pyhybridadmg.discovery.constraint.options import Options
+from pyhybridadmg.errors import BackendError, GraphError
+from pyhybridadmg.graphs.base import Graph
+from pyhybridadmg.graphs.marks import CIRCLE, Edge
+from pyhybridadmg.graphs.text import quote, write_link
+from pyhybridadmg.graphs.types import CPDAG, PAG, PDAG
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What the tests showed, by the positions of the nodes."""
+
+    separators: Mapping[tuple[int, int], tuple[int, ...]]
+    """Each separating set that is not empty, under either order of its pair or both."""
+    p_max: Floats
+    n_tests: tuple[int, ...]
+    n_tests_pdsep: tuple[int, ...] = ()
+    ambiguous: tuple[tuple[int, int, int], ...] = ()
+    unseparated: frozenset[tuple[int, int]] = frozenset()
+    """The pairs, in both orders, that were made gaps without a separating set."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ConstraintResult:
+    """The graph that `skeleton`, `pc`, `fci` or `rfci` found, with the evidence for it."""
+
+    method: str
+    graph: Graph
+    """An `UndirectedGraph`; from PC a `CPDAG`, or a `PDAG` if it is not one; or a `PAG`."""
+    options: Options
+    evidence: Evidence | None
+    n: int | None
+    """The sample size; None for a test that has none, such as an oracle."""
+    backend: str = "native"
+    versions: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    cut_short: str | None = None
+    """Why tests were left undone, such as ``"max_tests"``; None if none were."""
+    used_knowledge: bool = False
+    test: str = "FisherZ"
+
+    def __post_init__(self) -> None:
+        if self.method == "pc" and isinstance(self.graph, PDAG):
+            try:
+                vars(self)["graph"] = CPDAG(self.graph.nodes, self.graph.edges)
+            except GraphError:
+                return
+
+    @cached_property
+    def valid(self) -> bool:
+        """Whether the graph is a true CPDAG or PAG. Tests that contradict each other spoil that.
+
+        Prior knowledge adds marks, so with it this says whether the graph narrows a true one.
+        """
+        graph = self.graph
+        if not self.used_knowledge:
+            return graph.is_valid if isinstance(graph, PAG) else not isinstance(graph, PDAG)
+        try:
+            if isinstance(graph, PAG):
+                shared = graph.to_mag().to_pag().marks
+                return bool(np.all((shared == graph.marks) | (shared == CIRCLE)))
+            if isinstance(graph, PDAG):
+                graph.to_dag()
+        except GraphError:
+            return False
+        return True
+
+    def separating_set(self, a: str, b: str) -> tuple[str, ...] | None:
+        """Return the set that made `a` and `b` independent, or None if no test found one."""
+        x, y = self.graph.index(a), self.graph.index(b)
+        evidence = self._evidence
+        if x == y or self.graph.adjacent[x, y] or (x, y) in evidence.unseparated:
+            return None
+        given = {*evidence.separators.get((x, y), ()), *evidence.separators.get((y, x), ())}
+        return tuple(self.graph.nodes[node] for node in sorted(given))
+
+    @property
+    def separating_sets(self) -> dict[Edge, tuple[str, ...]]:
+        """The separating set of each pair that has one, with the pair in the order of the nodes."""
+        found = {pair: self.separating_set(*pair) for pair in self._pairs(~self.graph.adjacent)}
+        return {pair: given for pair, given in found.items() if given is not None}
+
+    @property
+    def p_max(self) -> pd.DataFrame:
+        """Each pair's largest p-value in the skeleton and Possible-D-SEP phases, or -inf."""
+        p_max, names = self._evidence.p_max, list(self.graph.nodes)
+        return pd.DataFrame(np.maximum(p_max, p_max.T), index=names, columns=names)
+
+    @property
+    def n_tests(self) -> tuple[int, ...]:
+        """The number of the skeleton's tests, by the size of the conditioning set."""
+        return self._evidence.n_tests
+
+    @property
+    def n_tests_pdsep(self) -> tuple[int, ...]:
+        """The same for FCI's Possible-D-SEP phase."""
+        return self._evidence.n_tests_pdsep
+
+    @property
+    def ambiguous_triples(self) -> tuple[tuple[str, str, str], ...]:
+        """The unshielded triples whose middle node the tests called neither a collider nor not."""
+        names = self.graph.nodes
+        return tuple((names[a], names[b], names[c]) for a, b, c in self._evidence.ambiguous)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The options that the search read, with fixed gaps and edges as pairs of names."""
+        return {
+            name: self._pairs(value) if isinstance(value, np.ndarray) else value
+            for name, value in self.options.used_by(self.method).items()
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the result as plain values, as ``--json`` prints it."""
+        graph = self.graph
+        summary = {
+            "method": self.method,
+            "graph_type": type(graph).__name__,
+            "nodes": graph.nodes,
+            "edges": [tuple(link) for link in graph.edges],
+            "directed_edges": graph.directed_edges,
+            "bidirected_edges": graph.bidirected_edges,
+            "valid": self.valid,
+            "n": self.n,
+            "test": self.test,
+            "settings": self.settings,
+            "backend": self.backend,
+            "versions": dict(self.versions),
+            "cut_short": self.cut_short,
+            "notes": self.notes,
+        }
+        if self.evidence is None:
+            return summary
+        return summary | {
+            "separating_sets": [
+                {"pair": pair, "given": given} for pair, given in self.separating_sets.items()
+            ],
+            "p_max": self.p_max.to_numpy().tolist(),
+            "n_tests": self.n_tests,
+            "n_tests_pdsep": self.n_tests_pdsep,
+            "ambiguous_triples": self.ambiguous_triples,
+        }
+
+    @property
+    def _evidence(self) -> Evidence:
+        if self.evidence is None:
+            raise BackendError(f"The backend {self.backend!r} returned a graph but not its tests.")
+        return self.evidence
+
+    def _pairs(self, matrix: np.ndarray) -> list[Edge]:
+        names = self.graph.nodes
+        return [(names[a], names[b]) for a, b in np.argwhere(np.triu(matrix, 1)).tolist()]
+
+    def __repr__(self) -> str:
+        graph = self.graph
+        facts = [f"{len(graph.nodes)} variables"]
+        if self.n is not None:
+            facts.append(f"n = {self.n:,}")
+        facts.append(f"{self.test} at alpha = {self.options.alpha:g}")
+        if self.evidence is not None:
+            facts.append(f"{sum(self.n_tests) + sum(self.n_tests_pdsep):,} tests")
+        if self.backend != "native":
+            facts.append(f"backend {self.backend}")
+        title = "Skeleton" if self.method == "skeleton" else self.method.upper()
+        lines = [f"{title}: {', '.join(facts)}", ""]
+        lines += [f"  {write_link(link)}" for link in graph.edges] or ["  (no edges)"]
+        joined = graph.adjacent.any(axis=0)
+        lone = [quote(name) for name, used in zip(graph.nodes, joined, strict=True) if not used]
+        remarks = [f"No edge meets {', '.join(lone)}."] if lone and graph.edges else []
+        remarks += self._remarks()
+        return "\n".join([*lines, *([""] if remarks else []), *remarks])
+
+    def _remarks(self) -> list[str]:
+        remarks = []
+        is_pag = isinstance(self.graph, PAG)
+        if is_pag and self.graph.edges:
+            remarks.append("An arrowhead: not a cause of the other end. A circle: undetermined.")
+        if self.evidence is not None and self.evidence.ambiguous:
+            remarks.append(f"Ambiguous triples, left unoriented: {len(self.evidence.ambiguous)}.")
+        if not self.valid:
+            members, kind = ("MAGs", "PAG") if is_pag else ("DAGs", "CPDAG")
+            remarks.append(f"This is not a valid {kind}: no class of {members} has these marks.")
+        if self.cut_short:
+            remarks.append(f"Cut short ({self.cut_short}): edges that were not tested remain.")
+        return [*remarks, *self.notes]

@@ -1,0 +1,139 @@
+"""The state that a constraint-based search builds up: who is adjacent, and what separates whom."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+import numpy as np
+
+from pyhybridadmg.arrays import Bools, Ints
+from pyhybridadmg.control import Control
+from pyhybridadmg.data.dataset import Dataset
+from pyhybridadmg.discovery.constraint.options import Options
+from pyhybridadmg.discovery.constraint.result import ConstraintResult, Evidence
+from pyhybridadmg.graphs.base import Graph
+from pyhybridadmg.graphs.constraints import Constraints
+from pyhybridadmg.graphs.reach import members
+from pyhybridadmg.graphs.sketch import Sketch
+from pyhybridadmg.independence.examiner import Examiner
+from pyhybridadmg.independence.fisher import FisherZ
+from pyhybridadmg.independence.protocol import IndependenceTest
+from pyhybridadmg.independence.questions import SEPARATED, Questions
+
+Source = Dataset | IndependenceTest
+
+
+class Search:
+    """One run's adjacencies and separating sets.
+
+    Attributes
+    ----------
+    adjacent
+        The edges that remain.
+    unsettled
+        The pairs to test: the edges that are not fixed, and the gaps that prior knowledge made.
+        Such a gap still needs its separating set, to tell the colliders around it.
+    separators
+        ``separators[x, y]``: a separating set, if not empty, drawn from around ``x``.
+    """
+
+    def __init__(
+        self, source: Source, options: Options, constraints: Constraints | None, control: Control
+    ) -> None:
+        test = FisherZ(source) if isinstance(source, Dataset) else source
+        self.names = tuple(test.names)
+        self.options = options
+        self.constraints = constraints
+        self.examiner = Examiner(
+            test, options.alpha, control, na_delete=options.na_delete, max_tests=options.max_tests
+        )
+        p = len(self.names)
+        self.adjacent: Bools = ~np.eye(p, dtype=bool)
+        if options.fixed_gaps is not None:
+            self.adjacent &= ~options.fixed_gaps
+        self.unsettled: Bools = self.adjacent.copy()
+        if options.fixed_edges is not None:
+            self.unsettled &= ~options.fixed_edges
+        if constraints is not None:
+            self.adjacent &= constraints.directed | constraints.directed.T | constraints.bidirected
+            self.unsettled &= constraints.absent
+        self.separators: dict[tuple[int, int], tuple[int, ...]] = {}
+        self.p_max = np.full((p, p), -np.inf)
+        np.fill_diagonal(self.p_max, 1)
+        self.n_tests: list[int] = []
+        self.n_tests_pdsep: list[int] = []
+        self.notes = list(source.notes if isinstance(source, Dataset) else ())
+
+    def thin(self, questions: Questions) -> Ints:
+        """Remove each pair that the answers separate. Return the number of tests of each size."""
+        answers = self.examiner.answer(questions)
+        xs, ys = questions.xs, questions.ys
+        self.p_max[xs, ys] = np.maximum(self.p_max[xs, ys], answers.p_max)
+        found = np.flatnonzero(answers.status == SEPARATED)
+        if len(found):
+            xs, ys = xs[found], ys[found]
+            for matrix in self.adjacent, self.unsettled:
+                matrix[xs, ys] = matrix[ys, xs] = False
+            if questions.largest:
+                columns = xs, ys, answers.size[found], answers.given[found]
+                for x, y, size, given in zip(*(c.tolist() for c in columns), strict=True):
+                    self.separators[x, y] = tuple(given[:size])
+        tests: Ints = answers.tests.sum(axis=0)
+        return tests
+
+    def separating_set(self, a: int, c: int) -> list[int]:
+        """Return all that is recorded as separating two nodes."""
+        both = *self.separators.get((a, c), ()), *self.separators.get((c, a), ())
+        return list(dict.fromkeys(both))
+
+    def separates(self, a: int, b: int, c: int) -> bool | None:
+        """Say whether `b` is in the separating set of `a` and `c`; None if they await one."""
+        if self.constraints is not None and self.unsettled[a, c]:
+            return None
+        return b in self.separators.get((a, c), ()) or b in self.separators.get((c, a), ())
+
+    def sketch(self) -> Sketch:
+        """Return the skeleton, ready to orient, with the marks that prior knowledge gives."""
+        sketch = Sketch(self.adjacent)
+        if self.constraints is not None:
+            sketch.impose(self.constraints)
+            for a, b, c in list(sketch.unshielded_triples()):
+                if self.separates(a, b, c) is None:
+                    sketch.doubt(a, b, c)
+        return sketch
+
+    def result(self, method: str, graph: Graph, sketch: Sketch | None = None) -> ConstraintResult:
+        """Wrap up the run."""
+        gaps = self.unsettled & ~graph.adjacent
+        if self.options.fixed_gaps is not None:
+            gaps |= self.options.fixed_gaps
+        doubts = {} if sketch is None else sketch.ambiguous
+        ambiguous = [(a, b, c) for (a, b), ends in doubts.items() for c in members(ends) if a < c]
+        test = self.examiner.test
+        evidence = Evidence(
+            self.separators,
+            self.p_max,
+            tuple(self.n_tests),
+            tuple(self.n_tests_pdsep),
+            tuple(sorted(ambiguous)),
+            frozenset(map(tuple, np.argwhere(gaps).tolist())),
+        )
+        return ConstraintResult(
+            method,
+            graph,
+            self.options,
+            evidence,
+            getattr(test, "n", None),
+            notes=tuple(self.notes),
+            cut_short=self.examiner.cut_short,
+            used_knowledge=self.constraints is not None,
+            test=type(test).__name__,
+        )
+
+
+@contextmanager
+def searching(
+    source: Source, options: Options, constraints: Constraints | None, control: Control | None
+) -> Iterator[Search]:
+    """Yield a new search, under the caller's control or one of its own."""
+    with Control() if control is None else nullcontext(control) as running:
+        yield Search(source, options, constraints, running)

@@ -1,0 +1,64 @@
+"""The adjacency search of PC (Spirtes et al. 2000), and its stable form (Colombo and Maathuis 2014)."""
+
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+
+from pyhybridadmg.control import Control
+from pyhybridadmg.discovery.constraint.options import DEFAULTS, Options
+from pyhybridadmg.discovery.constraint.result import ConstraintResult
+from pyhybridadmg.discovery.constraint.search import Search, Source, searching
+from pyhybridadmg.graphs.constraints import Constraints
+from pyhybridadmg.graphs.types import UndirectedGraph
+from pyhybridadmg.independence.questions import Questions
+
+
+def skeleton(
+    source: Source,
+    options: Options = DEFAULTS,
+    constraints: Constraints | None = None,
+    control: Control | None = None,
+) -> ConstraintResult:
+    """Find the pairs that no set of neighbours separates."""
+    with searching(source, options, constraints, control) as search:
+        find_skeleton(search)
+    edges = np.triu(search.adjacent)
+    graph = UndirectedGraph.from_matrices(search.names, np.zeros_like(edges), undirected=edges)
+    return search.result("skeleton", graph)
+
+
+def find_skeleton(search: Search) -> None:
+    """Condition on ever larger sets of neighbours, until no node has enough of them."""
+    m_max, nothing = search.options.m_max, np.zeros_like(search.adjacent)
+    for size in count():
+        xs, ys = np.divmod(np.flatnonzero(search.unsettled), len(nothing))
+        level = Questions(xs, ys, search.adjacent.copy(), size, size, nothing)
+        tests, more = 0, False
+        with search.examiner.progress(f"Skeleton, sets of {size}", level):
+            for batch in _batches(search, level):
+                choices = batch.pools.sum(axis=1)[batch.xs] - batch.pools[batch.xs, batch.ys]
+                more |= bool((choices > size).any())
+                tests += int(search.thin(batch)[0])
+        search.n_tests.append(tests)
+        remain = search.adjacent.any() or search.unsettled.any()
+        if not (more and remain) or size == m_max or search.examiner.cut_short:
+            return
+
+
+def _batches(search: Search, level: Questions) -> Iterator[Questions]:
+    """Split a level into runs of questions whose answers do not bear on each other.
+
+    The stable search keeps each node's neighbours as they were when the level began, so a pair
+    waits only for its own first half. The original one sees each removal at once.
+    """
+    xs, ys = level.xs, level.ys
+    if search.options.skel_method == "stable" or level.largest == 0:
+        first = xs < ys
+        yield level._replace(xs=xs[first], ys=ys[first])
+        second = ~first & search.unsettled[xs, ys]
+        yield level._replace(xs=xs[second], ys=ys[second])
+        return
+    for i in range(len(xs)):
+        if search.unsettled[xs[i], ys[i]]:
+            yield level._replace(xs=xs[i : i + 1], ys=ys[i : i + 1], pools=search.adjacent)

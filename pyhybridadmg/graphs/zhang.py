@@ -1,0 +1,163 @@
+"""Zhang's (2008) ten orientation rules, which turn a skeleton and its colliders into a PAG.
+
+In the docstrings ``*`` is any mark. On a finite sample the rules can contradict each other, and
+then their order decides the result; the rules and the edges are visited in pcalg's order.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from itertools import combinations, pairwise, product
+
+from pyhybridadmg.graphs.marks import CIRCLE, HEAD, TAIL
+from pyhybridadmg.graphs.paths import (
+    Path,
+    discriminating_path,
+    uncovered_circle_path,
+    uncovered_directed_path,
+)
+from pyhybridadmg.graphs.reach import members
+from pyhybridadmg.graphs.sketch import Sketch, pairs
+
+ALL_RULES = (True,) * 10
+
+Separates = Callable[[int, int, int], bool | None]
+"""``(a, b, c)``: whether ``b`` is in the set that separates ``a`` and ``c``; None if unknown."""
+
+
+class ZhangRules:
+    """The rules, acting on one sketch."""
+
+    stages: Sequence[Iterable[int]] = (range(1, 5), range(5, 8), range(8, 11))
+    """Each group of rules runs until it changes nothing, before the next begins."""
+
+    def __init__(self, sketch: Sketch, separates: Separates) -> None:
+        self.sketch = sketch
+        self.separates = separates
+
+    def orient_colliders(self) -> None:
+        """R0: the middle of an unshielded triple is a collider unless it separates the ends."""
+        for a, b, c in list(self.sketch.unshielded_triples()):
+            if self.separates(a, b, c) is False:
+                self.sketch.put(a, b, HEAD)
+                self.sketch.put(c, b, HEAD)
+
+    def apply(self, enabled: Sequence[bool] = ALL_RULES) -> None:
+        """Run the enabled rules, of R1 to R10, until nothing changes."""
+        for stage in self.stages:
+            rules = [getattr(self, f"_rule_{number}") for number in stage if enabled[number - 1]]
+            seen = -1
+            while seen != self.sketch.changes:
+                seen = self.sketch.changes
+                for rule in rules:
+                    rule()
+
+    def find_discriminating_path(self, a: int, b: int, c: int) -> Path | None:
+        """Return the path on which R4 acts."""
+        return discriminating_path(self.sketch, a, b, c)
+
+    def leads(self, a: int, first: int, b: int) -> bool:
+        """Say whether an uncovered possibly directed path from `a` to `b` starts with `first`."""
+        return first == b or uncovered_directed_path(self.sketch, a, first, b) is not None
+
+    def _rule_1(self) -> None:
+        """``a *-> b o-* c`` with ``a`` and ``c`` apart is no collider, so ``b -> c``."""
+        g = self.sketch
+        for b, a in pairs(g.near[HEAD]):
+            if g.near[CIRCLE][b]:
+                for c in members(g.near[CIRCLE][b] & g.beyond(a, b)):
+                    g.orient(b, c, TAIL, HEAD)
+
+    def _rule_2(self) -> None:
+        """After ``a -> b *-> c`` or ``a *-> b -> c``, ``c`` cannot cause ``a``: ``a *-> c``."""
+        g = self.sketch
+        for c, a in pairs(g.near[CIRCLE]):
+            if g.children(a) & g.near[HEAD][c] or g.far[HEAD][a] & g.parents(c):
+                g.put(a, c, HEAD)
+
+    def _rule_3(self) -> None:
+        """``a *-> b <-* c`` and an unshielded ``a *-o d o-* c`` give ``d *-> b``."""
+        g = self.sketch
+        for d, b in pairs(g.far[CIRCLE]):
+            ends = g.near[HEAD][b] & g.near[CIRCLE][d]
+            if ends and any(ends & g.beyond(a, d) for a in members(ends)):
+                g.put(d, b, HEAD)
+
+    def _rule_4(self) -> None:
+        """``b``, on a path that discriminates it, is a collider unless it separates the ends."""
+        g = self.sketch
+        for c, b in pairs(g.far[CIRCLE]):
+            for a in members(g.far[HEAD][b] & g.parents(c)):
+                if g.mark(c, b) == CIRCLE and (path := self.find_discriminating_path(a, b, c)):
+                    separates = self.separates(path[0], b, c)
+                    if separates:
+                        g.orient(b, c, TAIL, HEAD)
+                    elif separates is not None:
+                        g.orient(b, c, HEAD, HEAD)
+                        g.put(a, b, HEAD)
+
+    def _rule_5(self) -> None:
+        """Only selection can explain an uncovered cycle of ``o-o`` edges: all become ``--``."""
+        g = self.sketch
+        for b, a in pairs([g.undecided(node) for node in range(len(g.adjacent))]):
+            after_a, before_b = g.undecided(a) & g.apart(b), g.undecided(b) & g.apart(a)
+            for c, d in product(members(after_a), members(before_b)):
+                if g.mark(a, b) == CIRCLE and (path := uncovered_circle_path(g, a, c, d, b)):
+                    for one, other in pairwise((*path, a)):
+                        g.orient(one, other, TAIL, TAIL)
+
+    def _rule_6(self) -> None:
+        """No head meets a ``--`` edge, so ``a -- b o-* c`` gives ``b --* c``."""
+        g = self.sketch
+        for c, b in pairs(g.far[CIRCLE]):
+            if g.near[TAIL][b] & g.far[TAIL][b]:
+                g.put(c, b, TAIL)
+
+    def _rule_7(self) -> None:
+        """``a --o b o-* c`` with ``a`` and ``c`` apart gives ``b --* c``."""
+        g = self.sketch
+        for c, b in pairs(g.far[CIRCLE]):
+            if g.far[TAIL][b] & g.near[CIRCLE][b] & g.beyond(c, b):
+                g.put(c, b, TAIL)
+
+    def _rule_8(self) -> None:
+        """After ``a -> b -> c`` or ``a --o b -> c``, ``a o-> c`` becomes ``a -> c``."""
+        g = self.sketch
+        for c, a in self._half_directed():
+            if g.near[TAIL][a] & ~g.far[TAIL][a] & g.parents(c):
+                g.put(c, a, TAIL)
+
+    def _rule_9(self) -> None:
+        """``a o-> c`` becomes ``a -> c`` beside an uncovered possibly directed ``a, b, …, c``.
+
+        ``b`` and ``c`` must be apart.
+        """
+        g = self.sketch
+        for c, a in self._half_directed():
+            firsts = g.possible_children(a) & g.apart(c)
+            if any(uncovered_directed_path(g, a, b, c) for b in members(firsts)):
+                g.put(c, a, TAIL)
+
+    def _rule_10(self) -> None:
+        """``a o-> c`` becomes ``a -> c`` if ``a`` must cause one of two parents of ``c``."""
+        for c, a in self._half_directed():
+            if self._causes_a_parent(a, c):
+                self.sketch.put(c, a, TAIL)
+
+    def _causes_a_parent(self, a: int, c: int) -> bool:
+        """Say whether paths to two parents of `c` leave `a` through nodes that are apart."""
+        g = self.sketch
+        firsts = g.possible_children(a) & ~(1 << c)
+        forks = [(x, y) for x in members(firsts) for y in members(firsts & g.beyond(x, a))]
+        leads = cache(self.leads)
+        for b, d in combinations(members(g.parents(c)), 2):
+            if firsts >> b & 1 and (firsts & g.apart(b)) >> d & 1:
+                if not g.doubts((b, a, d)):
+                    return True
+            elif any(leads(a, x, b) and leads(a, y, d) for x, y in forks):
+                return True
+        return False
+
+    def _half_directed(self) -> list[tuple[int, int]]:
+        """List ``(c, a)`` for each edge ``a o-> c``."""
+        heads, circles = self.sketch.near[HEAD], self.sketch.far[CIRCLE]
+        return pairs([into & unsure for into, unsure in zip(heads, circles, strict=True)])

@@ -1,0 +1,144 @@
+"""Answering batches of questions with any test, under a budget, with progress and Ctrl-C."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+
+from pyhybridadmg.arrays import Ints
+from pyhybridadmg.control import Control
+from pyhybridadmg.errors import SettingError
+from pyhybridadmg.independence.fisher import FisherZ
+from pyhybridadmg.independence.protocol import IndependenceTest
+from pyhybridadmg.independence.questions import (
+    DELICATE,
+    EXHAUSTED,
+    PENDING,
+    SEPARATED,
+    Answers,
+    Questions,
+)
+from pyhybridadmg.independence.scan import Residuals, advance
+
+_ALONE = 30_000
+"""The subsets that a batch gets on one thread; most need no more, and spare the hand-over."""
+_TURN = 2_000_000
+"""The subsets that a thread takes before it comes back to Python."""
+
+
+class Examiner:
+    """Puts questions to one test at one level.
+
+    Parameters
+    ----------
+    na_delete
+        Whether a p-value of NaN counts as independence.
+    max_tests
+        The subsets after which it answers no more, leaving the questions pending.
+    """
+
+    def __init__(
+        self,
+        test: IndependenceTest,
+        alpha: float,
+        control: Control,
+        *,
+        na_delete: bool = True,
+        max_tests: int | None = None,
+    ) -> None:
+        self.test = test
+        self.alpha = alpha
+        self.cut_short: str | None = None
+        self._control = control
+        self._na_delete = na_delete
+        self._left = math.inf if max_tests is None else max_tests
+        self._threads = control.n_jobs if max_tests is None else 1
+        self._report: Callable[[float], object] = lambda _: None
+        self._advance = None
+        if type(test) is FisherZ:
+            critical = test.critical_squares(alpha)
+            self._advance = partial(advance, test.correlation, float(test.n), critical)
+
+    @contextmanager
+    def progress(self, description: str, questions: Questions) -> Iterator[None]:
+        """Show one bar for these questions, however they are split into batches."""
+        total = questions.bound() if self._control.progress else None
+        with self._control.bar(description, total) as self._report:
+            yield
+        self._report = lambda _: None
+
+    def independent(self, x: int, y: int, given: Sequence[int]) -> bool:
+        """Make a single test. Once the tests are cut short, the answer is no."""
+        if not self._may_go_on():
+            return False
+        self._spend(1)
+        return self._p_value(x, y, given) >= self.alpha
+
+    def answer(self, questions: Questions) -> Answers:
+        """Answer as many of the questions as the budget and the clock allow."""
+        answers = Answers.blank(questions)
+        pending, threads, spent = np.arange(len(questions.xs)), 1, 0
+        if self._advance is not None:
+            budget = _ALONE
+            while len(pending) and self._may_go_on():
+                turns = [pending[i::threads].copy() for i in range(min(threads, len(pending)))]
+                take = partial(self._take_turn, questions, answers, int(min(budget, self._left)))
+                spent += self._spend(sum(self._control.map(take, turns)))
+                pending = pending[answers.status[pending] == PENDING]
+                threads, budget = self._threads, _TURN
+            pending = np.flatnonzero(answers.status == DELICATE)
+        for q in pending.tolist():
+            spent += self._answer_plainly(questions, answers, q)
+        if self._control.progress:
+            self._report(max(questions.bound() - spent, 0))
+        return answers
+
+    def _take_turn(self, questions: Questions, answers: Answers, budget: int, turn: Ints) -> int:
+        assert self._advance is not None
+        return self._advance(questions, answers, Residuals.allocate(questions), turn, budget)
+
+    def _answer_plainly(self, questions: Questions, answers: Answers, q: int) -> int:
+        """Answer one question from its start, a test at a time. Return the tests made."""
+        x, y = int(questions.xs[q]), int(questions.ys[q])
+        pool = [node for node in np.flatnonzero(questions.pools[x]).tolist() if node != y]
+        tried = set(np.flatnonzero(questions.tried[x]).tolist())
+        tests, votes = answers.tests[q], answers.votes[q]
+        answers.status[q], tests[:], votes[:] = PENDING, 0, 0
+        for size in range(questions.smallest, min(questions.largest, len(pool)) + 1):
+            for given in combinations(pool, size):
+                if not self._may_go_on():
+                    return int(tests.sum())
+                if given and tried.issuperset(given):
+                    continue
+                p = self._p_value(x, y, given)
+                tests[size - questions.smallest] += self._spend(1)
+                answers.p_max[q] = max(answers.p_max[q], p)
+                if p >= self.alpha and questions.poll:
+                    votes[[*map(pool.index, given), -1]] += 1
+                elif p >= self.alpha:
+                    answers.status[q], answers.size[q] = SEPARATED, size
+                    answers.given[q, :size] = given
+                    return int(tests.sum())
+        answers.status[q] = EXHAUSTED
+        return int(tests.sum())
+
+    def _p_value(self, x: int, y: int, given: Sequence[int]) -> float:
+        p = self.test(x, y, list(given))
+        if isinstance(p, bool | np.bool_) or not isinstance(p, int | float | np.number):
+            raise SettingError(f"An independence test must return a p-value, not {p!r}.")
+        return float(self._na_delete if math.isnan(p) else p)
+
+    def _spend(self, subsets: int) -> int:
+        self._left -= subsets
+        self._report(subsets)
+        return subsets
+
+    def _may_go_on(self) -> bool:
+        if self._left <= 0:
+            self.cut_short = "max_tests"
+        elif self._control.stopped:
+            self.cut_short = self._control.cut_short
+        return self.cut_short is None
