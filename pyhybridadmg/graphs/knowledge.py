@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -11,7 +10,8 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from pyhybridadmg.errors import GraphError, KnowledgeError
+from pyhybridadmg.data.dataset import require_names
+from pyhybridadmg.errors import DataError, GraphError, KnowledgeError
 from pyhybridadmg.graphs import knowledge_file, text
 from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.constraints import Constraints
@@ -67,7 +67,7 @@ class Knowledge:
         try:
             return cls(*knowledge_file.read(path))
         except KnowledgeError as error:
-            raise KnowledgeError(f"{path}: {error}") from None
+            raise KnowledgeError(f"In the knowledge file {path}: {error}") from None
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -78,12 +78,10 @@ class Knowledge:
     def constraints(self, names: Sequence[str]) -> Constraints:
         """Return the states left open to each pair of `names`, which must hold all of ours."""
         index = {name: i for i, name in enumerate(names)}
-        for name in self.names:
-            if name not in index:
-                folded = {known.casefold(): known for known in index}
-                near = difflib.get_close_matches(name.casefold(), folded, n=1)
-                hint = f" Did you mean {folded[near[0]]!r}?" if near else ""
-                raise KnowledgeError(f"The knowledge names {name!r}, which is no variable.{hint}")
+        try:
+            require_names(self.names, names)
+        except DataError as error:
+            raise KnowledgeError(f"The knowledge does not match. {error}") from None
         directed, bidirected, absent, later = allowed = Constraints.none(len(index))
         rank = np.full(len(index), np.nan)
         for level, tier in enumerate(self.tiers):

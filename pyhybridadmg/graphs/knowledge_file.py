@@ -21,10 +21,9 @@ import csv
 import os
 import re
 from itertools import product
-from pathlib import Path
 from typing import NamedTuple
 
-from pyhybridadmg.errors import KnowledgeError
+from pyhybridadmg.errors import DataError, KnowledgeError
 from pyhybridadmg.graphs.marks import Link
 
 _SECTIONS = ("addtemporal", "forbiddirect", "requiredirect", "forbiddengroup", "requiredgroup")
@@ -69,16 +68,12 @@ def read(path: str | os.PathLike[str]) -> Contents:
 
 
 def _text(path: str | os.PathLike[str]) -> str:
+    from pyhybridadmg.data.reading import decode, read_bytes
+
     try:
-        with Path(path).expanduser().open(encoding="utf-8-sig") as file:
-            contents = file.read(_MAX_BYTES + 1)
-    except OSError as error:
-        raise KnowledgeError(f"Cannot read this knowledge file: {error.strerror}.") from None
-    except UnicodeError:
-        raise KnowledgeError("This knowledge file is not UTF-8 text. Save it as that.") from None
-    if len(contents) > _MAX_BYTES:
-        raise KnowledgeError(f"A knowledge file may have at most {_MAX_BYTES // 10**6} MB.")
-    return contents
+        return decode(read_bytes(path, _MAX_BYTES))[0]
+    except DataError as error:
+        raise KnowledgeError(str(error)) from None
 
 
 def _sections(contents: str) -> tuple[str, dict[str, list[_Line]]]:

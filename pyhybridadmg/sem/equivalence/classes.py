@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +14,7 @@ from typing import Final, TypeVar
 import numpy as np
 
 from pyhybridadmg.arrays import Bools
+from pyhybridadmg.data.dataset import listed
 from pyhybridadmg.errors import GraphError, KnowledgeError, SettingError
 from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.constraints import Constraints
@@ -140,13 +141,12 @@ class EquivalenceClass:
         lines = [f"Equivalence class: {varying} of {len(self._pairs)} edges can change type"]
         if not self.complete:
             lines[0] += " (or more: the search did not finish; raise effort)"
-        for (a, b), types in self._types.items():
-            lines.append(f"  {quote(a)} {' or '.join(t for t in TYPES if t in types)} {quote(b)}")
+        lines += [f"  {write_types(a, types, b)}" for (a, b), types in self._types.items()]
         return "\n".join(lines)
 
     @cached_property
     def _types(self) -> dict[Edge, frozenset[str]]:
-        return self._by_pair(self._found.any(axis=0))
+        return self._by_pair(np.logical_or.reduce(self._found))
 
     def _by_pair(self, table: Bools) -> dict[Edge, frozenset[str]]:
         index, types = self.representative.index, {}
@@ -241,9 +241,13 @@ def equivalence_class(
 
 def mirror(arrow: str) -> str:
     """Return an edge's type as read from its other end."""
-    return {"->": "<-", "<-": "->", "o->": "<-o", "<-o": "o->", "--o": "o--", "o--": "--o"}.get(
-        arrow, arrow
-    )
+    return arrow[::-1].translate(str.maketrans("<>", "><"))
+
+
+def write_types(a: str, types: Iterable[str], b: str) -> str:
+    """Return a pair with its alternatives, such as ``a -> or <-> b``."""
+    arrows = sorted(types, key=lambda arrow: (len(arrow), arrow))
+    return f"{quote(a)} {' or '.join(arrows)} {quote(b)}"
 
 
 def aligned(graph: G, model: Graph) -> G:
@@ -251,8 +255,7 @@ def aligned(graph: G, model: Graph) -> G:
     if graph.nodes == model.nodes:
         return graph
     if odd := sorted(set(graph.nodes) ^ set(model.nodes)):
-        listed = ", ".join(map(repr, odd[:5])) + (", …" if len(odd) > 5 else "")
-        raise GraphError(f"The graphs must have the same nodes, but only one has {listed}.")
+        raise GraphError(f"The graphs must have the same nodes, but only one has {listed(odd)}.")
     return graph.reordered(model.nodes)
 
 
