@@ -1,0 +1,1 @@
+"""Pictures, reports, and graphs in the formats of other programs."""

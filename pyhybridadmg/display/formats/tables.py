@@ -1,0 +1,101 @@
+"""Edge tables and adjacency matrices as CSV that a spreadsheet opens safely."""
+
+import csv
+import io
+import re
+from typing import Final, cast, get_args
+
+import pandas as pd
+
+from pyhybridadmg.data.layout import Grid
+from pyhybridadmg.data.reading import split_cells
+from pyhybridadmg.display.formats import Parsed
+from pyhybridadmg.errors import GraphError
+from pyhybridadmg.graphs import codings
+from pyhybridadmg.graphs import text as arrows
+from pyhybridadmg.graphs.marks import ARROWS
+
+TYPES: Final = {"->": "directed", "<->": "bidirected", "--": "undirected", "--o": "tail-circle"}
+"""Words for arrows, since a spreadsheet takes a cell that starts with a minus for a formula."""
+
+_ENDS: Final = (("from", "to"), ("left", "right"), ("source", "target"), ("cause", "effect"))
+_RISKY: Final = r"\s*[-=+@＝＋－＠]|[\s']"
+
+
+def to_csv(table: pd.DataFrame) -> str:
+    """Return a table as CSV. Text that a spreadsheet might run gets a leading apostrophe."""
+    out = io.StringIO()
+    writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    for row in [list(table.columns), *table.astype(object).fillna("").to_numpy().tolist()]:
+        writer.writerow("'" + c if isinstance(c, str) and re.match(_RISKY, c) else c for c in row)
+    return out.getvalue()
+
+
+def matrix_to_csv(matrix: pd.DataFrame, coding: codings.Coding) -> str:
+    """Return an adjacency matrix as CSV, with the name of its coding in the corner."""
+    return to_csv(matrix.reset_index(names=coding, allow_duplicates=True))
+
+
+def parse(text: str, coding: codings.Coding | None) -> Parsed | None:
+    """Read an edge table or a labelled matrix. Return None if the text is neither."""
+    lines = list(io.StringIO(text, newline=""))
+    for separator in ",;\t ":
+        rows = [row for row in split_cells(lines, separator)[0] if any(row)]
+        rows = [[re.sub(f"^'(?={_RISKY})", "", cell) for cell in row] for row in rows]
+        for start, row in enumerate(rows[:10]):
+            header = [cell.lower() for cell in row]
+            body = [cells for cells in rows[start + 1 :] if cells[0] != "```"]
+            if body and _is_matrix(row, body):
+                return _matrix(row, body, coding)
+            for left, right in _ENDS:
+                if left in header and right in header and not any("->" in c for c in header):
+                    return _edges(header, body, left, right)
+    return None
+
+
+def _edges(header: list[str], body: Grid, left: str, right: str) -> Parsed:
+    named = {word: arrow for arrow, word in TYPES.items()} | {"": "->"}
+    nodes, links = [], []
+    for cells in body:
+        shifted = len(cells) > len(header) and cells[-1]  # By write.table's row names.
+        row = dict(zip(header, cells[1:] if shifted else cells, strict=False))
+        a, b, kind = row.get(left, ""), row.get(right, ""), row.get("type", row.get("arrow", ""))
+        nodes += filter(None, (a, b))
+        if not (a and b) and kind:
+            raise GraphError(f"An edge needs both ends, and the row {cells} lacks one.")
+        if a and b and (a, kind) != (b, "<->"):  # That row is a variance.
+            arrow = named.get(kind.lower(), kind)
+            if not re.fullmatch(r"[-<>o]{2,3}", arrow):
+                raise GraphError(f"{kind!r} is no type of edge. Use one of {', '.join(ARROWS)}.")
+            links += arrows.parse(f"{arrows.quote(a)} {arrow} {arrows.quote(b)}")[1]
+    return Parsed(list(dict.fromkeys(nodes)), links)
+
+
+def _is_matrix(header: list[str], body: Grid) -> bool:
+    p = len(body)
+    return (
+        len(header) in (p, p + 1)
+        and all(len(row) in (p, p + 1) for row in body)
+        and all(re.fullmatch(r"-?\d+(\.\d*)?", cell) for row in body for cell in row[-p:])
+        and (len(body[0]) == p or {row[0] for row in body} == set(header[-p:]) or not header[0])
+    )
+
+
+def _matrix(header: list[str], body: Grid, coding: codings.Coding | None) -> Parsed:
+    p = len(body)
+    labels = [row[0] for row in body]
+    index = labels if len(body[0]) > p and set(labels) == set(header[-p:]) else None
+    matrix = pd.DataFrame([row[-p:] for row in body], index, header[-p:]).astype(float)
+    if len(header) > p and header[0] in get_args(codings.Coding):
+        if coding not in (None, header[0]):
+            raise GraphError(f"The matrix says that its coding is {header[0]!r}, not {coding!r}.")
+        coding = cast(codings.Coding, header[0])
+    values = set(matrix.to_numpy().flat)
+    coding = coding or ("ggm" if values & {10, 100} else "pag" if 3 in values else None)
+    if coding is None:
+        raise GraphError(
+            "The matrix does not show which way its edges point. Name its coding: 'ggm' if the "
+            "row is the cause, 'cpdag' if the column is (as in pcalg), or 'pag'. Write that in "
+            "the top left cell, or end the file's name like graph.ggm.csv."
+        )
+    return Parsed(*codings.decode(matrix, coding))
