@@ -56,6 +56,7 @@ class Native:
     pc = _lazy("discovery.constraint.pc", "pc")
     skeleton = _lazy("discovery.constraint.skeleton", "skeleton")
     ricf = _lazy("sem.ricf", "ricf")
+    misfits = _lazy("sem.neighbours", "misfits")
 
     @cached_property
     def versions(self) -> dict[str, str]:

@@ -1,5 +1,8 @@
-"""Turnbull's (2024) hybrid method: FCI proposes MAGs, and a BIC search turns them into an ADMG."""
+"""Turnbull's (2024) hybrid method: FCI proposes MAGs, and a BIC search turns them into an ADMG.
 
-from pyhybridadmg.discovery.hybrid.augmentation import Starts, arrowhead_augmentation, starting_mags
+The public names are listed in ``__init__.pyi`` and load on first use.
+"""
 
-__all__ = ["Starts", "arrowhead_augmentation", "starting_mags"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,15 @@
+from .augmentation import Starts as Starts
+from .augmentation import arrowhead_augmentation as arrowhead_augmentation
+from .augmentation import starting_mags as starting_mags
+from .candidates import possibly_bidirected as possibly_bidirected
+from .candidates import possibly_induced as possibly_induced
+from .method import HybridOptions as HybridOptions
+from .method import Outcome as Outcome
+from .method import learn_admg as learn_admg
+from .method import learn_mags as learn_mags
+from .method import search as search
+from .scoring import Scorer as Scorer
+from .steps import Moves as Moves
+from .steps import four_moves as four_moves
+from .steps import greedy_add as greedy_add
+from .steps import greedy_remove as greedy_remove

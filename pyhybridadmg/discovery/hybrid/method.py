@@ -1,0 +1,141 @@
+"""The hybrid method from end to end (Turnbull 2024, Algorithms 2 and 3)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import NamedTuple
+
+import numpy as np
+
+from pyhybridadmg.control import Control
+from pyhybridadmg.data.dataset import Dataset
+from pyhybridadmg.discovery.constraint.options import Options
+from pyhybridadmg.discovery.hybrid.augmentation import Starts, starting_mags
+from pyhybridadmg.discovery.hybrid.scoring import Scorer
+from pyhybridadmg.discovery.hybrid.steps import four_moves, greedy_add, greedy_remove
+from pyhybridadmg.errors import BackendError, SettingError
+from pyhybridadmg.graphs.base import Graph
+from pyhybridadmg.graphs.constraints import Constraints
+from pyhybridadmg.graphs.types import ADMG, PAG
+from pyhybridadmg.protocols import Backend, FciBackend
+from pyhybridadmg.sem.ricf import Estimate
+
+
+@dataclass(frozen=True)
+class HybridOptions:
+    """The settings of the hybrid method."""
+
+    alpha: float = 0.05
+    """The level of FCI's tests. The thesis advises 0.01 to 0.1."""
+    m_max: int | None = 4
+    """The largest conditioning set. The thesis advises 4 to 7."""
+    max_add: int | None = 500
+    """The most edges that greedy add gives a start."""
+    max_iter: int = 10
+    """The most rounds of the four moves."""
+    temperature: float = 0.0
+    """The chance that a proposal is taken outright. At 0 the moves are greedy."""
+    cooling: float = 0.5
+    """The factor by which the temperature shrinks after each round."""
+    exact_pid: bool = False
+    """Whether to use pid itself, rather than the superset that the thesis uses."""
+
+    def __post_init__(self) -> None:
+        self.for_fci()
+        for name in ("max_add", "max_iter"):
+            value = getattr(self, name)
+            if not (
+                (isinstance(value, Integral) and value >= 0) or (name, value) == ("max_add", None)
+            ):
+                raise SettingError(f"{name} must be a whole number of at least 0, not {value!r}.")
+        for name in ("temperature", "cooling"):
+            value = getattr(self, name)
+            if not (isinstance(value, Real) and 0 <= float(value) <= 1):
+                raise SettingError(f"{name} must be from 0 to 1, not {value!r}.")
+
+    def for_fci(self) -> Options:
+        """Return FCI's share of the settings."""
+        return Options(alpha=self.alpha, m_max=self.m_max, selection_bias=False)
+
+
+class Outcome(NamedTuple):
+    """The graph that the search chose, on the data's nodes in their order."""
+
+    graph: ADMG
+    estimate: Estimate
+    notes: tuple[str, ...]
+
+
+def search(
+    dataset: Dataset,
+    backend: Backend,
+    options: HybridOptions | None = None,
+    *,
+    constraints: Constraints | None = None,
+    penalty: float | None = None,
+    seed: int = 0,
+    control: Control | None = None,
+) -> Outcome:
+    """Run `learn_mags`, then `learn_admg`, on data of full rank.
+
+    `penalty` is the cost of an edge, ``log n`` by default. When `control` stops the job, the
+    outcome is the best graph so far.
+    """
+    scorer = Scorer(
+        dataset, backend.ricf, constraints=constraints, penalty=penalty, control=control
+    )
+    starts = learn_mags(dataset, backend.fci, options, constraints, scorer.control)
+    graph = learn_admg(starts.graphs, scorer, options, seed)
+    return Outcome(graph, scorer.fit(graph), starts.repairs)
+
+
+def learn_mags(
+    dataset: Dataset,
+    backend: FciBackend,
+    options: HybridOptions | None = None,
+    constraints: Constraints | None = None,
+    control: Control | None = None,
+) -> Starts:
+    """Run FCI, and return the MAGs of its PAG (Algorithm 2).
+
+    The `constraints` shape the MAGs, not FCI, so that every backend is asked the same question.
+    """
+    try:
+        pag = backend.fci(dataset, (options or HybridOptions()).for_fci(), None, control).graph
+    except BackendError:
+        if not (control and control.cut_short):
+            raise
+        pag = PAG(dataset.names)
+    if not isinstance(pag, Graph) or set(pag.nodes) != set(dataset.names):
+        raise BackendError("The backend's FCI must return a graph on the names of the data.")
+    return starting_mags(PAG(dataset.names, pag.edges), constraints)
+
+
+def learn_admg(
+    starts: Sequence[ADMG], scorer: Scorer, options: HybridOptions | None = None, seed: int = 0
+) -> ADMG:
+    """Run greedy add, the four moves and greedy remove from each start (Algorithm 3).
+
+    Of the results that tie for the lowest score, the first with the fewest bidirected edges wins.
+    """
+    options = options or HybridOptions()
+    found: list[ADMG] = []
+    with scorer.control.bar("Hybrid search", 3 * len(starts)) as advance:
+        for start, rng in zip(starts, np.random.default_rng(seed).spawn(len(starts)), strict=True):
+            if found and scorer.control.stopped:
+                break
+            graph = greedy_add(start, scorer, options.max_add)
+            advance(1)
+            graph = four_moves(
+                graph,
+                scorer,
+                max_iter=options.max_iter,
+                temperature=options.temperature,
+                cooling=options.cooling,
+                exact_pid=options.exact_pid,
+                seed=rng,
+            )
+            advance(1)
+            found.append(greedy_remove(graph, scorer))
+            advance(1)
+    return scorer.lowest(sorted(found, key=lambda graph: len(graph.bidirected_edges)))
