@@ -1,1 +1,8 @@
-"""R behind the backend protocols, through rpy2."""
+"""R behind the backend protocols, through rpy2; and any R function, through `call`.
+
+The public names are listed in ``__init__.pyi`` and load on first use.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,9 @@
+from .calls import call as call
+from .calls import evaluate as evaluate
+from .convert import RObject as RObject
+from .diagnosis import Diagnosis as Diagnosis
+from .diagnosis import diagnose as diagnose
+from .entry import backend as backend
+from .errors import RError as RError
+from .errors import RWarning as RWarning
+from .session import close as close

@@ -1,0 +1,192 @@
+"""Calling any R function, with graphs in the form and coding that it expects."""
+
+import re
+from collections.abc import Callable
+from typing import Any, Final
+
+import numpy as np
+import pandas as pd
+
+from pyhybridadmg.errors import BackendError, GraphError, SettingError
+from pyhybridadmg.graphs.base import Graph
+from pyhybridadmg.graphs.codings import Coding
+from pyhybridadmg.graphs.types import (
+    CPDAG,
+    DAG,
+    MAG,
+    PAG,
+    PDAG,
+    AncestralGraph,
+    UndirectedGraph,
+)
+from r_bridge import session
+from r_bridge.convert import as_list, from_r, is_numeric, matrix_to_r, to_r
+from r_bridge.diagnosis import diagnose
+from r_bridge.errors import RError, StartError
+from r_bridge.wire import Value
+
+_GRAPH_OBJECTS: Final = {
+    *("dag", "essgraph", "g", "g1", "g2", "gl", "graph", "graphEst", "graphObj", "gt"),
+}
+"""pcalg's parameters that take an object of the graph package, not a matrix."""
+_TAKES_MARKS: Final = {
+    *("dreach", "dsepAM", "dsepAMTest", "legal.path", "pag2anc", "pag2conf", "pag2edge"),
+    *("pag2magAM", "plotAG", "possibleDe", "qreach", "searchAM", "udag2pag", "visibleEdge"),
+}
+"""pcalg's functions that read even a DAG in the "pag" coding."""
+_TAKES_NAMES: Final = {"addBgKnowledge", "dsep"}
+"""pcalg's functions that know nodes by name. The others know them by position."""
+_POSITIONS: Final = {"x", "y", "z", "X", "Y", "S", "L", "x.pos", "y.pos", "y.pos.set"}
+_GGM_MIXED: Final = {
+    *("AG", "MAG", "MRG", "MSG", "MarkEqMag", "MarkEqRcg", "Max", "RG", "RepMarBG", "RepMarDAG"),
+    *("RepMarUG", "SG", "drawGraph", "fitAncestralGraph", "icfmag", "isADMG", "isAG", "msep"),
+    *("plotGraph", "unmakeMG"),
+}
+"""ggm's functions for mixed graphs. The others read a 1 in both places as an undirected edge."""
+_RETURNS: Final[dict[str, tuple[type[Graph], Coding]]] = {
+    "pcalg::addBgKnowledge": (PDAG, "cpdag"),
+    "pcalg::dag2cpdag": (CPDAG, "cpdag"),
+    "pcalg::pag2magAM": (MAG, "pag"),
+    "pcalg::udag2pag": (PAG, "pag"),
+    "ggm::AG": (AncestralGraph, "ggm"),
+    "ggm::DAG": (DAG, "ggm"),
+    "ggm::MAG": (MAG, "ggm"),
+    "ggm::inducedDAG": (DAG, "ggm"),
+}
+
+
+def call(function: str, /, *args: Any, **kwargs: Any) -> Any:
+    """Call an R function, such as ``"pcalg::ida"``, converting its arguments and its result.
+
+    Keywords may be in snake case: ``m_max`` is R's ``m.max``. A graph goes to pcalg or ggm in the
+    form that the parameter takes, and where pcalg asks for the positions of nodes, their names
+    will do. Numbers are passed as they are, so positions count from 1.
+
+    Examples
+    --------
+    ::
+
+        call("pcalg::ida", "x", "y", frame.cov(), cpdag)
+        call("ggm::fitAncestralGraph", graph, frame.cov(), n=len(frame))["dev"]
+    """
+    parts = re.fullmatch(r"([A-Za-z][\w.]*)::([^:].*)", function)
+    if not parts:
+        raise SettingError(f"Name the function with its package, as in 'pcalg::ida': {function!r}.")
+    package, name = parts.groups()
+    require(package)
+    parameters = run("parameters", package, name)
+    named = {_parameter(keyword, parameters): value for keyword, value in kwargs.items()}
+    free = [parameter for parameter in parameters if parameter not in named]
+    free = free[: free.index("...")] if "..." in free else free
+    bound = [*zip([*free, *[""] * len(args)], args, strict=False), *named.items()]
+    nodes = _common_order([value for _, value in bound]) if package == "pcalg" else None
+    arguments = as_list([_argument(package, name, *pair, nodes) for pair in bound])
+    keywords = to_r([""] * len(args) + list(named))
+    if named:
+        arguments = arguments._replace(attributes={"names": keywords})
+    result = run("call_function", package, name, arguments)
+    return _as_graph(result, *_RETURNS[function]) if function in _RETURNS else result
+
+
+def evaluate(source: str) -> Any:
+    """Run R code and convert its value. This is how to get a formula or a function to pass on.
+
+    Examples
+    --------
+    ::
+
+        call("ggm::DAG", evaluate("y ~ x + z"))
+    """
+    require("base")
+    return run("evaluate", source)
+
+
+def run(name: str, *arguments: Any, stopped: Callable[[], bool] = lambda: False) -> Any:
+    """Call one of the bridge's own R functions, giving up once `stopped` says so."""
+    return from_r(session.request(name, as_list(list(arguments)), stopped))
+
+
+def require(package: str) -> dict[str, str]:
+    """Load a package and return R's version and its own, or say exactly why that fails."""
+    try:
+        r_version, version = run("package_versions", package)
+    except (RError, StartError) as error:
+        report = diagnose([package])
+        raise BackendError(str(report) if report.problems else str(error)) from None
+    return {"R": r_version, package: version}
+
+
+def _parameter(keyword: str, parameters: list[str]) -> str:
+    """Return the parameter that a keyword names, whether R spells it with dots or capitals."""
+    if keyword in parameters:
+        return keyword
+    if "_" in keyword:
+        for parameter in parameters:
+            if re.sub("[._]", "", parameter).lower() == keyword.replace("_", "").lower():
+                return parameter
+    return keyword
+
+
+def _common_order(values: list[Any]) -> tuple[str, ...] | None:
+    """Return the nodes of the graphs in a call. pcalg would pair them with others by position."""
+    graphs = [
+        getattr(value, "graph", value) for value in values if not isinstance(value, pd.DataFrame)
+    ]
+    orders = [graph.nodes for graph in graphs if isinstance(graph, Graph)]
+    if not orders:
+        return None
+    frames = [tuple(map(str, value)) for value in values if isinstance(value, pd.DataFrame)]
+    for other in orders + frames:
+        if other != orders[0] and set(other) & set(orders[0]):
+            raise SettingError(
+                f"pcalg matches variables by position, but one argument has {list(orders[0])} and "
+                f"another {list(other)}. Give them one order, as with graph.reordered(names)."
+            )
+    return orders[0]
+
+
+def _argument(
+    package: str, function: str, parameter: str, value: Any, nodes: tuple[str, ...] | None
+) -> Value:
+    if package not in ("pcalg", "ggm"):
+        if isinstance(value, Graph):
+            raise SettingError(f"Name the coding that {package} reads, with graph.to_amat(coding).")
+        return to_r(value)
+    if isinstance(value, Graph):
+        return (
+            _for_ggm(function, value)
+            if package == "ggm"
+            else _for_pcalg(function, parameter, value)
+        )
+    if isinstance(value, pd.DataFrame) and is_numeric(value):
+        return matrix_to_r(value)
+    if isinstance(value, dict):  # Such as suffStat.
+        return to_r(
+            {key: _argument(package, function, key, item, None) for key, item in value.items()}
+        )
+    if nodes and parameter in _POSITIONS and function not in _TAKES_NAMES:
+        names = np.atleast_1d(value).tolist()
+        if names and all(isinstance(name, str) for name in names):
+            return to_r([Graph(nodes).index(name) + 1 for name in names])
+    return to_r(value)
+
+
+def _for_ggm(function: str, graph: Graph) -> Value:
+    plain = isinstance(graph, UndirectedGraph) and function not in _GGM_MIXED
+    return to_r(graph.to_amat("ggm").clip(upper=1) if plain else graph.to_amat("ggm"))
+
+
+def _for_pcalg(function: str, parameter: str, graph: Graph) -> Value:
+    has_marks = not isinstance(graph, DAG | CPDAG | PDAG | UndirectedGraph)
+    if parameter in _GRAPH_OBJECTS and function != "find.unsh.triple":
+        if graph.bidirected_edges:
+            raise GraphError(f"pcalg::{function} takes no graph with bidirected edges.")
+        return Value("graphNEL", [], {"amat": to_r(graph.to_amat("cpdag").T)})
+    return to_r(graph.to_amat("pag" if has_marks or function in _TAKES_MARKS else "cpdag"))
+
+
+def _as_graph(result: Any, kind: type[Graph], coding: Coding) -> Any:
+    """Return a function's result as the graph that it should be. R's NULL stays None."""
+    if isinstance(result, Graph):
+        return kind(result.nodes, result.edges)
+    return kind.from_amat(result, coding) if isinstance(result, pd.DataFrame) else result
