@@ -43,7 +43,7 @@ def decode(matrix: pd.DataFrame | ArrayLike, coding: Coding) -> tuple[list[str],
     arrows = {pair: [arrow] for arrow, pair in _entries(coding).items()}
     if coding == "ggm":
         arrows[_GGM_BOW] = ["->", "<->"]
-    nodes, values = _labelled(matrix)
+    nodes, values = labelled(matrix)
     links = []
     for a, b in np.argwhere(np.triu((values != 0) | (values.T != 0))).tolist():
         pair = (values[a, b], values[b, a])
@@ -59,7 +59,8 @@ def decode(matrix: pd.DataFrame | ArrayLike, coding: Coding) -> tuple[list[str],
     return nodes, links
 
 
-def _labelled(matrix: pd.DataFrame | ArrayLike) -> tuple[list[str], np.ndarray]:
+def labelled(matrix: pd.DataFrame | ArrayLike) -> tuple[list[str], np.ndarray]:
+    """Return a square matrix's names, and its values with the rows in the order of the columns."""
     try:
         values = np.asarray(matrix, dtype=float)
     except (TypeError, ValueError):

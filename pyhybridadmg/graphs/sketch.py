@@ -1,7 +1,7 @@
 """A graph while its edges are being oriented."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Self
 
@@ -11,6 +11,9 @@ from pyhybridadmg.arrays import Bools, Marks
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.marks import CIRCLE, HEAD, NONE, TAIL
 from pyhybridadmg.graphs.reach import closure, members, row_sets, set_rows, spread
+
+Separates = Callable[[int, int, int], bool | None]
+"""``(a, b, c)``: whether ``b`` is in the set that separates ``a`` and ``c``; None if unknown."""
 
 
 class Sketch:
@@ -94,6 +97,17 @@ class Sketch:
             for a in members(around):
                 for c in members(self.beyond(a, b) & -1 << a):
                     yield a, b, c
+
+    def collider_edges(self, separates: Separates) -> Iterator[tuple[int, int]]:
+        """Yield ``a, b`` for each edge of an unshielded collider at ``b``, in the order of ``b``.
+
+        The middle of an unshielded triple is a collider unless it separates the ends.
+        """
+        for b, a in pairs(self.adjacent):
+            for c in members(self.beyond(a, b)):
+                if not separates(a, b, c):
+                    yield a, b
+                    break
 
     def doubt(self, a: int, b: int, c: int) -> None:
         """Record that the triple ``a, b, c`` is ambiguous."""

@@ -70,6 +70,20 @@ class AcyclicGraph(Graph):
             raise GraphError(f"{self._names(shared)[0]!r} is in more than one of the three sets.")
         return not self.families.m_connected(first, blocked) & second
 
+    def to_dag(self) -> DAG:
+        """Return the same graph as a `DAG`, if all its edges are directed."""
+        return DAG(self.nodes, self.edges)
+
+    def to_cpdag(self) -> CPDAG:
+        """Return the class of the DAGs with the same separations, if all the edges are directed.
+
+        Examples
+        --------
+        >>> print(DAG.parse("a -> b -> c <- d").to_cpdag())
+        a -- b; b -> c; d -> c
+        """
+        return PDAG(self.nodes, self.to_dag().edges).to_cpdag()
+
     def to_mag(self, hidden: str | Iterable[str] = (), selected: str | Iterable[str] = ()) -> MAG:
         """Return the maximal ancestral graph with the same separations and ancestors.
 
@@ -149,16 +163,6 @@ class DAG(AcyclicGraph):
     """A directed acyclic graph."""
 
     arrows = ("->",)
-
-    def to_cpdag(self) -> CPDAG:
-        """Return the class of the DAGs with the same separations.
-
-        Examples
-        --------
-        >>> print(DAG.parse("a -> b -> c <- d").to_cpdag())
-        a -- b; b -> c; d -> c
-        """
-        return PDAG(self.nodes, self.edges).to_cpdag()
 
 
 class ADMG(AcyclicGraph):

@@ -4,7 +4,7 @@ In the docstrings ``*`` is any mark. On a finite sample the rules can contradict
 then their order decides the result; the rules and the edges are visited in pcalg's order.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import combinations, pairwise, product
 
@@ -16,12 +16,9 @@ from pyhybridadmg.graphs.paths import (
     uncovered_directed_path,
 )
 from pyhybridadmg.graphs.reach import members
-from pyhybridadmg.graphs.sketch import Sketch, pairs
+from pyhybridadmg.graphs.sketch import Separates, Sketch, pairs
 
 ALL_RULES = (True,) * 10
-
-Separates = Callable[[int, int, int], bool | None]
-"""``(a, b, c)``: whether ``b`` is in the set that separates ``a`` and ``c``; None if unknown."""
 
 
 class ZhangRules:
@@ -35,11 +32,9 @@ class ZhangRules:
         self.separates = separates
 
     def orient_colliders(self) -> None:
-        """R0: the middle of an unshielded triple is a collider unless it separates the ends."""
-        for a, b, c in list(self.sketch.unshielded_triples()):
-            if self.separates(a, b, c) is False:
-                self.sketch.put(a, b, HEAD)
-                self.sketch.put(c, b, HEAD)
+        """Apply R0, which puts heads at the unshielded colliders."""
+        for a, b in self.sketch.collider_edges(self.separates):
+            self.sketch.put(a, b, HEAD)
 
     def apply(self, enabled: Sequence[bool] = ALL_RULES) -> None:
         """Run the enabled rules, of R1 to R10, until nothing changes."""
@@ -60,7 +55,7 @@ class ZhangRules:
         return first == b or uncovered_directed_path(self.sketch, a, first, b) is not None
 
     def _rule_1(self) -> None:
-        """``a *-> b o-* c`` with ``a`` and ``c`` apart is no collider, so ``b -> c``."""
+        """Orient an unshielded ``a *-> b o-* c`` as ``b -> c``, since it is no collider."""
         g = self.sketch
         for b, a in pairs(g.near[HEAD]):
             if g.near[CIRCLE][b]:
@@ -68,14 +63,14 @@ class ZhangRules:
                     g.orient(b, c, TAIL, HEAD)
 
     def _rule_2(self) -> None:
-        """After ``a -> b *-> c`` or ``a *-> b -> c``, ``c`` cannot cause ``a``: ``a *-> c``."""
+        """Orient ``a *-> c`` beside ``a -> b *-> c`` or ``a *-> b -> c``, to stay ancestral."""
         g = self.sketch
         for c, a in pairs(g.near[CIRCLE]):
             if g.children(a) & g.near[HEAD][c] or g.far[HEAD][a] & g.parents(c):
                 g.put(a, c, HEAD)
 
     def _rule_3(self) -> None:
-        """``a *-> b <-* c`` and an unshielded ``a *-o d o-* c`` give ``d *-> b``."""
+        """Orient ``d *-> b`` given ``a *-> b <-* c`` and an unshielded ``a *-o d o-* c``."""
         g = self.sketch
         for d, b in pairs(g.far[CIRCLE]):
             ends = g.near[HEAD][b] & g.near[CIRCLE][d]
@@ -83,7 +78,7 @@ class ZhangRules:
                 g.put(d, b, HEAD)
 
     def _rule_4(self) -> None:
-        """``b``, on a path that discriminates it, is a collider unless it separates the ends."""
+        """Make ``b`` a collider on a path that discriminates it, unless it separates the ends."""
         g = self.sketch
         for c, b in pairs(g.far[CIRCLE]):
             for a in members(g.far[HEAD][b] & g.parents(c)):
@@ -96,7 +91,7 @@ class ZhangRules:
                         g.put(a, b, HEAD)
 
     def _rule_5(self) -> None:
-        """Only selection can explain an uncovered cycle of ``o-o`` edges: all become ``--``."""
+        """Make an uncovered cycle of ``o-o`` edges ``--``, since only selection explains it."""
         g = self.sketch
         for b, a in pairs([g.undecided(node) for node in range(len(g.adjacent))]):
             after_a, before_b = g.undecided(a) & g.apart(b), g.undecided(b) & g.apart(a)
@@ -106,28 +101,28 @@ class ZhangRules:
                         g.orient(one, other, TAIL, TAIL)
 
     def _rule_6(self) -> None:
-        """No head meets a ``--`` edge, so ``a -- b o-* c`` gives ``b --* c``."""
+        """Orient ``a -- b o-* c`` as ``b --* c``, since no head meets a ``--`` edge."""
         g = self.sketch
         for c, b in pairs(g.far[CIRCLE]):
             if g.near[TAIL][b] & g.far[TAIL][b]:
                 g.put(c, b, TAIL)
 
     def _rule_7(self) -> None:
-        """``a --o b o-* c`` with ``a`` and ``c`` apart gives ``b --* c``."""
+        """Orient an unshielded ``a --o b o-* c`` as ``b --* c``: ``b`` leads to ``a`` or ``c``."""
         g = self.sketch
         for c, b in pairs(g.far[CIRCLE]):
             if g.far[TAIL][b] & g.near[CIRCLE][b] & g.beyond(c, b):
                 g.put(c, b, TAIL)
 
     def _rule_8(self) -> None:
-        """After ``a -> b -> c`` or ``a --o b -> c``, ``a o-> c`` becomes ``a -> c``."""
+        """Orient ``a o-> c`` as ``a -> c`` beside ``a -> b -> c`` or ``a --o b -> c``."""
         g = self.sketch
         for c, a in self._half_directed():
             if g.near[TAIL][a] & ~g.far[TAIL][a] & g.parents(c):
                 g.put(c, a, TAIL)
 
     def _rule_9(self) -> None:
-        """``a o-> c`` becomes ``a -> c`` beside an uncovered possibly directed ``a, b, …, c``.
+        """Orient ``a o-> c`` as ``a -> c`` beside an uncovered possibly directed ``a, b, …, c``.
 
         ``b`` and ``c`` must be apart.
         """
@@ -138,7 +133,7 @@ class ZhangRules:
                 g.put(c, a, TAIL)
 
     def _rule_10(self) -> None:
-        """``a o-> c`` becomes ``a -> c`` if ``a`` must cause one of two parents of ``c``."""
+        """Orient ``a o-> c`` as ``a -> c`` if ``a`` must cause one of two parents of ``c``."""
         for c, a in self._half_directed():
             if self._causes_a_parent(a, c):
                 self.sketch.put(c, a, TAIL)

@@ -104,7 +104,9 @@ class Examiner:
         """Answer one question from its start, a test at a time. Return the tests made."""
         x, y = int(questions.xs[q]), int(questions.ys[q])
         pool = [node for node in np.flatnonzero(questions.pools[x]).tolist() if node != y]
-        tried = set(np.flatnonzero(questions.tried[x]).tolist())
+        tried = set(np.flatnonzero(questions.tried[y if questions.reply else x]).tolist())
+        if questions.reply:
+            pool.sort(key=tried.__contains__)
         tests, votes = answers.tests[q], answers.votes[q]
         answers.status[q], tests[:], votes[:] = PENDING, 0, 0
         for size in range(questions.smallest, min(questions.largest, len(pool)) + 1):

@@ -15,9 +15,9 @@ DELICATE: Final = 3
 
 
 class Questions(NamedTuple):
-    """For each ``x, y``: which subsets of the pool of ``x``, less ``y``, make them independent?
+    """For each ``x, y``, a search of the pool of ``x`` for a set that makes them independent.
 
-    Subsets are tried by size and then in lexicographic order.
+    The pool leaves out ``y``. Its subsets are tried by size and then in lexicographic order.
     """
 
     xs: Ints
@@ -30,6 +30,8 @@ class Questions(NamedTuple):
     """A subset that lies wholly within row ``x`` is passed over. The empty set never is."""
     poll: bool = False
     """Whether to count all the separating sets, rather than stop at the first."""
+    reply: bool = False
+    """Whether `tried` is read at row ``y`` instead, and its members go to the back of the pool."""
 
     def bound(self) -> float:
         """Return the most subsets that the answers could take."""

@@ -89,15 +89,17 @@ def advance(
 @step
 def _gather(correlation: Floats, questions: Questions, x: int, y: int, work: Residuals) -> int:
     """Fill in the pool and the state given nothing. Return the size of the pool."""
+    tried = questions.tried[y if questions.reply else x]
     m = 0
-    for node in range(len(correlation)):
-        if questions.pools[x, node] and node != y:
-            work.pool[m] = node
-            work.fresh[m] = not questions.tried[x, node]
-            work.variance[0, m] = 1.0
-            work.with_x[0, m] = correlation[x, node]
-            work.with_y[0, m] = correlation[y, node]
-            m += 1
+    for lap in range(1 + questions.reply):
+        for node in range(len(correlation)):
+            if questions.pools[x, node] and node != y and lap == (questions.reply & tried[node]):
+                work.pool[m] = node
+                work.fresh[m] = not tried[node]
+                work.variance[0, m] = 1.0
+                work.with_x[0, m] = correlation[x, node]
+                work.with_y[0, m] = correlation[y, node]
+                m += 1
     work.pair[0, 0], work.pair[0, 1], work.pair[0, 2] = 1.0, 1.0, correlation[x, y]
     return m
 

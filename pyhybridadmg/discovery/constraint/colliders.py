@@ -15,6 +15,9 @@ from pyhybridadmg.independence.questions import EXHAUSTED, Questions
 
 Triple = tuple[int, int, int]
 
+_BATCH = 4_096
+"""The questions whose tallies are held at once. It is even, so a pair's two stay together."""
+
 
 def judge_triples(
     search: Search,
@@ -29,7 +32,7 @@ def judge_triples(
     Where no subset separates the ends, the triple is a collider, or with `need_evidence` it is
     ambiguous. After Possible-D-SEP that case is no sign of trouble.
     """
-    for (a, b, c), votes, total in _poll(search, sketch, list(triples)):
+    for (a, b, c), votes, total in _poll(search, sketch, triples):
         if total is None or (2 * votes == total > 0 if majority else 0 < votes < total):
             sketch.doubt(a, b, c)
             continue
@@ -46,25 +49,30 @@ def judge_triples(
 
 
 def _poll(
-    search: Search, sketch: Sketch, triples: list[Triple]
+    search: Search, sketch: Sketch, triples: Iterable[Triple]
 ) -> Iterator[tuple[Triple, int, int | None]]:
-    """Yield the separating sets that hold each triple's middle, and all; None if cut short."""
-    if not triples:
-        return
-    ends = dict.fromkeys(pair for a, _, c in triples for pair in [(a, c), (c, a)])
-    row = {pair: q for q, pair in enumerate(ends)}
-    xs, ys = np.array(list(ends), np.int64).T.copy()
+    """Yield each triple, the separating sets that hold its middle, and all; None if cut short."""
+    middles: dict[tuple[int, int], list[int]] = {}
+    for a, b, c in triples:
+        middles.setdefault((a, c), []).append(b)
+    ends = np.array(list(middles), np.int64).reshape(-1, 2)
+    xs, ys = ends.ravel(), ends[:, ::-1].ravel()
     pools = set_rows(sketch.adjacent)
     largest = int(pools.sum(axis=1).max())
-    questions = Questions(xs, ys, pools, 0, largest, np.zeros_like(pools), poll=True)
-    with search.examiner.progress("Checking colliders", questions):
-        answers = search.examiner.answer(questions)
-    for a, b, c in triples:
-        votes = total = 0
-        for x, y in (a, c), (c, a):
-            total += int(answers.votes[row[x, y], -1])
-            if pools[x, b]:
-                position = (sketch.adjacent[x] & (1 << b) - 1).bit_count()
-                votes += int(answers.votes[row[x, y], position])
-        finished = answers.status[row[a, c]] == answers.status[row[c, a]] == EXHAUSTED
-        yield (a, b, c), votes, total if finished else None
+    everything = Questions(xs, ys, pools, 0, largest, np.zeros_like(pools), poll=True)
+    with search.examiner.progress("Checking colliders", everything):
+        for start in range(0, len(xs), _BATCH):
+            part = slice(start, start + _BATCH)
+            answers = search.examiner.answer(everything._replace(xs=xs[part], ys=ys[part]))
+            finished = (answers.status == EXHAUSTED).reshape(-1, 2).all(axis=1).tolist()
+            tallies = answers.votes.reshape(len(finished), 2, -1).tolist()
+            pairs = xs[part].reshape(-1, 2).tolist()
+            for (a, c), done, (from_a, from_c) in zip(pairs, finished, tallies, strict=True):
+                for b in middles[a, c]:
+                    votes = _votes(from_a, sketch.adjacent[a], b)
+                    votes += _votes(from_c, sketch.adjacent[c], b)
+                    yield (a, b, c), votes, from_a[-1] + from_c[-1] if done else None
+
+
+def _votes(tally: list[int], pool: int, node: int) -> int:
+    return tally[(pool & (1 << node) - 1).bit_count()] if pool >> node & 1 else 0

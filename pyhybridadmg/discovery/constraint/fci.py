@@ -9,7 +9,8 @@ from pyhybridadmg.discovery.constraint.result import ConstraintResult
 from pyhybridadmg.discovery.constraint.search import Search, Source, searching
 from pyhybridadmg.discovery.constraint.skeleton import find_skeleton
 from pyhybridadmg.graphs.constraints import Constraints
-from pyhybridadmg.graphs.reach import members, row_sets, set_rows
+from pyhybridadmg.graphs.reach import members, set_rows
+from pyhybridadmg.graphs.sketch import Sketch
 from pyhybridadmg.graphs.types import PAG
 from pyhybridadmg.graphs.zhang import ZhangRules
 from pyhybridadmg.independence.questions import Questions
@@ -67,17 +68,18 @@ def _thin_by_possible_d_sep(search: Search) -> None:
 
 
 def _possible_d_sep(search: Search) -> list[int]:
-    """Return what each node reaches along walks on which each triple is a collider or a triangle."""
-    adjacent = row_sets(search.adjacent)
-    onward: list[dict[int, int]] = [{} for _ in adjacent]  # [a][b]: the steps after a, b
-    for b, around in enumerate(adjacent):
-        into = 0
-        for a in members(around):
-            for c in members(around & ~adjacent[a] & -2 << a):
-                if not search.separates(a, b, c):
-                    into |= 1 << a | 1 << c
-        for a in members(around):
-            onward[a][b] = around & adjacent[a] | (into & ~(1 << a) if into >> a & 1 else 0)
+    """Return what each node reaches by walks on which every triple is a collider or a triangle."""
+    sketch = Sketch(search.adjacent)
+    adjacent, into = sketch.adjacent, [0] * len(search.names)
+    for a, b in sketch.collider_edges(search.separates):
+        into[b] |= 1 << a
+    onward = [  # [a][b]: the steps that may follow the one from a to b.
+        {
+            b: adjacent[b] & around | (into[b] ^ 1 << a if into[b] >> a & 1 else 0)
+            for b in members(around)
+        }
+        for a, around in enumerate(adjacent)
+    ]
     return [_reach(x, adjacent[x], onward) for x in range(len(adjacent))]
 
 

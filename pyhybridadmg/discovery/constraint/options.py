@@ -3,15 +3,16 @@
 import math
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from pyhybridadmg.arrays import Bools
 from pyhybridadmg.errors import SettingError
 from pyhybridadmg.graphs.zhang import ALL_RULES
+from pyhybridadmg.settings import require_between, require_choice
 
-SkeletonMethod = Literal["stable", "original"]
+SkeletonMethod = Literal["stable", "original", "stable.fast"]
 FciType = Literal["normal", "anytime", "adaptive"]
 
 _SHARED = ("alpha", "m_max", "skel_method", "fixed_gaps", "fixed_edges", "na_delete", "max_tests")
@@ -46,8 +47,7 @@ class Options:
     max_tests: int | None = None
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.alpha, Real) and 0 < self.alpha < 1):
-            raise SettingError(f"alpha must be between 0 and 1, not {self.alpha!r}.")
+        require_between("alpha", self.alpha, 0, 1)
         vars(self)["alpha"] = float(self.alpha)
         for field in fields(self):
             value = getattr(self, field.name)
@@ -58,15 +58,8 @@ class Options:
         if np.shape(self.rules) != (10,):
             raise SettingError("rules must be ten Booleans, one for each of Zhang's rules.")
         vars(self)["rules"] = tuple(_switch("Each of rules", rule) for rule in self.rules)
-        if self.skel_method not in ("stable", "original"):
-            raise SettingError(
-                "The skeleton method must be 'stable' or 'original', which are both compiled, "
-                f"not {self.skel_method!r}."
-            )
-        if self.type not in ("normal", "anytime", "adaptive"):
-            raise SettingError(
-                f"type must be 'normal', 'anytime' or 'adaptive', not {self.type!r}."
-            )
+        require_choice("The skeleton method", self.skel_method, get_args(SkeletonMethod))
+        require_choice("type", self.type, get_args(FciType))
         if self.type == "anytime" and self.m_max is None:
             raise SettingError("Anytime FCI needs m_max.")
         if self.type == "adaptive" and self.m_max is not None:

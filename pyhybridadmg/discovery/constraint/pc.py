@@ -30,10 +30,8 @@ def pc(
         if options.conservative or options.maj_rule:
             triples = sketch.unshielded_triples()
             judge_triples(search, sketch, triples, majority=options.maj_rule, need_evidence=True)
-    for a, b, c in list(sketch.unshielded_triples()):
-        if not search.separates(a, b, c):
-            for end in a, c:
-                direct(sketch, end, b, mark_conflicts=options.solve_confl)
+    for a, b in sketch.collider_edges(search.separates):
+        direct(sketch, a, b, mark_conflicts=options.solve_confl)
     apply_meek_rules(sketch, fourth=constraints is not None, mark_conflicts=options.solve_confl)
     marks = sketch.marks()
     marks[marks == CIRCLE] = TAIL

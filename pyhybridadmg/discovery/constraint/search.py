@@ -96,8 +96,8 @@ class Search:
         sketch = Sketch(self.adjacent)
         if self.constraints is not None:
             sketch.impose(self.constraints)
-            for a, b, c in list(sketch.unshielded_triples()):
-                if self.separates(a, b, c) is None:
+            for a, c in np.argwhere(np.triu(self.unsettled & ~self.adjacent)).tolist():
+                for b in members(sketch.adjacent[a] & sketch.adjacent[c]):
                     sketch.doubt(a, b, c)
         return sketch
 

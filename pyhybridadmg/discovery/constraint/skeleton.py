@@ -1,4 +1,4 @@
-"""The adjacency search of PC (Spirtes et al. 2000), and its stable form (Colombo and Maathuis 2014)."""
+"""The adjacency search of PC (Spirtes et al. 2000), also stable (Colombo and Maathuis 2014)."""
 
 from collections.abc import Iterator
 from itertools import count
@@ -40,7 +40,8 @@ def find_skeleton(search: Search) -> None:
                 choices = batch.pools.sum(axis=1)[batch.xs] - batch.pools[batch.xs, batch.ys]
                 more |= bool((choices > size).any())
                 tests += int(search.thin(batch)[0])
-        search.n_tests.append(tests)
+        if tests or not size or search.options.skel_method != "stable.fast":
+            search.n_tests.append(tests)
         remain = search.adjacent.any() or search.unsettled.any()
         if not (more and remain) or size == m_max or search.examiner.cut_short:
             return
@@ -50,14 +51,18 @@ def _batches(search: Search, level: Questions) -> Iterator[Questions]:
     """Split a level into runs of questions whose answers do not bear on each other.
 
     The stable search keeps each node's neighbours as they were when the level began, so a pair
-    waits only for its own first half. The original one sees each removal at once.
+    waits only for its own first half. The fast form of it repeats no set in the second half. The
+    original search sees each removal at once.
     """
-    xs, ys = level.xs, level.ys
-    if search.options.skel_method == "stable" or level.largest == 0:
+    xs, ys, method = level.xs, level.ys, search.options.skel_method
+    if method != "original" or level.largest == 0:
         first = xs < ys
         yield level._replace(xs=xs[first], ys=ys[first])
         second = ~first & search.unsettled[xs, ys]
-        yield level._replace(xs=xs[second], ys=ys[second])
+        if method != "stable.fast":
+            yield level._replace(xs=xs[second], ys=ys[second])
+        elif level.largest:
+            yield level._replace(xs=xs[second], ys=ys[second], tried=level.pools, reply=True)
         return
     for i in range(len(xs)):
         if search.unsettled[xs[i], ys[i]]:

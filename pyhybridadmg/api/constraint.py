@@ -1,0 +1,368 @@
+"""pcalg's ``skeleton``, ``pc``, ``fci``, ``rfci`` and ``gaussCItest``, with their defaults."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
+
+import numpy as np
+import pandas as pd
+
+from pyhybridadmg.backends import NATIVE, BackendLike, fci_half
+from pyhybridadmg.control import Control
+from pyhybridadmg.data.dataset import Dataset
+from pyhybridadmg.data.intake import load
+from pyhybridadmg.discovery.constraint.options import FciType, Options, SkeletonMethod
+from pyhybridadmg.discovery.constraint.result import ConstraintResult
+from pyhybridadmg.errors import BackendError, DataError, SettingError
+from pyhybridadmg.graphs.base import Graph
+from pyhybridadmg.graphs.codings import labelled
+from pyhybridadmg.graphs.knowledge import KnowledgeLike, resolve
+from pyhybridadmg.graphs.zhang import ALL_RULES
+from pyhybridadmg.independence.fisher import FisherZ
+from pyhybridadmg.independence.protocol import IndependenceTest
+from pyhybridadmg.protocols import name_of, versions_of
+from pyhybridadmg.settings import require_choice
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from pyhybridadmg.arrays import Bools
+    from pyhybridadmg.data.intake import Data, Reading
+
+TestFunction: TypeAlias = Callable[[int, int, Sequence[int], Dataset], float]
+Pairs: TypeAlias = "pd.DataFrame | ArrayLike | Graph | Iterable[tuple[str, str]] | None"
+
+
+def skeleton(
+    data: Data | IndependenceTest,
+    alpha: float = 0.05,
+    *,
+    indep_test: str | TestFunction = "fisher_z",
+    method: SkeletonMethod = "stable",
+    m_max: int | None = None,
+    fixed_gaps: Pairs = None,
+    fixed_edges: Pairs = None,
+    na_delete: bool = True,
+    knowledge: KnowledgeLike = None,
+    max_tests: int | None = None,
+    backend: BackendLike = "native",
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    **reading: Unpack[Reading],
+) -> ConstraintResult:
+    """Find the pairs that no set of neighbours makes independent, as pcalg's ``skeleton`` does.
+
+    The graph is an `UndirectedGraph`. `method` is the `skel_method` of `fci`, which explains the
+    other arguments too.
+    """
+    arguments = dict(locals())
+    return _run("skeleton", skel_method=arguments.pop("method"), **arguments)
+
+
+def pc(
+    data: Data | IndependenceTest,
+    alpha: float = 0.05,
+    *,
+    indep_test: str | TestFunction = "fisher_z",
+    skel_method: SkeletonMethod = "stable",
+    m_max: int | None = None,
+    fixed_gaps: Pairs = None,
+    fixed_edges: Pairs = None,
+    na_delete: bool = True,
+    conservative: bool = False,
+    maj_rule: bool = False,
+    solve_confl: bool = False,
+    knowledge: KnowledgeLike = None,
+    max_tests: int | None = None,
+    backend: BackendLike = "native",
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    **reading: Unpack[Reading],
+) -> ConstraintResult:
+    """Estimate the class of a DAG with no hidden confounders, as pcalg's ``pc`` does.
+
+    The graph is a `CPDAG`, or a `PDAG` where the tests contradict each other or knowledge directs
+    more edges. With `solve_confl`, an edge that the tests direct both ways becomes ``<->`` rather
+    than taking the last direction. `fci` explains the other arguments.
+
+    Examples
+    --------
+    >>> from pyhybridadmg import DAG
+    >>> from pyhybridadmg.independence.oracle import Oracle
+    >>> pc(Oracle(DAG.parse("a -> b -> c <- d"))).graph
+    CPDAG.parse('a -- b; b -> c; d -> c')
+    """
+    return _run("pc", **locals())
+
+
+def fci(
+    data: Data | IndependenceTest,
+    alpha: float = 0.05,
+    *,
+    indep_test: str | TestFunction = "fisher_z",
+    skel_method: SkeletonMethod = "stable",
+    type: FciType = "normal",
+    m_max: int | None = None,
+    fixed_gaps: Pairs = None,
+    fixed_edges: Pairs = None,
+    na_delete: bool = True,
+    pdsep_max: int | None = None,
+    rules: Sequence[bool] = ALL_RULES,
+    do_pdsep: bool = True,
+    conservative: bool = False,
+    maj_rule: bool = False,
+    selection_bias: bool = True,
+    knowledge: KnowledgeLike = None,
+    max_tests: int | None = None,
+    backend: BackendLike = "native",
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    **reading: Unpack[Reading],
+) -> ConstraintResult:
+    """Estimate a `PAG`, allowing for hidden confounders and selection, as pcalg's ``fci`` does.
+
+    Parameters
+    ----------
+    data
+        A table, a file or a `Covariance`, which may have more variables than rows. Or a test that
+        holds its own data, such as an `Oracle`: any `IndependenceTest`.
+    alpha
+        The level of each test. A p-value of at least `alpha` removes an edge.
+    indep_test
+        ``"fisher_z"``, ``"kci"``, or a function of ``(x, y, given, dataset)`` that returns a
+        p-value. It gets the variables as positions from 0, and the data as a `Dataset`.
+    skel_method
+        ``"stable"`` gives a skeleton that does not depend on the order of the columns, and
+        ``"stable.fast"`` the same one with no test repeated. ``"original"`` is the first PC's.
+    type
+        ``"anytime"`` insists on an `m_max`. ``"adaptive"`` limits the sets from Possible-D-SEP to
+        the size that the skeleton reached.
+    m_max
+        The largest conditioning set. The default has no limit, and on a dense graph of more than
+        about 30 variables the tests then run into the billions.
+    fixed_gaps, fixed_edges
+        Pairs that are absent, or present, without a test: a symmetric Boolean matrix, pairs of
+        names, or a graph. A fixed gap counts as separated by the empty set.
+    na_delete
+        Whether a p-value of NaN removes the edge.
+    pdsep_max
+        Keep an edge untested if its Possible-D-SEP has more members than this.
+    rules
+        Which of Zhang's ten orientation rules to use.
+    do_pdsep
+        Whether to test the subsets of Possible-D-SEP at all.
+    conservative, maj_rule
+        Judge each collider by all the sets of neighbours that separate its ends, and leave it
+        unoriented unless all of them, or most, agree.
+    selection_bias
+        False leaves out the rules that only selection calls for, the fifth to the seventh.
+    knowledge
+        A `Knowledge`, or its file. Required edges stay, and forbidden ones get an arrowhead at the
+        forbidden cause.
+    max_tests
+        Stop testing after about this many, and orient the edges that remain.
+    backend
+        ``"native"``, ``"r"`` for pcalg, ``"auto"``, or an object with a method of this name.
+    n_jobs
+        The threads for Fisher's z; None takes every core. The result does not depend on it.
+    progress
+        Whether to show a bar on long runs. None shows it in a terminal or a notebook.
+    **reading
+        The options of `load`, such as ``n`` and ``columns``.
+
+    Examples
+    --------
+    >>> from pyhybridadmg import DAG
+    >>> from pyhybridadmg.independence.oracle import Oracle
+    >>> result = fci(Oracle(DAG.parse("a -> b <- u -> c <- d"), hidden="u"))
+    >>> print(result.graph)
+    a o-> b; b <-> c; d o-> c
+    >>> result.separating_set("a", "c"), result.valid
+    ((), True)
+    """
+    return _run("fci", **locals())
+
+
+def rfci(
+    data: Data | IndependenceTest,
+    alpha: float = 0.05,
+    *,
+    indep_test: str | TestFunction = "fisher_z",
+    skel_method: SkeletonMethod = "stable",
+    m_max: int | None = None,
+    fixed_gaps: Pairs = None,
+    fixed_edges: Pairs = None,
+    na_delete: bool = True,
+    rules: Sequence[bool] = ALL_RULES,
+    conservative: bool = False,
+    maj_rule: bool = False,
+    knowledge: KnowledgeLike = None,
+    max_tests: int | None = None,
+    backend: BackendLike = "native",
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    **reading: Unpack[Reading],
+) -> ConstraintResult:
+    """Estimate a `PAG` with far fewer tests than `fci`, as pcalg's ``rfci`` does.
+
+    It can keep an edge that FCI would remove. `fci` explains the arguments.
+    """
+    return _run("rfci", **locals())
+
+
+def gauss_ci_test(
+    x: str | int,
+    y: str | int,
+    given: str | int | Iterable[str | int] | None,
+    data: Data,
+    **reading: Unpack[Reading],
+) -> float:
+    """Return the p-value of Fisher's z test, as pcalg's ``gaussCItest`` does.
+
+    A variable is a name, or a position from 0.
+
+    Examples
+    --------
+    >>> round(gauss_ci_test("X1", "X2", [], [[1, 0.2], [0.2, 1]], n=100), 4)
+    0.0459
+    """
+    dataset = load(data, **reading)
+    others = [given] if isinstance(given, str | int | Integral) else [] if given is None else given
+    names = [_name(variable, dataset) for variable in (x, y, *others)]
+    if len(set(names)) < len(names):
+        raise SettingError("The two variables and those given must all be different.")
+    return FisherZ(dataset.select(names))(0, 1, range(2, len(names)))
+
+
+def _name(variable: object, dataset: Dataset) -> str:
+    if not isinstance(variable, Integral):
+        return str(variable)
+    if not 0 <= int(variable) < dataset.p:
+        raise DataError(f"The positions run from 0 to {dataset.p - 1}, so {variable} is not one.")
+    return dataset.names[int(variable)]
+
+
+def _run(
+    method: str,
+    *,
+    data: Data | IndependenceTest,
+    indep_test: str | TestFunction,
+    fixed_gaps: Pairs,
+    fixed_edges: Pairs,
+    knowledge: KnowledgeLike,
+    backend: BackendLike,
+    n_jobs: int | None,
+    progress: bool | None,
+    reading: Reading,
+    **settings: Any,
+) -> ConstraintResult:
+    options, control = Options(**settings), Control(n_jobs=n_jobs, progress=progress)
+    source, notes = _source(data, indep_test, reading)
+    names = tuple(source.names)
+    options = replace(
+        options,
+        fixed_gaps=_matrix("fixed_gaps", fixed_gaps, names),
+        fixed_edges=_matrix("fixed_edges", fixed_edges, names),
+    )
+    constraints = resolve(knowledge, names)
+    in_pcalg = isinstance(source, Dataset) and constraints is None and options.max_tests is None
+    half = NATIVE if backend == "auto" and not in_pcalg else fci_half(backend)
+    if half is not NATIVE and not isinstance(source, Dataset):
+        raise SettingError("Only the native backend takes a test other than Fisher's z.")
+    if not hasattr(half, method):
+        raise BackendError(f"The backend {name_of(half)!r} has no {method} method.")
+    with control:
+        found = getattr(half, method)(source, options, constraints, control)
+    if not isinstance(found, ConstraintResult):
+        found = ConstraintResult(method, found.graph, options, None, getattr(source, "n", None))
+    return replace(
+        found,
+        backend=name_of(half),
+        versions=versions_of(half),
+        notes=tuple(dict.fromkeys((*notes, *found.notes))),
+    )
+
+
+@dataclass(frozen=True)
+class UserTest:
+    """A test function of pcalg's shape, joined to its data."""
+
+    function: TestFunction
+    dataset: Dataset
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The variables."""
+        return self.dataset.names
+
+    @property
+    def n(self) -> int:
+        """The sample size."""
+        return self.dataset.n
+
+    def __call__(self, x: int, y: int, given: Sequence[int]) -> float:
+        """Return the function's p-value."""
+        return self.function(x, y, given, self.dataset)
+
+
+def _source(
+    data: Data | IndependenceTest, indep_test: str | TestFunction, reading: Reading
+) -> tuple[Dataset | IndependenceTest, tuple[str, ...]]:
+    """Return what to test, and the notes on how its data was read."""
+    if isinstance(data, IndependenceTest):
+        if extra := [*reading, *["indep_test"] * (indep_test != "fisher_z")]:
+            raise SettingError(f"A test holds its own data, so {extra[0]} does not apply to it.")
+        return data, tuple(getattr(data, "notes", ()))
+    if isinstance(indep_test, IndependenceTest):
+        raise SettingError("A test that holds its own data goes in place of the data.")
+    if not callable(indep_test):
+        require_choice("indep_test", indep_test, ("fisher_z", "kci"))
+    dataset = load(data, **reading)
+    if callable(indep_test):
+        return UserTest(indep_test, dataset), dataset.notes
+    if indep_test == "kci":
+        from pyhybridadmg.independence.kci import KCI
+
+        test = KCI(dataset)
+        return test, tuple(getattr(test, "notes", dataset.notes))
+    return dataset, dataset.notes
+
+
+def _matrix(argument: str, pairs: Pairs, names: tuple[str, ...]) -> Bools | None:
+    """Return fixed gaps or edges as a symmetric matrix in the order of the data."""
+    if pairs is None:
+        return None
+    if isinstance(pairs, Graph):
+        pairs = [(link.left, link.right) for link in pairs.edges]
+    if not isinstance(pairs, pd.DataFrame | np.ndarray):
+        pairs = np.array(list(pairs) if isinstance(pairs, Iterable) else pairs, dtype=object)
+    values = np.asarray(pairs)
+    position = {name: i for i, name in enumerate(names)}
+    matrix = np.zeros((len(names),) * 2, bool)
+    if values.ndim == 2 and values.shape[1] == 2 and all(isinstance(v, str) for v in values.flat):
+        if unknown := [name for name in values.flat if name not in position]:
+            raise SettingError(f"{argument} names {str(unknown[0])!r}, which is not a variable.")
+        for a, b in values:
+            matrix[position[a], position[b]] = matrix[position[b], position[a]] = True
+    elif values.shape == matrix.shape and np.isin(values, (0, 1)).all():
+        labels, cells = labelled(pairs)
+        if isinstance(pairs, pd.DataFrame) and not isinstance(pairs.columns, pd.RangeIndex):
+            if set(labels) != set(names):
+                raise SettingError(f"The labels of {argument} must be the names of the variables.")
+            order = [position[label] for label in labels]
+            matrix[np.ix_(order, order)] = cells
+        else:
+            matrix[:] = cells
+        if (matrix != matrix.T).any():
+            raise SettingError(f"{argument} must be symmetric.")
+    elif values.size:
+        raise SettingError(
+            f"{argument} must be a {len(names)} by {len(names)} Boolean matrix, or pairs of names "
+            "such as [('a', 'b')]."
+        )
+    np.fill_diagonal(matrix, False)
+    matrix.flags.writeable = False
+    return matrix

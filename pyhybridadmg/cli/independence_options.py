@@ -1,0 +1,76 @@
+"""What the commands ``pc``, ``fci`` and ``rfci`` share."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pyhybridadmg.cli.options import INPUT, Command, data_options, echo_json, json_option
+
+if TYPE_CHECKING:
+    from pyhybridadmg.data.dataset import Dataset
+
+_PARAMETERS = (
+    click.option("--alpha", default=0.05, help="The level of each test."),
+    click.option("--m-max", type=int, help="The largest conditioning set.  [default: no limit]"),
+    click.option(
+        "--test",
+        "indep_test",
+        type=click.Choice(["fisher_z", "kci"]),
+        default="fisher_z",
+        help="Fisher's z, or the kernel test for data that is not linear Gaussian.",
+    ),
+    click.option(
+        "--skel-method",
+        type=click.Choice(["stable", "original", "stable.fast"]),
+        default="stable",
+        help="A stable skeleton does not depend on the order of the columns.",
+    ),
+    click.option("--conservative", is_flag=True, help="Orient only the unanimous colliders."),
+    click.option("--maj-rule", is_flag=True, help="Orient the colliders by majority."),
+    click.option("--knowledge", type=INPUT, help="Prior knowledge, in Tetrad's format."),
+    click.option("--max-tests", type=int, help="Stop testing after about this many."),
+    click.option("--backend", default="native", help="native, r (pcalg) or auto."),
+    click.option("--n-jobs", type=int, help="The number of threads.  [default: every core]"),
+    click.option(
+        "--progress/--no-progress", default=None, help="Show progress.  [default: in a terminal]"
+    ),
+    json_option,
+)
+
+
+def search_options(command: Command) -> Command:
+    """Give a command DATA and the options of every constraint-based search."""
+    for parameter in reversed(_PARAMETERS):
+        parameter(command)
+    return data_options(command)
+
+
+def _rules(_: click.Context, __: click.Parameter, value: str | None) -> list[bool]:
+    numbers = [str(number) for number in range(1, 11)]
+    chosen = numbers if value is None else value.replace(",", " ").split()
+    if not set(chosen) <= set(numbers):
+        raise click.BadParameter("give numbers from 1 to 10, such as 1,2,3,4.")
+    return [number in chosen for number in numbers]
+
+
+rules_option = click.option(
+    "--rules", callback=_rules, metavar="1,2,…", help="Zhang's rules to use.  [default: all ten]"
+)
+
+
+def run_search(method: str, data: Dataset, as_json: bool, **options: Any) -> None:
+    """Run a search and print its result."""
+    from pyhybridadmg.api import constraint
+    from pyhybridadmg.graphs.knowledge import Knowledge
+
+    path = options.pop("knowledge")
+    knowledge = None if path is None else Knowledge.read(path)
+    result = getattr(constraint, method)(data, knowledge=knowledge, **options)
+    if as_json:
+        echo_json(
+            {**result.to_dict(), "knowledge": None if knowledge is None else knowledge.to_dict()}
+        )
+    else:
+        click.echo(result)
