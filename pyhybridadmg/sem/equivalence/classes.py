@@ -217,15 +217,10 @@ def equivalence_class(
     if not (isinstance(effort, Real) and effort > 0):
         raise SettingError(f"effort must be a number above 0, not {effort!r}.")
     constraints = resolve(knowledge, graph.nodes)
-    solver = _solver(graph, constraints, math.inf)
-    if constraints is None or constraints.admit(graph.directed, graph.bidirected):
-        first = solver.given
-    elif (arcs := solver.find()) is not None:
-        first = arcs
-    else:
-        raise KnowledgeError("Neither the graph nor any equivalent one obeys the knowledge.")
-
     budget = effort * (_BUDGET + _BUDGET_PER_PAIR * len(graph.nodes) ** 2)
+    solver = _solver(graph, constraints, budget)
+    obeys = constraints is None or constraints.admit(graph.directed, graph.bidirected)
+    first = solver.given if obeys else _any_member(solver)
     solver.budget = solver.spent + budget
     found, unsettled = _explore(solver, _one_hot(first))
     solver.budget = solver.spent + budget
@@ -259,6 +254,19 @@ def aligned(graph: G, model: Graph) -> G:
     return graph.reordered(model.nodes)
 
 
+def _any_member(solver: Solver) -> Bools:
+    try:
+        arcs = solver.find()
+    except OutOfBudgetError:
+        raise KnowledgeError(
+            "The graph breaks the knowledge, and the search for an equivalent one that obeys it "
+            "did not finish. Raise effort."
+        ) from None
+    if arcs is None:
+        raise KnowledgeError("Neither the graph nor any equivalent one obeys the knowledge.")
+    return arcs
+
+
 def _explore(solver: Solver, first: Bools) -> tuple[Bools, Bools]:
     """Return members that show every type, and the types left open."""
     found, unsettled = [first], ~first
@@ -268,8 +276,16 @@ def _explore(solver: Solver, first: Bools) -> tuple[Bools, Bools]:
                 if (arcs := solver.find(solver.literals(pair, kind))) is not None:
                     found.append(_one_hot(arcs))
                     unsettled &= ~found[-1]
+                    _lean(solver, found[-1], unsettled)
                 unsettled[pair, kind] = False
     return np.array(found), unsettled
+
+
+def _lean(solver: Solver, member: Bools, unseen: Bools) -> None:
+    """Stay near a member, but prefer a type not yet seen wherever that risks no failed test."""
+    bold = unseen.any(axis=1) & ~solver.delicate
+    kinds = np.where(bold, unseen.argmax(axis=1), member.argmax(axis=1))
+    solver.prefer((kinds[:, None] == [0, 1]).ravel())
 
 
 def _choose(solver: Solver, found: Bools, unsettled: Bools) -> tuple[Bools, bool]:

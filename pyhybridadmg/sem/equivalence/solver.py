@@ -37,6 +37,8 @@ class Solver:
     pairs: list[tuple[int, int]]
     given: Bools
     """The graph's own arcs."""
+    delicate: Bools
+    """The pairs whose change needs the exact test."""
     budget: float
     """The work, roughly in multiplications, past which `find` raises `OutOfBudgetError`."""
 
@@ -57,9 +59,8 @@ class Solver:
         self._neighbours = row_sets(adjacent)
         self._reference = Reference(directed, bidirected)
         self._earlier = None if constraints is None else np.array(constraints.later.T, order="C")
-        self._shielded = np.repeat(
-            [bool(self._neighbours[a] & self._neighbours[b]) for a, b in self.pairs], 2
-        ).astype(bool)
+        self.delicate = self._delicate_pairs()
+        self._fenced: set[tuple[int, int]] = set()
         self._sat = Minisat22()
         for variable in range(1, self._top, 2):
             self._sat.add_clause([-variable, -variable - 1])
@@ -103,12 +104,11 @@ class Solver:
             directed = np.zeros((len(self._neighbours),) * 2, dtype=bool)
             directed[self._arcs] = arcs
             precedes = directed if self._earlier is None else directed | self._earlier
-            # Graphs with the same colliders, shielded ones too, are equivalent (Nowzohour et al.).
-            same = not (self._shielded & (arcs != self.given)).any()
+            same = not (arcs != self.given).reshape(-1, 2)[self.delicate].any()
             conflict = self._reference.conflict(directed, precedes, cycles_only=same)
             if conflict is None:
                 return arcs
-            self._sat.add_clause(self._clause_against(conflict, directed))
+            self._sat.append_formula(self._clauses_against(conflict, directed))
 
     def require_fewest_bidirected(self, pairs: Sequence[int]) -> Bools:
         """Narrow the class to the members with the fewest of these bidirected, and return one.
@@ -131,6 +131,17 @@ class Solver:
             wishes |= {weaker[0]: weaker[1:] for weaker in fallbacks if weaker}
         self.require(list(wishes))
         return member
+
+    def _delicate_pairs(self) -> Bools:
+        """Find the pairs in a triangle, but not in a component where every pair is adjacent.
+
+        Graphs with the same colliders are equivalent (Nowzohour et al. 2017), and a complete
+        component imposes no constraint.
+        """
+        around = self._neighbours
+        closed = [others | 1 << a for a, others in enumerate(around)]
+        whole = [all(closed[b] == own for b in members(own)) for own in closed]
+        return np.array([around[a] & around[b] and not whole[a] for a, b in self.pairs], dtype=bool)
 
     def _collider_clauses(self, heads: list[int]) -> Iterator[list[int]]:
         """Keep each unshielded triple ``a, b, c`` a collider, or not one."""
@@ -155,16 +166,21 @@ class Solver:
         for pair in np.flatnonzero(~constraints.bidirected[self._arcs][::2]).tolist():
             self._sat.add_clause([2 * pair + 1, 2 * pair + 2])
 
-    def _clause_against(self, conflict: Conflict, directed: Bools) -> list[int]:
-        """Return a clause that forbids what the failure depends on."""
-        inside = bits(conflict.nodes)
-        around = {b: list(members(self._neighbours[b] & inside)) for b in conflict.nodes}
-        if conflict.pair is None:
-            return [-self._variables[a, b] for b in around for a in around[b] if directed[a, b]]
-        # A residual depends only on who the parents of its node's ancestors are.
-        ancestors = closure(bits(conflict.pair), row_sets(directed.T), inside)
-        return [
-            -self._variables[a, b] if directed[a, b] else self._variables[a, b]
-            for b in members(ancestors)
-            for a in around[b]
+    def _clauses_against(self, conflict: Conflict, directed: Bools) -> list[list[int]]:
+        """Return clauses that forbid what the failure depends on."""
+        variables, inside = self._variables, bits(conflict.nodes)
+        arcs = [(a, b) for b in conflict.nodes for a in members(self._neighbours[b] & inside)]
+        if conflict.pair is not None:
+            # A residual depends only on who the parents of its node's ancestors are.
+            ancestors = closure(bits(conflict.pair), row_sets(directed.T), inside)
+            arcs = [(a, b) for a, b in arcs if ancestors >> b & 1]
+            return [[-variables[arc] if directed[arc] else variables[arc] for arc in arcs]]
+        cycle = [arc for arc in arcs if directed[arc]]
+        # The same arcs would soon close other cycles, so forbid their triangles too.
+        fresh = [arc for arc in cycle if arc not in self._fenced]
+        self._fenced.update(fresh)
+        return [[-variables[arc] for arc in cycle]] + [
+            [-variables[a, b], -variables[b, c], -variables[c, a]]
+            for a, b in fresh
+            for c in members(self._neighbours[a] & self._neighbours[b])
         ]
