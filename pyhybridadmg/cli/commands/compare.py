@@ -1,0 +1,39 @@
+"""``pyhybridadmg compare``."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from pyhybridadmg.cli.options import INPUT, echo_json, json_option
+
+if TYPE_CHECKING:
+    from pyhybridadmg.graphs.codings import Coding
+
+
+@click.command()
+@click.argument("estimate", type=INPUT)
+@click.argument("truth", type=INPUT)
+@click.option(
+    "--coding",
+    type=click.Choice(["ggm", "pag", "cpdag"]),
+    help="How to read a graph that is given as an adjacency matrix.",
+)
+@click.option("--knowledge", type=INPUT, help="A Tetrad knowledge file, to narrow both classes.")
+@json_option
+def compare(
+    estimate: str, truth: str, coding: "Coding | None", knowledge: str | None, as_json: bool
+) -> None:
+    """Score an estimated graph against the true one.
+
+    ESTIMATE and TRUTH are files, such as the output of learn --json, or arrow text such as
+    'a -> b <-> c'. Nodes are matched by name, and equivalent graphs score an F1 of 1.
+    """
+    from pyhybridadmg.display.imports import read_graph
+    from pyhybridadmg.evaluation import metrics
+
+    found, true = (read_graph(source, None, coding=coding) for source in (estimate, truth))
+    comparison = metrics.compare(found, true, knowledge)
+    if as_json:
+        echo_json(comparison.to_dict())
+    else:
+        click.echo(comparison)
