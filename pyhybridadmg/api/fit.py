@@ -84,7 +84,7 @@ def fit(
     limits: dict[str, Any] = {"max_iter": int(max_iter), "tol": float(tol)}
     undirected = graph.undirected.any()
     if half is NATIVE and start is None:
-        estimate = maximise(*problem, **limits)
+        estimate = maximise(*problem, n=dataset.n, **limits)
     else:
         first = None if start is None else _rescaled(start, dataset)
         if first is None and (graph.directed & graph.bidirected).any():

@@ -17,12 +17,15 @@ from pyhybridadmg.errors import GraphError, SettingError
 from pyhybridadmg.graphs.text import quote
 from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.sem.information import Information
+from pyhybridadmg.sem.maximum import saturated_misfit
 
 if TYPE_CHECKING:
     from pyhybridadmg.arrays import Floats
     from pyhybridadmg.data.dataset import Dataset
     from pyhybridadmg.data.intake import Data
     from pyhybridadmg.graphs.base import Graph
+    from pyhybridadmg.graphs.knowledge import KnowledgeLike
+    from pyhybridadmg.sem.effects import Effects
     from pyhybridadmg.sem.ricf import Estimate
     from pyhybridadmg.sem.simulation import Model, Seed
 
@@ -83,8 +86,7 @@ class Fit:
     @cached_property
     def deviance(self) -> float:
         """Twice the log-likelihood that the complete graph would add."""
-        saturated = np.linalg.slogdet(self.data.correlation)[1] + self.data.p
-        return max(float(self.n * (self.estimate.misfit - saturated)), 0.0)
+        return max(self.n * (self.estimate.misfit - saturated_misfit(self.data.correlation)), 0.0)
 
     @property
     def df(self) -> int:
@@ -174,6 +176,17 @@ class Fit:
         if self.searched:
             table.attrs["note"] = IGNORES_SEARCH
         return table
+
+    def effects(
+        self, *, knowledge: KnowledgeLike = None, level: float = 0.95, effort: float = 1.0
+    ) -> Effects:
+        """Return the total effects, with errors and ranges over the graph's equivalence class.
+
+        `knowledge` narrows the class, and `effort` scales how many of its members are visited.
+        """
+        from pyhybridadmg.sem.effects import effects
+
+        return effects(self, knowledge=knowledge, level=level, effort=effort)
 
     def loglik_of(self, data: Data) -> float:
         """Return the log-likelihood of new data, matched by name, under the fitted model.

@@ -1,0 +1,79 @@
+"""The ``fit`` command."""
+
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pyhybridadmg.cli.options import INPUT, Command, data_options, echo_json, json_option
+
+if TYPE_CHECKING:
+    from pyhybridadmg.data.dataset import Dataset
+    from pyhybridadmg.graphs.base import Graph
+    from pyhybridadmg.graphs.codings import Coding
+
+
+def _graph_first(command: Command) -> Command:
+    """Read the graph before the data, so that only the columns that it names are checked."""
+
+    @functools.wraps(command)
+    def with_graph(
+        graph: str, coding: Coding | None, columns: list[str] | None, **rest: Any
+    ) -> None:
+        from pyhybridadmg.display.imports import read_graph
+
+        read = read_graph(graph, kind=None, coding=coding)
+        command(graph=read, columns=columns or list(read.nodes) or None, **rest)
+
+    return with_graph
+
+
+@click.command()
+@click.option(
+    "--graph",
+    type=INPUT,
+    required=True,
+    metavar="TEXT|FILE",
+    help="Arrow text such as 'a -> b <-> c', or a file that holds a graph.",
+)
+@click.option(
+    "--coding",
+    type=click.Choice(["ggm", "pag", "cpdag"]),
+    help="The coding, when the graph is an adjacency matrix.",
+)
+@_graph_first
+@data_options
+@click.option("--level", default=0.95, help="The coverage of the intervals.")
+@click.option("--effects", is_flag=True, help="Also give the total effects, with their ranges.")
+@click.option("--backend", default="native", help="native, r (ggm) or auto.")
+@click.option("--max-iter", type=int, help="The most sweeps from one start.  [default: 5000]")
+@click.option("--tol", type=float, help="The tolerance on deviance / n.  [default: 1e-13]")
+@json_option
+def fit(
+    data: Dataset, graph: Graph, level: float, effects: bool, as_json: bool, **options: Any
+) -> None:
+    """Fit a given graph to DATA by maximum likelihood.
+
+    The graph may have directed and bidirected edges, bows that are identified, or the undirected
+    edges of an ancestral graph. Columns that it does not name are left out.
+    """
+    from pyhybridadmg.api.fit import fit as fit_graph
+
+    fitted = fit_graph(graph, data, **{k: v for k, v in options.items() if v is not None})
+    totals = fitted.effects(level=level) if effects else None
+    if not as_json:
+        click.echo(fitted.summary(level=level) + ("" if totals is None else f"\n\n{totals}"))
+        return
+    echo_json(
+        {
+            "nodes": graph.nodes,
+            "directed_edges": graph.directed_edges,
+            "bidirected_edges": graph.bidirected_edges,
+            "undirected_edges": graph.undirected_edges,
+            **fitted.to_dict(level=level),
+            **({} if totals is None else {"effects": totals.to_dict()}),
+            "notes": data.notes,
+        }
+    )

@@ -1,0 +1,118 @@
+"""How far total effects vary among graphs that the data cannot tell apart, or barely can."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from pyhybridadmg.arrays import Bools, Floats
+from pyhybridadmg.graphs.base import Graph
+from pyhybridadmg.graphs.knowledge import KnowledgeLike
+from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class, equivalent
+from pyhybridadmg.sem.information import districts, total_effects
+from pyhybridadmg.sem.maximum import maximise
+from pyhybridadmg.sem.ricf import closed_form
+
+
+class Span(NamedTuple):
+    """The extremes of each total effect over some graphs, on the correlation scale."""
+
+    low: Floats
+    high: Floats
+    least: Floats
+    """The smallest absolute value."""
+    exact: Bools
+    """Where no graph that was left out could widen the range."""
+    graphs: int
+    """How many graphs were visited."""
+
+    @classmethod
+    def of(cls, total: Floats) -> "Span":
+        """Return the span of one graph's total effects."""
+        return cls(total, total, np.abs(total), np.ones(total.shape, bool), 1)
+
+    def join(self, other: "Span") -> "Span":
+        """Return the span over the graphs of both."""
+        return Span(
+            np.minimum(self.low, other.low),
+            np.maximum(self.high, other.high),
+            np.minimum(self.least, other.least),
+            self.exact & other.exact,
+            self.graphs + other.graphs,
+        )
+
+
+def graph_limit(p: int, effort: float) -> int:
+    """Return how many graphs a range may visit: a few seconds' worth."""
+    return max(1, round(effort * min(5_000, max(50, 3_000_000 // p**2))))
+
+
+def over_class(
+    graph: Graph, total: Floats, implied: Floats, members: EquivalenceClass, limit: int
+) -> Span:
+    """Return the span over at most `limit` members of a fitted graph's class.
+
+    All members imply the same covariance at their maxima, so the closed form gives each one's
+    weights without a fit. Those that show each edge's every type come first.
+    """
+    span, seen = Span.of(total), {graph.directed.tobytes()}
+    for member in chain(members.witnesses, members.members()):
+        directed = (
+            member.reordered(graph.nodes).directed
+            if member.nodes != graph.nodes
+            else member.directed
+        )
+        if directed.tobytes() in seen:
+            continue
+        if span.graphs >= limit:
+            return span._replace(exact=_invariant(members, graph.nodes))
+        seen.add(directed.tobytes())
+        span = span.join(Span.of(total_effects(closed_form(implied, directed)[0])))
+    return span
+
+
+def over_others(
+    span: Span,
+    graph: Graph,
+    others: Iterable[Graph],
+    correlation: Floats,
+    knowledge: KnowledgeLike,
+    limit: int,
+) -> Span:
+    """Widen a class's span by other graphs and their classes, which share `limit` members."""
+    distinct = [graph]
+    for other in others:
+        if not any(equivalent(known, other) for known in distinct):
+            distinct.append(other.reordered(graph.nodes))
+    for done, other in enumerate(distinct[1:]):
+        weights, errors, *_ = maximise(correlation, other.directed, other.bidirected)
+        total, share = total_effects(weights), limit // (len(distinct) - 1 - done)
+        members = equivalence_class(other, knowledge)
+        part = over_class(other, total, total.T @ errors @ total, members, share)
+        span, limit = span.join(part), limit - part.graphs
+    return span
+
+
+def _invariant(members: EquivalenceClass, nodes: Sequence[str]) -> Bools:
+    """Return the effects that are sure to be the same in every member.
+
+    A district's weights depend only on the covariance and the arrowheads at its nodes. So an
+    effect is fixed unless some member has a path for it through a district whose arrowheads vary.
+    """
+    index = {name: i for i, name in enumerate(nodes)}
+    directed, bidirected = np.zeros((2, len(nodes), len(nodes)), bool)
+    varying = np.zeros(len(nodes), bool)
+    unsettled = members.unsettled
+    for pair, found in members.types.items():
+        a, b = map(index.__getitem__, pair)
+        types = found | unsettled.get(pair, frozenset())
+        directed[a, b], directed[b, a] = "->" in types, "<-" in types
+        bidirected[a, b] = bidirected[b, a] = "<->" in types
+        varying[[a, b]] |= len(types) > 1
+    labels = districts(bidirected)
+    unsure = np.isin(labels, labels[varying])
+    reaches = (directed | np.eye(len(nodes), dtype=bool)).astype(np.float32)
+    for _ in range(len(nodes).bit_length()):
+        reaches = np.minimum(reaches @ reaches, 1)
+    return np.asarray(reaches @ directed[:, unsure] @ reaches[unsure] == 0)
