@@ -2,6 +2,7 @@
 
 import csv
 import functools
+import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -91,7 +92,7 @@ def data_options(command: Command) -> Command:
 
         keys = ("n", "columns", "exclude", "missing", "sheet", "decimal")
         reading = {key: options.pop(key) for key in keys}
-        source = click.get_binary_stream("stdin") if data == "-" else data
+        source = sys.stdin.buffer if data == "-" else data
         command(data=load(source, **reading), **options)
 
     for parameter in reversed(_DATA_PARAMETERS):

@@ -64,10 +64,11 @@ def decimal_mark(cells: Iterable[str], *, semicolons: bool = False) -> Decimal:
     return "."
 
 
-def to_numbers(frame: pd.DataFrame, decimal: Decimal | None) -> Floats:
+def to_numbers(frame: pd.DataFrame, names: list[str], decimal: Decimal | None) -> Floats:
     """Return a new array of a table's values, with NaN where one is missing."""
-    if all(dtype.kind in "fiub" for dtype in frame.dtypes):
-        return frame.to_numpy(np.float64, copy=True, na_value=np.nan)
+    dtypes = frame.dtypes.tolist()
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes):
+        return frame.to_numpy(np.float64, copy=True)
     values = np.empty(frame.shape, order="F")
     texts, words = {}, {}
     for j, (_, column) in enumerate(frame.items()):
@@ -78,14 +79,14 @@ def to_numbers(frame: pd.DataFrame, decimal: Decimal | None) -> Floats:
     mark = decimal or decimal_mark(cell for t in texts.values() for cell in t[:200].to_pylist())
     for j, text in texts.items():
         values[:, j], bad = _parse(text, mark)
-        is_factor = isinstance(frame.dtypes.iloc[j], pd.CategoricalDtype)
+        is_factor = isinstance(dtypes[j], pd.CategoricalDtype)
         if is_factor or bad.sum() > np.isfinite(values[:, j]).sum():
-            words[frame.columns[j]] = text[int(bad.argmax())].as_py()
+            words[names[j]] = text[int(bad.argmax())].as_py()
         elif bad.any():
             row = int(bad.argmax())
             others = f" ({bad.sum() - 1:,} more cells there are like it)" if bad.sum() > 1 else ""
             raise DataError(
-                f"Column {frame.columns[j]!r} has {_short(text[row].as_py())!r} in "
+                f"Column {names[j]!r} has {_short(text[row].as_py())!r} in "
                 f"{place(frame, row)}, which is not a number{others}. Correct it, or leave the "
                 "cell empty if the value is missing."
             )

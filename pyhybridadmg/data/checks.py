@@ -22,7 +22,7 @@ def moments(rows: Floats) -> tuple[Floats, Floats]:
     step = max(2048, 4 * p)
     total, products = np.zeros(p), np.zeros((p, p))
     with np.errstate(all="ignore"):
-        shift = np.median(rows[:: max(1, n // 100)], axis=0)
+        shift = rows[0] + (rows[:: max(1, n // 100)] - rows[0]).mean(axis=0)
         for start in range(0, n, step):
             block = rows[start : start + step] - shift
             total += block.sum(axis=0)
@@ -60,6 +60,8 @@ def require_independent(names: Sequence[str], correlation: Floats, n: int) -> No
     With no more rows than columns every column is, so then only copies are refused: given its
     copy a variable is independent of everything, and PC or FCI would drop its true edges.
     """
+    if n > len(names) and is_regular(correlation):
+        return
     copies = np.argwhere(np.triu(1 - np.abs(correlation) < SINGULAR, 1))
     if len(copies):
         refuse_dependent([names[j] for j in copies[0]])

@@ -4,8 +4,9 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
-from typing import Final, Literal, TypeAlias, TypedDict
+from typing import Any, Final, Literal, TypeAlias, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,10 @@ from numpy.typing import ArrayLike
 
 from pyhybridadmg.arrays import Floats
 from pyhybridadmg.data import checks, matrices
-from pyhybridadmg.data.cells import Decimal, place, to_numbers
+from pyhybridadmg.data.cells import Decimal, place
 from pyhybridadmg.data.dataset import Covariance, Dataset, listed, require_names
 from pyhybridadmg.data.layout import Table, without_row_names
-from pyhybridadmg.data.reading import MAX_CELLS, Source, as_frame, read_table
+from pyhybridadmg.data.reading import MAX_CELLS, Source, as_table, read_table
 from pyhybridadmg.errors import DataError, SettingError
 
 Data: TypeAlias = Dataset | Covariance | pd.DataFrame | ArrayLike | Source
@@ -24,6 +25,9 @@ Missing: TypeAlias = Literal["em", "drop", "error"]
 Names: TypeAlias = str | Sequence[str] | None
 
 MAX_VARIABLES: Final = 5_000
+
+_USED_ALL: Final = "Used every observed value"
+_NEEDS_ROWS: Final = "This needs the rows of the data, not only a covariance matrix."
 
 
 class Reading(TypedDict, total=False):
@@ -88,26 +92,16 @@ def load(
     if isinstance(data, Dataset):
         dataset = data.select(_chosen(data.names, wanted, unwanted))
         if missing == "error" and dataset.rows is not None:
-            _refuse_missing(pd.DataFrame(dataset.rows, columns=dataset.names), dataset.rows)
+            _refuse_missing(pd.DataFrame(dataset.rows), dataset.names, dataset.rows)
         return whole_rows(dataset) if missing == "drop" and dataset.rows is not None else dataset
 
-    source, ddof = None, 1
+    ddof = 1
     if isinstance(data, Covariance):
         data, n, ddof = data.matrix, data.n, data.ddof
         if n is None:
             raise DataError("A Covariance needs n, the number of rows that it was computed from.")
-    if isinstance(data, str | os.PathLike) or callable(getattr(type(data), "read", None)):
-        source = Path(data).expanduser().absolute() if isinstance(data, str | os.PathLike) else None
-        table = read_table(
-            data,  # type: ignore[arg-type]
-            sheet=sheet,
-            decimal=decimal,
-            check_width=lambda p: _require_width(len(wanted) if wanted else p - len(unwanted) - 1),
-        )
-    else:
-        table = Table(as_frame(data), decimal=decimal)
-    table = without_row_names(table)
-    names = _chosen(list(table.frame.columns), wanted, unwanted)
+    source = Path(data).expanduser().absolute() if isinstance(data, str | os.PathLike) else None
+    table, names = _table(data, wanted, unwanted, sheet, decimal)
     dataset = _from_matrix(table, names, n, ddof) or _from_table(table, names, missing)
     given = {"n": n, "columns": wanted, "exclude": unwanted, "sheet": sheet, "decimal": decimal}
     reading = given | {"missing": None if missing == "em" else missing}
@@ -119,6 +113,17 @@ def load(
     )
 
 
+def read_rows(data: Data, columns: Sequence[str]) -> Floats:
+    """Return some columns as numbers, with NaN for a missing cell, and ask nothing more of them."""
+    if isinstance(data, Dataset | Covariance):
+        rows = data.select(columns).rows if isinstance(data, Dataset) else None
+        if rows is None:
+            raise DataError(_NEEDS_ROWS)
+        return rows
+    table, names = _table(data, list(columns), [], None, None)
+    return table.numbers(names)
+
+
 def require_full_rank(dataset: Dataset) -> None:
     """Refuse data on which a Gaussian likelihood has no maximum."""
     if dataset.n <= dataset.p:
@@ -128,13 +133,14 @@ def require_full_rank(dataset: Dataset) -> None:
             f"{dataset.p} variables: it needs more rows than variables. Choose fewer columns, "
             "or use fci or pc, which need no likelihood."
         )
-    checks.require_independent(dataset.names, dataset.correlation, dataset.n)
+    if not checks.is_regular(dataset.correlation):
+        checks.require_independent(dataset.names, dataset.correlation, dataset.n)
 
 
 def whole_rows(dataset: Dataset) -> Dataset:
     """Return the data without its incomplete rows, for a method that needs whole rows."""
     if dataset.rows is None:
-        raise DataError("This method needs the rows of the data, not only a covariance matrix.")
+        raise DataError(_NEEDS_ROWS)
     if not dataset.missing_cells:
         return dataset
     fresh = _from_rows(dataset.names, dataset.rows, "drop")
@@ -144,7 +150,26 @@ def whole_rows(dataset: Dataset) -> Dataset:
     )
 
 
-_USED_ALL: Final = "Used every observed value"
+def _table(
+    data: Any,
+    wanted: list[str] | None,
+    unwanted: list[str],
+    sheet: str | None,
+    decimal: Decimal | None,
+) -> tuple[Table, list[str]]:
+    """Return the table in a file or in memory, and the names of the columns to use."""
+    if isinstance(data, str | os.PathLike) or callable(getattr(type(data), "read", None)):
+        table = read_table(
+            data,
+            sheet=sheet,
+            decimal=decimal,
+            check_width=lambda p: _require_width(len(wanted) if wanted else p - len(unwanted) - 1),
+        )
+    else:
+        table = as_table(data)
+        table.decimal = decimal
+    table = without_row_names(table)
+    return table, _chosen(table.names, wanted, unwanted)
 
 
 def _as_list(names: Names) -> list[str] | None:
@@ -182,55 +207,53 @@ def _from_matrix(table: Table, names: list[str], n: int | None, ddof: int) -> Da
                 f"rows and {frame.shape[1]:,} columns."
             )
         return None
-    labelled = table.labels is not None and sorted(table.labels) == sorted(frame.columns)
-    if labelled:
-        frame = frame.set_axis(table.labels or [], axis=0).loc[frame.columns]
-    keep = np.flatnonzero(frame.columns.isin(names))
+    labelled = table.labels is not None and sorted(table.labels) == sorted(table.names)
+    row = {name: i for i, name in enumerate(table.labels or () if labelled else table.names)}
     if n is None:
         try:
-            is_matrix = matrices.looks_like_matrix(to_numbers(frame, table.decimal))
+            is_matrix = matrices.looks_like_matrix(table.numbers(table.names))
         except DataError:
             is_matrix = False
-        if is_matrix or (labelled and not frame.columns[0].isdecimal()):
+        if is_matrix or (labelled and not table.names[0].isdecimal()):
             raise DataError(
                 "The data looks like a covariance or correlation matrix. Give the number of rows "
                 "that it was computed from with n= (on the command line, --n)."
             )
         return None
-    square = frame.iloc[keep, keep]
-    matrix = matrices.filled(to_numbers(square, table.decimal))
-    return matrices.from_matrix(list(square.columns), matrix, n, ddof).select(names)
+    matrix = matrices.filled(table.numbers(names, [row[name] for name in names]))
+    return matrices.from_matrix(names, matrix, n, ddof)
 
 
 def _from_table(table: Table, names: list[str], missing: Missing) -> Dataset:
-    frame = table.frame if names == list(table.frame.columns) else table.frame[names]
-    if frame.size > MAX_CELLS:
-        raise DataError(f"The data has {frame.size:,} cells, and the limit is {MAX_CELLS:,}.")
-    rows = to_numbers(frame, table.decimal)
+    frame = table.frame
+    if (cells := len(frame) * len(names)) > MAX_CELLS:
+        raise DataError(f"The data has {cells:,} cells, and the limit is {MAX_CELLS:,}.")
+    rows = table.numbers(names)
     with np.errstate(all="ignore"):
         suspects = np.flatnonzero(~np.isfinite(rows.sum(axis=0)))
     for j in suspects:
+        rows[np.isnan(rows[:, j]), j] = np.nan  # R's NA is a NaN on which arithmetic warns.
         for row in np.flatnonzero(np.isinf(rows[:, j]))[:1]:
             raise DataError(
                 f"Column {names[j]!r} is infinite in {place(frame, row)}. Correct it, or leave "
                 "the cell empty if the value is missing."
             )
     if missing == "error" and len(suspects):
-        _refuse_missing(frame, rows)
+        _refuse_missing(frame, names, rows)
     if len(rows) > 20:
         table.notes += [
             f"Column {names[j]!r} only counts the rows. Exclude it if it is not a variable."
-            for j in np.flatnonzero((np.diff(rows[:1000], axis=0) == 1).all(axis=0))
+            for j in np.flatnonzero((np.diff(rows[:50], axis=0) == 1).all(axis=0))
         ]
     return _from_rows(names, rows, missing if len(suspects) else None)
 
 
-def _refuse_missing(frame: pd.DataFrame, rows: Floats) -> None:
+def _refuse_missing(frame: pd.DataFrame, names: Sequence[str], rows: Floats) -> None:
     absent = np.isnan(rows)
     if absent.any():
         first = place(frame, int(absent.any(axis=1).argmax()))
         raise DataError(
-            f"There are missing values in {listed(frame.columns[absent.any(axis=0)])}: "
+            f"There are missing values in {listed(compress(names, absent.any(axis=0)))}: "
             f"{absent.sum():,} in all, the first in {first}. "
             "missing='em' uses every observed value, and missing='drop' the complete rows."
         )

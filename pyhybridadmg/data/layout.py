@@ -8,7 +8,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from pyhybridadmg.data.cells import MISSING, Decimal, is_number, is_word
+from pyhybridadmg.arrays import Floats
+from pyhybridadmg.data.cells import MISSING, Decimal, is_number, is_word, to_numbers
 from pyhybridadmg.errors import DataError
 
 Grid = list[list[str]]
@@ -21,12 +22,24 @@ _SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|median|sd|std\.? ?dev
 class Table:
     """Named columns whose cells need not be numbers yet."""
 
+    names: list[str]
     frame: pd.DataFrame
+    """The cells. Its own column labels are not used."""
     notes: list[str] = field(default_factory=list)
     decimal: Decimal | None = None
     """The decimal mark of its text cells, where the file shows it."""
     labels: list[str] | None = None
     """The row names, if they could be those of a matrix."""
+
+    def numbers(self, names: list[str], rows: list[int] | None = None) -> Floats:
+        """Return a new array of these columns, with NaN where a value is missing."""
+        frame = self.frame
+        if rows is not None and rows != list(range(len(frame))):
+            frame = frame.take(rows)
+        if names != self.names:
+            position = {name: j for j, name in enumerate(self.names)}
+            frame = frame.take([position[name] for name in names], axis=1)
+        return to_numbers(frame, names, self.decimal)
 
 
 @dataclass(frozen=True)
@@ -98,19 +111,20 @@ def find_layout(grid: Grid) -> Layout:
 def from_grid(grid: Grid, unit: str) -> Table:
     """Return the table in a whole grid. `unit` is what its rows are called."""
     layout = find_layout(grid[:200] if len(grid) > 2 * max(map(len, grid), default=0) else grid)
-    frame = pd.DataFrame(grid[layout.start :], dtype=object)
-    frame = frame.reindex(columns=range(max(frame.shape[1], len(layout.names))))
-    frame.columns = pd.Index(layout.names + [""] * (frame.shape[1] - len(layout.names)))
+    body = grid[layout.start :]
+    width = max(map(len, [layout.names, *body]))
+    names, *body = (row + [""] * (width - len(row)) for row in [layout.names, *body])
+    frame = pd.DataFrame(body, columns=range(width), dtype=object)
     frame.index = pd.RangeIndex(layout.start + 1, len(grid) + 1, name=unit)
-    return trimmed(Table(frame.mask(frame == ""), layout.notes))
+    return trimmed(Table(names, frame.mask(frame == ""), layout.notes))
 
 
 def trimmed(table: Table) -> Table:
     """Drop a file's empty rows, unnamed empty columns, footnotes and rows of totals."""
     frame = table.frame
-    keep = [j for j, name in enumerate(frame) if name or frame.iloc[:, j].notna().any()]
+    keep = [j for j, name in enumerate(table.names) if name or frame.iloc[:, j].notna().any()]
     if len(keep) < frame.shape[1]:
-        frame = frame.iloc[:, keep]
+        frame, table.names = frame.iloc[:, keep], [table.names[j] for j in keep]
     if frame.shape[1] and frame.iloc[:, -1].hasnans:
         frame = frame.dropna(how="all")
     while len(frame) > 2 and (what := _footer(frame)):
@@ -122,21 +136,20 @@ def trimmed(table: Table) -> Table:
 
 def without_row_names(table: Table) -> Table:
     """Set aside a first column that names the rows, and name the other unnamed columns."""
-    frame = table.frame
-    names = [str(name) for name in frame.columns]
-    labels = None
-    if len(names) > 1 and len(frame) <= len(names):
-        labels = [str(label).strip() for label in frame.iloc[:, 0]]
-    if len(names) > 1 and (_NO_NAME.fullmatch(names[0]) or set(labels or ()) == set(names[1:])):
+    frame, names, labels = table.frame, table.names, None
+    unnamed = len(names) > 1 and _NO_NAME.fullmatch(names[0])
+    if len(frame) == len(names) - 1:
+        labels = [str(label).strip() for label in frame.iloc[:, 0].tolist()]
+    if unnamed or (labels and set(labels) == set(names[1:])):
         table.notes.append("The first column names the rows, so it is not a variable.")
         table.labels, frame, names = labels, frame.iloc[:, 1:], names[1:]
-    elif len(frame) == len(names):
-        table.labels = [str(label) for label in frame.index]
+    elif len(frame) == len(names) and not isinstance(frame.index, pd.RangeIndex):
+        table.labels = [str(label) for label in frame.index.tolist()]
     for j, name in enumerate(names):
         if not name:
             names[j] = f"X{j + 1}"
             table.notes.append(f"Column {j + 1} has no name, so it is called {names[j]}.")
-    table.frame = frame.set_axis(names, axis=1)
+    table.frame, table.names = frame, names
     return table
 
 

@@ -5,7 +5,7 @@ from numbers import Real
 
 import numpy as np
 
-from pyhybridadmg.arrays import Floats
+from pyhybridadmg.arrays import Bools, Floats
 from pyhybridadmg.data.checks import (
     MIN_ROWS,
     is_regular,
@@ -43,26 +43,32 @@ def from_matrix(names: Sequence[str], matrix: Floats, n: int, ddof: int) -> Data
         raise DataError(f"n must be a whole number of at least {MIN_ROWS}, not {n!r}.")
     if not (isinstance(ddof, Real) and 0 <= float(ddof) < n):
         raise DataError(f"ddof must be from 0 to n - 1, not {ddof!r}.")
-    for a, b in np.argwhere(~np.isfinite(matrix))[:1]:
+    for a, b in _first(~np.isfinite(matrix)):
         raise DataError(f"The matrix has no finite entry for {names[a]!r} and {names[b]!r}.")
-    for a in np.flatnonzero(np.diag(matrix) < 0)[:1]:
+    for (a,) in _first(matrix.diagonal() < 0):
         raise DataError(f"The matrix gives {names[a]!r} a negative variance.")
-    require_variation(names, np.zeros(len(names)), np.diag(matrix))
+    require_variation(names, np.zeros(len(names)), matrix.diagonal())
     correlation, scale = standardise(matrix)
-    for a, b in np.argwhere(np.abs(matrix - matrix.T) > 1e-5 * np.outer(scale, scale))[:1]:
+    for a, b in _first(np.abs(matrix - matrix.T) > 1e-5 * scale * scale[:, None]):
         raise DataError(
             f"The matrix is not symmetric: it has {matrix[a, b]:g} and {matrix[b, a]:g} "
             f"for {names[a]!r} and {names[b]!r}."
         )
-    for a, b in np.argwhere(np.abs(correlation) > 1 + 1e-6)[:1]:
-        raise DataError(
-            f"The matrix gives {names[a]!r} and {names[b]!r} a correlation of "
-            f"{correlation[a, b]:.4g}. It needs variances, or ones, on its diagonal."
-        )
-    if not is_regular(correlation, -1e-5 * np.sqrt(len(names))):
-        raise DataError(
-            "The matrix is not positive semi-definite, so no data has these correlations. A "
-            "mistyped entry, coarse rounding or pairwise deletion can cause this."
-        )
-    require_independent(names, correlation, int(n))
+    if not is_regular(correlation):
+        for a, b in _first(np.abs(correlation) > 1 + 1e-6):
+            raise DataError(
+                f"The matrix gives {names[a]!r} and {names[b]!r} a correlation of "
+                f"{correlation[a, b]:.4g}. It needs variances, or ones, on its diagonal."
+            )
+        if not is_regular(correlation, -1e-5 * np.sqrt(len(names))):
+            raise DataError(
+                "The matrix is not positive semi-definite, so no data has these correlations. A "
+                "mistyped entry, coarse rounding or pairwise deletion can cause this."
+            )
+        require_independent(names, correlation, int(n))
     return Dataset(tuple(names), int(n), correlation, scale * np.sqrt((n - ddof) / n))
+
+
+def _first(faults: Bools) -> list[list[int]]:
+    """Return a list of the first fault's position, or an empty one."""
+    return np.argwhere(faults)[:1].tolist() if faults.any() else []

@@ -6,10 +6,14 @@ covariance ``C = K[m, m]⁻¹`` and the mean ``μ[m] − C K[m, o] (x[o] − μ[
 Whether ``i`` and ``j`` are adjacent rests on the product of their residuals given other
 variables. Given all the others, a row keeps the share ``w[i] = 1 − K[i, m] C K[m, i] / K[i, i]``
 of the information in ``i``'s residual: none if ``i`` is missing, and less than all if a variable
-that explains ``i`` is. So the pair has about ``Σ w[i] w[j]`` rows' worth of evidence. The
-effective n is that of the pair with the least.
+that explains ``i`` is. So the pair has about ``Σ w[i] w[j]`` rows' worth of evidence.
+
+The effective n is the least of these, ``m``, times ``log m / log N`` for ``N`` rows: BIC's bar for
+an edge is ``log n``, and that factor keeps it near where the complete rows would have put it. It
+is never less than the number of complete rows.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Final, NamedTuple
 
@@ -22,8 +26,11 @@ from pyhybridadmg.data.dataset import leave_out, listed
 from pyhybridadmg.errors import DataError
 
 _MAX_ITERATIONS: Final = 2000
-_AMPLE = 3
-_RIDGE = 0.1
+_AMPLE: Final = 2
+"""The rows for each variable below which the maximum is too unstable to use."""
+_RIDGE: Final = 0.02
+"""The weight of the ridge, in rows for each variable."""
+_BLOCK: Final = 4096
 
 
 class Estimate(NamedTuple):
@@ -53,43 +60,53 @@ def estimate(names: Sequence[str], rows: Floats) -> Estimate:
     absent = np.isnan(rows)
     together = _require_overlap(names, ~absent)
     gaps, centre, spread = _standardised(names, rows, absent, np.diag(together))
-    ridge = 0.0 if together.min() > _AMPLE * p else _RIDGE * p / len(rows)
-    mean, covariance, converged = _iterate(gaps, ridge)
-    if not ridge and (group := checks.dependent_columns(checks.standardise(covariance)[0])):
-        _refuse_if_dependent(names, rows, group)
+    ridge, worth = 0.0, np.zeros((p, p))
+    if together.min() > _AMPLE * p:
+        mean, covariance, converged = _iterate(gaps, ridge)
+        if group := checks.dependent_columns(checks.standardise(covariance)[0]):
+            _refuse_if_dependent(names, rows, group)
+        elif converged:
+            worth = _worth(gaps, covariance)
+    if not worth.min() > _AMPLE * p:
         ridge = _RIDGE * p / len(rows)
         mean, covariance, converged = _iterate(gaps, ridge)
-    if ridge:
         likeness = np.abs(checks.standardise(covariance)[0] - np.eye(p))
-        for pair in sorted({tuple(sorted(pair)) for pair in enumerate(likeness.argmax(axis=1))}):
-            _refuse_if_dependent(names, rows, list(pair))
-        _refuse_if_dependent(names, rows, list(range(p)))
+        pairs = sorted({tuple(sorted(pair)) for pair in enumerate(likeness.argmax(axis=1))})
+        for suspects in [*pairs, range(p)]:
+            _refuse_if_dependent(names, rows, list(suspects))
+        worth = _worth(gaps, covariance + ridge * np.eye(p))
 
-    _keep_shares(gaps, np.linalg.inv(covariance + ridge * np.eye(p)))
-    worth = gaps.values.T @ gaps.values
-    np.fill_diagonal(worth, np.inf)
-    a, b = divmod(int(worth.argmin()), p)
-    n = int(worth[a, b] + 1e-6)
+    least = max(float(worth.min()), 1.0)
+    n = max(int(least * math.log(least, len(rows)) + 1e-6), int(np.sum(~absent.any(axis=1))))
     if n < checks.MIN_ROWS:
+        weakest = [names[j] for j in divmod(int(worth.argmin()), p)]
         raise DataError(
-            f"So many cells are missing that {listed([names[a], names[b]])} have less than "
+            f"So many cells are missing that {listed(weakest)} have less than "
             f"{checks.MIN_ROWS} rows' worth of evidence. Leave out the emptiest columns."
         )
     remark = ", with a ridge because the rows are few" if ridge else ""
     remark += "" if converged else f", which had not converged after {_MAX_ITERATIONS:,} steps"
     if n < len(rows) / 2:
-        emptiest = int(np.diag(together).argmin())
-        remark += (
-            f" (the emptiest column, {names[emptiest]!r}, lacks {absent[:, emptiest].mean():.0%})"
-        )
+        j = int(np.diag(together).argmin())
+        remark += f" (the emptiest column, {names[j]!r}, lacks {absent[:, j].mean():.0%})"
     return Estimate(centre + spread * mean, covariance * np.outer(spread, spread), n, remark)
+
+
+def _worth(gaps: _Gaps, covariance: Floats) -> Floats:
+    """Return ``Σ w[i] w[j]`` for each pair, with infinity on the diagonal."""
+    precision, worth = np.linalg.inv(covariance), np.zeros_like(covariance)
+    for start in range(0, len(gaps.values), _BLOCK):
+        shares = _shares(gaps.starts[start : start + _BLOCK + 1], gaps.columns, precision)
+        worth += shares.T @ shares
+    np.fill_diagonal(worth, np.inf)
+    return worth
 
 
 def _require_overlap(names: Sequence[str], present: Bools) -> Floats:
     """Return the number of rows in which each pair is observed, and refuse too few."""
     together = np.zeros((len(names),) * 2)
-    for start in range(0, len(present), 4096):
-        block = present[start : start + 4096].astype(np.float32)
+    for start in range(0, len(present), _BLOCK):
+        block = present[start : start + _BLOCK].astype(np.float32)
         together += block.T @ block
     if empty := [names[j] for j in np.flatnonzero(np.diag(together) < checks.MIN_ROWS)]:
         raise DataError(
@@ -130,11 +147,11 @@ def _iterate(gaps: _Gaps, ridge: float) -> tuple[Floats, Floats, bool]:
     mean, covariance = np.zeros(p), np.eye(p)
     for _ in range(_MAX_ITERATIONS):
         precision = np.linalg.inv(covariance + ridge * np.eye(p))
+        if np.abs(precision).max() > 10 / checks.SINGULAR:
+            break
         total, products = _expect(gaps, mean, precision)
         mean, previous = total / n, covariance
         covariance = (observed + products + products.T) / n - np.outer(mean, mean)
-        if precision.max() > 100 / checks.SINGULAR or not np.isfinite(covariance).all():
-            return mean, previous, False
         change = precision @ (covariance - previous)
         if np.sqrt(abs(np.sum(change * change.T))) / p < max(
             1e-4 / n**0.5, 1e-15 * precision.max()
@@ -207,23 +224,27 @@ def _add_row(
 
 
 @kernel
-def _keep_shares(gaps: _Gaps, precision: Floats) -> None:
-    """Overwrite each value with ``w``, the share of its information that its row keeps."""
+def _shares(starts: Ints, columns: Ints, precision: Floats) -> Floats:
+    """Return ``w``, the share of each variable's information that each row keeps."""
     p = len(precision)
-    root, explained = np.empty((p, p)), np.empty(p)
-    for r in range(len(gaps.values)):
-        lacks = gaps.columns[gaps.starts[r] : gaps.starts[r + 1]]
+    shares, root, explained = np.empty((len(starts) - 1, p)), np.empty((p, p)), np.empty(p)
+    for r in range(len(shares)):
+        lacks = columns[starts[r] : starts[r + 1]]
         _inverse_root(precision, lacks, root)
         for i in range(p):
-            gaps.values[r, i] = 1.0
+            shares[r, i] = 0.0
         for a in range(len(lacks)):
             for i in range(p):
                 explained[i] = 0.0
             for b in range(a + 1):
+                weight, column = root[a, b], lacks[b]
                 for i in range(p):
-                    explained[i] += root[a, b] * precision[lacks[b], i]
+                    explained[i] += weight * precision[column, i]
             for i in range(p):
-                gaps.values[r, i] -= explained[i] * explained[i] / precision[i, i]
+                shares[r, i] += explained[i] * explained[i]
+        for i in range(p):
+            shares[r, i] = 1 - shares[r, i] / precision[i, i]
+    return shares
 
 
 @step

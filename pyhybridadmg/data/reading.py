@@ -71,9 +71,9 @@ def read_table(
         if suffix in (".parquet", ".pq") or raw.startswith(b"PAR1\x15"):
             return _parquet(raw, check_width)
         if suffix in (".feather", ".arrow"):
-            return Table(pd.read_feather(io.BytesIO(raw)))
+            return as_table(pd.read_feather(io.BytesIO(raw)))
         if suffix == ".dta":
-            return Table(pd.read_stata(io.BytesIO(raw)))
+            return as_table(pd.read_stata(io.BytesIO(raw)))
         return _delimited(raw, decimal, check_width)
 
 
@@ -222,28 +222,22 @@ def _body(raw: bytes, skip: int, names: list[str], separator: str, decimal: Deci
     for j, kind in enumerate(columns.schema.types):
         if pa.types.is_binary(kind):
             frame[str(j)] = frame[str(j)].str.decode("latin-1")
-    frame.columns = pd.Index(names)
     lines = np.arange(skip + 1, skip + 1 + len(frame) + len(odd))
     frame.index = pd.Index(np.delete(lines, [row.number - skip - 1 for row in odd]), name="line")
     remarks = [row for row in odd if re.search(r"\w", row.text)]
     notes = [f"Skipped line {row.number}, which is a note." for row in remarks[:1]]
     if len(remarks) > 1:
         notes = [f"Skipped {len(remarks)} lines of notes, from line {remarks[0].number} on."]
-    return Table(frame, notes)
+    return Table(names, frame, notes)
 
 
 def _workbook(raw: bytes, sheet: str | None) -> Table:
-    from python_calamine import CalamineWorkbook
-
-    book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
+    book = pd.ExcelFile(io.BytesIO(raw), engine="calamine")
     grids = {}
     for name in [sheet] if sheet in book.sheet_names else book.sheet_names:
-        rows = book.get_sheet_by_name(str(name)).to_python(skip_empty_area=False)
-        if (
-            sum(isinstance(c, float) or is_number(str(c)) for r in rows[:200] for c in r) > 5
-            or sheet
-        ):
-            grids[str(name)] = rows
+        cells = pd.read_excel(book, str(name), header=None, dtype=object, na_filter=False)
+        if sheet or sum(is_number(str(cell)) for cell in cells[:200].to_numpy().flat) > 5:
+            grids[str(name)] = cells.to_numpy().tolist()
     rows = _choose(grids, sheet, "sheet")
     typed = [str(c).strip() for row in rows[:200] for c in row if isinstance(c, str)]
     mark = decimal_mark(typed)
@@ -255,7 +249,7 @@ def _workbook(raw: bytes, sheet: str | None) -> Table:
 
 def _spelt(cell: object, mark: Decimal) -> str:
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0").replace(".", mark)
+        return repr(cell).replace(".", mark)
     return str(cell).strip()
 
 
@@ -266,7 +260,7 @@ def _parquet(raw: bytes, check_width: Callable[[int], None]) -> Table:
     check_width(file.metadata.num_columns)
     if (cells := file.metadata.num_columns * file.metadata.num_rows) > MAX_CELLS:
         raise DataError(f"The file has {cells:,} cells, and the limit is {MAX_CELLS:,}.")
-    return Table(file.read().to_pandas(split_blocks=True))
+    return as_table(file.read().to_pandas(split_blocks=True))
 
 
 def _r_objects(raw: bytes, suffix: str) -> dict[str, Table]:
@@ -280,20 +274,19 @@ def _r_objects(raw: bytes, suffix: str) -> dict[str, Table]:
     tables = {}
     for name, value in ({"": content} if suffix == ".rds" else content).items():
         if getattr(value, "ndim", 0) == 2:
-            frame = value.to_pandas() if hasattr(value, "dims") else value
-            tables[str(name)] = Table(as_frame(frame))
+            tables[str(name)] = as_table(value)
     return tables
 
 
-def as_frame(values: Any) -> pd.DataFrame:
-    """Return a table in memory as a DataFrame. An array's columns are ``X1``, ``X2`` and so on."""
-    if hasattr(values, "to_pandas"):
+def as_table(values: Any) -> Table:
+    """Wrap a table that is in memory. An array's columns are ``X1``, ``X2`` and so on."""
+    if hasattr(type(values), "to_pandas"):
         values = values.to_pandas()
     if isinstance(values, pd.DataFrame):
-        return values
+        return Table([str(name) for name in values.columns.tolist()], values)
     try:
         if isinstance(values, Mapping) or getattr(getattr(values, "dtype", None), "names", None):
-            return pd.DataFrame(values)
+            return as_table(pd.DataFrame(values))
         array = np.asanyarray(values)
     except ValueError as error:
         raise DataError(f"The data is not a rectangular table: {error}") from None
@@ -302,7 +295,7 @@ def as_frame(values: Any) -> pd.DataFrame:
             "The data must be a DataFrame, a 2-D array, a path or a Covariance, not a "
             f"{array.ndim}-D {type(values).__name__}."
         )
-    return pd.DataFrame(array, columns=[f"X{j + 1}" for j in range(array.shape[1])], copy=False)
+    return Table([f"X{j + 1}" for j in range(array.shape[1])], pd.DataFrame(array, copy=False))
 
 
 def _choose(options: Mapping[str, T], wanted: str | None, kind: str) -> T:

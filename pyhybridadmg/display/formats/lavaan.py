@@ -41,7 +41,7 @@ def to_lavaan(graph: Graph, starts: Mapping[Link, float]) -> str:
             causes[link.right].append(term(link, link.left))
         else:
             covariances[link.left].append(term(link, link.right))
-    # Unless told not to, sem() correlates nodes that have no causes, and nodes that have no effects.
+    # Unless told not to, sem() correlates the nodes with no causes, and those with no effects.
     roots, leaves = ~graph.directed.any(axis=0), ~graph.directed.any(axis=1)
     fixed = (roots[:, None] & roots | leaves[:, None] & leaves) & ~graph.bidirected
     for a, b in zip(*fixed.nonzero(), strict=True):

@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+from scipy import optimize, stats
+
+from pyhybridadmg import DataError, load
+from pyhybridadmg.data.intake import whole_rows
+
+
+def with_gaps(rows, share, seed=0):
+    return np.where(np.random.default_rng(seed).random(np.shape(rows)) < share, np.nan, rows)
+
+
+def test_em_finds_the_maximum_of_the_observed_likelihood(frame):
+    rows = with_gaps(stats.zscore(frame.to_numpy()), 0.2)
+    seen = ~np.isnan(rows)
+
+    def moments(x):
+        root = np.zeros((4, 4))
+        root[np.tril_indices(4)] = x[4:]
+        return x[:4], root @ root.T
+
+    def cost(x):
+        mean, covariance = moments(x)
+        total = 0
+        for o in np.unique(seen[seen.any(axis=1)], axis=0):
+            part, block = rows[(seen == o).all(axis=1)][:, o] - mean[o], covariance[np.ix_(o, o)]
+            total += len(part) * np.linalg.slogdet(block)[1]
+            total += np.sum(part.T * np.linalg.solve(block, part.T))
+        return total
+
+    start = np.r_[np.zeros(4), np.eye(4)[np.tril_indices(4)]]
+    mean, covariance = moments(optimize.minimize(cost, start).x)
+    dataset = load(rows)
+    np.testing.assert_allclose(dataset.mean, mean, atol=1e-3)
+    np.testing.assert_allclose(dataset.covariance, covariance, atol=1e-3)
+
+
+def test_the_effective_n_follows_its_definition():
+    rows = np.random.default_rng(1).standard_normal((400, 5)) @ np.triu(np.ones((5, 5)))
+    dataset = load(with_gaps(rows, 0.2))
+    full = np.diag(np.linalg.inv(dataset.covariance))
+    shares = np.zeros(dataset.rows.shape)
+    for share, seen in zip(shares, ~np.isnan(dataset.rows), strict=True):
+        share[seen] = np.diag(np.linalg.inv(dataset.covariance[np.ix_(seen, seen)])) / full[seen]
+    least = (shares.T @ shares).min()
+    assert dataset.n == int(least * np.log(least) / np.log(len(shares)))
+
+
+def test_a_true_independence_is_rejected_no_more_often_than_on_complete_data():
+    rng = np.random.default_rng(2)
+    statistics = []
+    for seed in range(300):
+        chain = rng.standard_normal((200, 3)) @ [[1, 2, 4], [0, 1, 2], [0, 0, 1]]
+        dataset = load(with_gaps(chain, 0.25, seed))
+        k = np.linalg.inv(dataset.correlation)
+        statistics.append(
+            np.arctanh(k[0, 2] / np.sqrt(k[0, 0] * k[2, 2])) ** 2 * (np.array([dataset.n, 200]) - 4)
+        )
+    effective, nominal = np.mean(np.array(statistics) > stats.chi2.isf(0.05, 1), axis=0)
+    assert effective <= 0.05
+    assert nominal > 0.15
+
+
+def test_each_policy_says_what_it_did(frame):
+    frame.iloc[[3, 5, 8], 0] = frame.iloc[[5, 9], 2] = np.nan
+    used = load(frame)
+    assert used.missing_cells == 5
+    assert 56 <= used.n < 60
+    assert "5 of 240 cells were missing, in 4 of 60 rows" in used.notes[0]
+    assert f"n = {used.n}" in used.notes[0]
+    for dropped in (load(frame, missing="drop"), whole_rows(used), load(used, missing="drop")):
+        np.testing.assert_allclose(dropped.covariance, frame.dropna().cov(ddof=0))
+        (note,) = dropped.notes
+        assert note.startswith("Dropped")
+        assert "n = 56" in note
+    with pytest.raises(DataError, match="'age' and 'pay': 5 in all, the first in row 4"):
+        load(frame, missing="error")
+
+
+def test_order_and_units_do_not_matter(frame):
+    rows = with_gaps(frame, 0.15)
+    plain, moved = load(rows), load(rows[::-1, ::-1] * [1e-9, 1e9, 1, 1] + [0, 0, 1e9, 0])
+    assert plain.n == moved.n
+    np.testing.assert_allclose(plain.correlation, moved.correlation[::-1, ::-1], atol=1e-6)
+
+
+def test_dependence_shows_through_the_gaps(frame):
+    with pytest.raises(DataError, match="'X5' is a weighted sum of 'X1' and 'X4'"):
+        load(with_gaps(frame.assign(z=frame.age + frame.bp), 0.15))
+    wide = np.random.default_rng(0).standard_normal((20, 30))
+    wide[:, 9] = wide[:, 2]
+    with pytest.raises(DataError, match=r"'X10' is a copy, .* 'X3'"):
+        load(with_gaps(wide, 0.1))
+
+
+def test_wide_data_with_gaps_stays_near_the_complete_correlations():
+    rng = np.random.default_rng(0)
+    rows = rng.standard_normal((30, 50)) + rng.standard_normal((30, 1))
+    dataset = load(with_gaps(rows, 0.03))
+    assert 15 < dataset.n < 30
+    assert np.abs(dataset.correlation - np.corrcoef(rows.T)).mean() < 0.04
+
+
+def test_columns_never_seen_together_are_refused(frame):
+    frame.iloc[:30, 0] = frame.iloc[30:, 1] = np.nan
+    with pytest.raises(DataError, match="Only 0 rows have both 'age' and 'bmi'"):
+        load(frame)
