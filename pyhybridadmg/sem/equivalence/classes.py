@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
 from types import MappingProxyType
 from typing import Final, TypeVar
 
@@ -15,7 +14,7 @@ import numpy as np
 
 from pyhybridadmg.arrays import Bools
 from pyhybridadmg.data.dataset import listed
-from pyhybridadmg.errors import GraphError, KnowledgeError, SettingError
+from pyhybridadmg.errors import GraphError, KnowledgeError
 from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.knowledge import KnowledgeLike, resolve
@@ -24,6 +23,7 @@ from pyhybridadmg.graphs.text import quote
 from pyhybridadmg.graphs.types import ADMG, AcyclicGraph
 from pyhybridadmg.sem.equivalence.algebra import Reference
 from pyhybridadmg.sem.equivalence.solver import OutOfBudgetError, Solver
+from pyhybridadmg.settings import require_between
 
 TYPES: Final = ("->", "<-", "<->")
 """The types of edge between a pair ``(a, b)``, in the order in which ties are broken."""
@@ -214,8 +214,7 @@ def equivalence_class(
     a -> c; c -> d; b -> c
     """
     graph = _bow_free(graph)
-    if not (isinstance(effort, Real) and effort > 0):
-        raise SettingError(f"effort must be a number above 0, not {effort!r}.")
+    require_between("effort", effort)
     constraints = resolve(knowledge, graph.nodes)
     budget = effort * (_BUDGET + _BUDGET_PER_PAIR * len(graph.nodes) ** 2)
     solver = _solver(graph, constraints, budget)
