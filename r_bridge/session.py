@@ -65,7 +65,7 @@ class _Child:
         self._log.seek(0)
         lines = self._log.read().decode(errors="replace").splitlines()
         said = [line for line in lines if line.strip() and not line.startswith(("  ", "Traceback"))]
-        return "\n".join(said[-4:]) or f"exit status {status}"
+        return "\n".join(said[-6:]) or f"exit status {status}"
 
     def close(self) -> None:
         assert self.process.stdin

@@ -8,13 +8,14 @@ import os
 import pickle
 import queue
 import shutil
+import struct
 import sys
 import threading
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from rpy2 import rinterface
-from rpy2.rinterface_lib import callbacks, embedded
+from rpy2.rinterface_lib import callbacks, embedded, openrlib
 
 from r_bridge.wire import Reply, Value
 
@@ -22,7 +23,7 @@ _NUMBERS = {
     "logical": (rinterface.BoolSexpVector, "i"),
     "integer": (rinterface.IntSexpVector, "i"),
     "double": (rinterface.FloatSexpVector, "d"),
-    "object": (rinterface.IntSexpVector, "i"),
+    "object": (rinterface.ByteSexpVector, "B"),
 }
 
 
@@ -50,7 +51,10 @@ def from_r(packed: Any) -> Value:
     (kind,), vector, names, attributes = packed
     data: Any
     if kind in _NUMBERS:
-        data = bytes(vector.memoryview()) if len(vector) else b""
+        # Not `vector.memoryview()`: in rpy2 3.5 each call drops a reference to None, which kills
+        # Python 3.11 after some thousands.
+        size = len(vector) * struct.calcsize(_NUMBERS[kind][1])
+        data = bytes(openrlib.ffi.buffer(vector._R_GET_PTR(vector.__sexp__._cdata), size))
     elif kind == "character":
         data = [text if isinstance(text, str) else None for text in vector]
     else:

@@ -27,8 +27,7 @@ pack <- function(x) {
   if (isS4(x) || !type %in% c("logical", "integer", "double", "character", "list")) {
     type <- "object"
     extras <- describe(x)
-    bytes <- c(serialize(x, NULL), raw(3))
-    x <- readBin(bytes, "integer", length(bytes) %/% 4) # rpy2 copies numbers in bulk, not bytes.
+    x <- serialize(x, NULL)
   } else {
     extras <- as.list(attributes(x))
     attributes(x) <- NULL
@@ -43,7 +42,7 @@ unpack <- function(packed) {
   names(extras) <- packed[[3]]
   switch(packed[[1]],
     "NULL" = NULL,
-    object = unserialize(writeBin(x, raw())),
+    object = unserialize(x),
     graphNEL = graph_nel(extras$amat),
     list = `attributes<-`(lapply(x, unpack), extras),
     `attributes<-`(x, extras)
