@@ -1,0 +1,41 @@
+"""The BIC of a DAG, one node at a time. Sets of nodes are ints, as in `graphs.reach`."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtrs
+
+from pyhybridadmg.arrays import Floats
+from pyhybridadmg.graphs.reach import members
+
+_CACHED_NUMBERS = 20_000_000
+
+
+class Gains:
+    """How much BIC falls when one node joins or leaves another's parents."""
+
+    def __init__(self, correlation: Floats, n: int, penalty: float) -> None:
+        self._correlation, self._n, self._penalty = correlation, n, penalty
+        self.toggling = lru_cache(_CACHED_NUMBERS // (len(correlation) + 50))(self._toggling)
+
+    def _toggling(self, node: int, parents: int) -> Floats:
+        """Return, for each other node, the gain from adding it to `parents` or dropping it."""
+        correlation, given = self._correlation, list(members(parents))
+        if given:
+            rows = correlation[given]
+            factor, _ = dpotrf(rows[:, given], lower=True)
+            inverse, _ = dtrtrs(factor, np.eye(len(given)), lower=True)
+            explained = inverse @ rows
+            covariance = correlation[node] - explained[:, node] @ explained
+            variance = 1 - (explained * explained).sum(axis=0)
+            # Dropping a parent raises the residual variance by weight² / its inverse Gram entry.
+            weights = explained[:, node] @ inverse
+            variance[given] = 1
+            share = covariance**2 / (variance * covariance[node])
+            share[given] = -(weights**2) / ((inverse * inverse).sum(axis=0) * covariance[node])
+        else:
+            share = correlation[node] ** 2
+        share[node] = 0
+        gains: Floats = -self._n * np.log1p(-share) - self._penalty
+        gains[given] += 2 * self._penalty
+        return gains

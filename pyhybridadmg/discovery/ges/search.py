@@ -1,0 +1,90 @@
+"""The phases of the search."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pyhybridadmg.arrays import Bools, Floats
+from pyhybridadmg.control import Control
+from pyhybridadmg.discovery.ges.moves import PHASES, Move, Pattern, Phase
+from pyhybridadmg.discovery.ges.score import Gains
+from pyhybridadmg.graphs.reach import bits, members, row_sets, set_rows
+
+
+class Found(NamedTuple):
+    """A CPDAG, and the number of moves that each phase made on the way to it."""
+
+    directed: Bools
+    undirected: Bools
+    steps: tuple[tuple[str, int], ...]
+
+
+def search(
+    correlation: Floats,
+    n: int,
+    penalty: float,
+    control: Control,
+    *,
+    phases: Sequence[str] = tuple(PHASES),
+    iterate: bool = True,
+    fixed_gaps: Bools | None = None,
+    max_degree: int | None = None,
+) -> Found:
+    """Climb from the empty graph. `penalty` is the cost of an edge, on the scale of BIC."""
+    p = len(correlation)
+    gains = Gains(correlation, n, penalty)
+    gaps = row_sets(np.zeros((p, p), bool) if fixed_gaps is None else fixed_gaps)
+    most = p if max_degree is None else max_degree
+
+    def allowed(graph: Pattern, move: Move) -> bool:
+        at_u, at_v = graph.adjacent[move.u], graph.adjacent[move.v]
+        if at_v >> move.u & 1:
+            return True
+        return not gaps[move.v] >> move.u & 1 and max(at_u.bit_count(), at_v.bit_count()) < most
+
+    graph, steps = Pattern.of([0] * p, [0] * p), []
+    with control.bar("GES moves", None) as advance:
+        while True:
+            for name in phases:
+                graph, count = _climb(graph, gains, PHASES[name], allowed, advance)
+                steps.append((name, count))
+            if not iterate or not any(count for _, count in steps[-len(phases) :]):
+                return Found(set_rows(graph.parents).T, set_rows(graph.neighbours), tuple(steps))
+
+
+def _climb(
+    graph: Pattern,
+    gains: Gains,
+    phase: Phase,
+    allowed: Callable[[Pattern, Move], bool],
+    advance: Callable[[float], object],
+) -> tuple[Pattern, int]:
+    """Make the best move of one kind until none gains.
+
+    A node's moves are listed anew when its surroundings change, or a path that ruled one out does.
+    """
+    nodes = range(len(graph.parents))
+    moves = [phase.list_at(graph, gains, v) for v in nodes]
+    detours = [0 for _ in nodes]
+    count = 0
+    while True:
+        tops = [listed[-1] for listed in moves if listed]
+        while tops:
+            move = max(tops)
+            if allowed(graph, move):
+                if not (detour := phase.cycle(graph, move)):
+                    break
+                detours[move.v] |= detour
+            tops.remove(moves[move.v].pop())
+            tops += moves[move.v][-1:]
+        else:
+            return graph, count
+        old, graph = graph, graph.after(move, phase.apply)
+        changed = graph.differences(old)
+        cut = bits(v for v in members(changed) if old.onward[v] & ~graph.onward[v])
+        rerouted = bits(v for v in nodes if detours[v] & cut) if cut else 0
+        for v in members(changed | phase.readers(graph, changed) | rerouted):
+            moves[v], detours[v] = phase.list_at(graph, gains, v), 0
+        count += 1
+        advance(1)

@@ -1,0 +1,76 @@
+"""The best of many climbs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pyhybridadmg.arrays import Bools, Floats
+from pyhybridadmg.control import Control
+from pyhybridadmg.data.dataset import Dataset
+from pyhybridadmg.discovery.greedy.climb import Climber, GreedyOptions
+from pyhybridadmg.discovery.greedy.moves import legal_changes
+from pyhybridadmg.discovery.hybrid.method import Outcome
+from pyhybridadmg.graphs.constraints import Constraints
+from pyhybridadmg.graphs.types import ADMG
+from pyhybridadmg.sem.neighbours import changed
+from pyhybridadmg.sem.ricf import ricf
+from pyhybridadmg.sem.simulation import uniform_matrices
+
+
+class _Summit(NamedTuple):
+    score: float
+    edges: tuple[Bools, Bools]
+    parameters: tuple[Floats, Floats]
+
+
+def search(
+    dataset: Dataset,
+    constraints: Constraints | None,
+    seed: int,
+    control: Control,
+    penalty: float,
+    options: GreedyOptions,
+) -> Outcome:
+    """Climb from the sparsest allowed graph and from random ones. `penalty` is an edge's cost."""
+    allowed = constraints or Constraints.none(dataset.p)
+
+    def climb(number: int) -> _Summit | None:
+        if number and control.stopped:
+            return None
+        rng = np.random.default_rng([seed, number]) if number else None
+        start = _start(allowed, options.max_in_degree, rng)
+        climber = Climber(dataset, start, allowed, penalty, options)
+        while climber.step() and not control.stopped:
+            pass
+        advance(1)
+        edges = climber.directed.copy(), climber.bidirected.copy()
+        return _Summit(climber.score, edges, (climber.weights, climber.errors))
+
+    with control.bar("Climbing", options.restarts + 1) as advance:
+        summits = list(filter(None, control.map(climb, range(options.restarts + 1))))
+    best = min(summits, key=lambda summit: summit.score)
+    reached = sum(dataset.n * (summit.score - best.score) < 0.01 for summit in summits)
+    return Outcome(
+        ADMG.from_matrices(dataset.names, *best.edges),
+        ricf(dataset.correlation, *best.edges, start=best.parameters),
+        (f"{reached} of {len(summits)} climbs reached this score.",),
+    )
+
+
+def _start(
+    allowed: Constraints, cap: int | None, rng: np.random.Generator | None
+) -> tuple[Bools, Bools]:
+    """Return the required edges and, given `rng`, all that can join them from a uniform graph."""
+    directed, bidirected = allowed.directed & ~allowed.absent, allowed.bidirected & ~allowed.absent
+    if rng is None:
+        return directed, bidirected
+    p = len(directed)
+    drawn = uniform_matrices(p, p if cap is None else min(cap, p), rng)
+    if allowed.admit(*drawn):
+        return drawn
+    wanted = np.stack([np.zeros_like(directed), *drawn], axis=-1)
+    while True:
+        moves = legal_changes(directed, bidirected, allowed, cap)
+        if not len(moves := moves[wanted[*moves.T]]):
+            return directed, bidirected
+        directed, bidirected = changed(directed, bidirected, rng.choice(moves))
