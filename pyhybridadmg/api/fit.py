@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import math
-from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -22,6 +20,7 @@ from pyhybridadmg.sem.identification import instrumental_start, require_identifi
 from pyhybridadmg.sem.maximum import maximise
 from pyhybridadmg.sem.ricf import MAX_ITER, TOL
 from pyhybridadmg.sem.simulation import Model
+from pyhybridadmg.settings import require_between, require_count
 
 if TYPE_CHECKING:
     from pyhybridadmg.arrays import Floats
@@ -71,10 +70,8 @@ def fit(
     0.50, 0.445 on 1 df
     """
     graph = _checked(graph)
-    if not (isinstance(max_iter, Integral) and 1 <= max_iter < 2**63):
-        raise SettingError(f"max_iter must be a whole number of at least 1, not {max_iter!r}.")
-    if not (isinstance(tol, Real) and 0 < tol < math.inf):
-        raise SettingError(f"tol must be a number above 0, not {tol!r}.")
+    require_count("max_iter", max_iter, 1, 10**9)
+    require_between("tol", tol)
     half = ricf_half(backend)
     reading["columns"] = reading.get("columns") or graph.nodes
     dataset = load(data, **reading).select(graph.nodes)

@@ -28,7 +28,7 @@ def with_undirected(
     best, lowest = identity, _misfit(identity, observed)
     while sweeps < max_iter and not converged:
         count = min(_SWEEPS_PER_CHECK, max_iter - sweeps)
-        _sweep(completed, observed, edges, count)
+        _sweep(completed, observed, edges, np.empty_like(observed), count)
         sweeps += count
         precision = np.linalg.inv(completed) * (edges + identity)
         if (misfit := _misfit(precision, observed)) < lowest:
@@ -54,13 +54,30 @@ def _misfit(precision: Floats, observed: Floats) -> float:
 
 
 @kernel
-def _sweep(completed: Floats, observed: Floats, edges: Bools, count: int) -> None:
-    """Complete each row in turn, `count` times over."""
-    for turn in range(count * len(edges)):
-        node = turn % len(edges)
-        neighbours = np.flatnonzero(edges[node])
-        rows = completed[neighbours]
-        weights = np.linalg.solve(rows[:, neighbours], observed[node][neighbours])
-        for other, value in enumerate(weights @ rows):
+def _sweep(completed: Floats, observed: Floats, edges: Bools, system: Floats, count: int) -> None:
+    """Complete each row in turn, `count` times over.
+
+    The row is the mix of its neighbours' rows that matches the data at those neighbours. Taking
+    the neighbours one at a time, each with the earlier ones eliminated, finds it without a solver.
+    """
+    p = len(edges)
+    for turn in range(count * p):
+        node = turn % p
+        for other in range(p):
+            system[node, other] = 0.0
+        for new in range(p):
+            if not edges[node, new]:
+                continue
+            for other in range(p):
+                system[new, other] = completed[new, other]
+            for old in range(new):
+                if edges[node, old]:
+                    factor = system[new, old] / system[old, old]
+                    for other in range(p):
+                        system[new, other] -= factor * system[old, other]
+            factor = (observed[node, new] - system[node, new]) / system[new, new]
+            for other in range(p):
+                system[node, other] += factor * system[new, other]
+        for other in range(p):
             if other != node:
-                completed[node, other] = completed[other, node] = value
+                completed[node, other] = completed[other, node] = system[node, other]

@@ -6,7 +6,6 @@ import math
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from pyhybridadmg.graphs.text import quote
 from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class
 from pyhybridadmg.sem.fit import IGNORES_SEARCH, Fit, critical_value
 from pyhybridadmg.sem.ranges import Span, graph_limit, over_class, over_others
+from pyhybridadmg.settings import require_between
 
 if TYPE_CHECKING:
     from pyhybridadmg.arrays import Floats, Ints
@@ -255,8 +255,7 @@ def effects(
         Scales the number of graphs that are visited.
     """
     critical_value(level)
-    if not (isinstance(effort, Real) and 0 < effort < math.inf):
-        raise SettingError(f"effort must be a number above 0, not {effort!r}.")
+    require_between("effort", effort)
     graph, information = fit.graph, fit.information
     if graph.undirected.any():
         raise GraphError("A graph with undirected edges has no causal effects to estimate.")

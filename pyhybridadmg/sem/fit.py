@@ -6,18 +6,18 @@ import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from numbers import Real
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from pyhybridadmg.errors import GraphError, SettingError
+from pyhybridadmg.errors import GraphError
 from pyhybridadmg.graphs.text import quote
 from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.sem.information import Information
 from pyhybridadmg.sem.maximum import saturated_misfit
+from pyhybridadmg.settings import require_between
 
 if TYPE_CHECKING:
     from pyhybridadmg.arrays import Floats
@@ -56,6 +56,8 @@ class Fit:
 
     def __post_init__(self) -> None:
         vars(self)["data"] = replace(self.data.select(self.graph.nodes), rows=None)
+        for matrix in self.estimate[:2]:
+            matrix.flags.writeable = False
 
     @property
     def n(self) -> int:
@@ -303,8 +305,7 @@ class Fit:
 
 def critical_value(level: float) -> float:
     """Return how many standard errors an interval of this coverage reaches on each side."""
-    if not (isinstance(level, Real) and 0 < level < 1):
-        raise SettingError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
+    require_between("level", level, 0, 1)
     return -NormalDist().inv_cdf((1 - level) / 2)
 
 

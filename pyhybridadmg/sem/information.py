@@ -24,6 +24,7 @@ from pyhybridadmg.graphs.reach import closure, members, row_sets
 
 WEIGHT, COVARIANCE, CONCENTRATION = range(3)
 MAX_BLOCK = 8_000
+_SHELF = 64
 
 
 class Parameters(NamedTuple):
@@ -39,7 +40,7 @@ class Parameters(NamedTuple):
 
 
 class Block(NamedTuple):
-    """The parameters of one district."""
+    """The parameters of one or more whole districts."""
 
     positions: Ints
     covariance: Floats
@@ -103,8 +104,11 @@ class Information:
 
     @cached_property
     def blocks(self) -> list[Block]:
-        """The sampling covariance of the parameters, district by district."""
+        """The sampling covariance of the parameters, a district or a few small ones at a time."""
         labels = self.district[self.parameters.right]
+        sizes = np.bincount(labels)
+        shelves = np.cumsum(np.where(sizes < _SHELF, sizes, 0)) // _SHELF
+        labels = np.where(sizes < _SHELF, -1 - shelves, np.arange(len(sizes)))[labels]
         blocks = []
         for label in np.unique(labels):
             positions = np.flatnonzero(labels == label)
@@ -114,7 +118,8 @@ class Information:
                     f"and this graph has a district with {len(positions):,}."
                 )
             here = self.parameters.at(positions)
-            blocks.append(Block(positions, _inverse(self.between(here, here)) / self.n))
+            inverse = _inverse(self.between(here, here), self.district[here.right])
+            blocks.append(Block(positions, inverse / self.n))
         return blocks
 
     @cached_property
@@ -145,8 +150,7 @@ class Information:
                 self.standardized[:, None]
             )
             jacobian[positions, np.arange(len(positions))] += self._standardizers[positions]
-            moved = np.flatnonzero(jacobian.any(axis=1))
-            variances[moved] += np.einsum("ij,ij->i", jacobian[moved] @ covariance, jacobian[moved])
+            variances += _propagated(jacobian, covariance)
         return np.sqrt(np.where(np.abs(variances) < 1e-24, 0, variances))
 
     def effect_errors(self, cause: int) -> Floats:
@@ -158,8 +162,7 @@ class Information:
             if (used := np.flatnonzero(downstream[positions])).size:
                 edges = positions[used]
                 slopes = self.total[cause, left[edges], None] * self.total[right[edges]]
-                spread = covariance[used[:, None], used] @ slopes
-                variances += np.where(slopes.any(axis=0), (slopes * spread).sum(axis=0), 0)
+                variances += _propagated(slopes.T, covariance[used[:, None], used])
         return np.sqrt(variances)
 
     def _of_two_kinds(self, rows: Parameters, columns: Parameters) -> Floats:
@@ -209,16 +212,27 @@ class Information:
         return slopes / self._variances[:, None]
 
 
+def _propagated(jacobian: Floats, covariance: Floats) -> Floats:
+    """Return the variance of each function, NaN only if it depends on a parameter with NaN."""
+    variances, lost = np.zeros(len(jacobian)), np.isnan(np.diag(covariance))
+    moved = np.flatnonzero(jacobian.any(axis=1))
+    rows = jacobian[moved]
+    spread = rows @ (np.nan_to_num(covariance) if lost.any() else covariance)
+    variances[moved] = np.where(rows[:, lost].any(axis=1), np.nan, (spread * rows).sum(axis=1))
+    return variances
+
+
 def _halves(parameters: Parameters) -> Floats:
     return np.where(parameters.left == parameters.right, 0.5, 1.0)
 
 
-def _inverse(information: Floats) -> Floats:
-    """Invert a matrix of information, or return NaN if it is singular to working precision."""
+def _inverse(information: Floats, labels: Ints) -> Floats:
+    """Invert a matrix of information, with NaN for the districts in which it is singular."""
+    own = np.diag(information)
     try:
         inverse = np.asarray(np.linalg.inv(information), dtype=float)
     except np.linalg.LinAlgError:
-        return np.full_like(information, np.nan)
-    inflation = np.diag(inverse) * np.diag(information)
-    usable = ((inflation > 0.99) & (inflation < 1e14)).all()
-    return inverse if usable else np.full_like(information, np.nan)
+        inverse = np.asarray(np.linalg.inv(information + np.diag(1e-15 * own)), dtype=float)
+    inflation = np.diag(inverse) * own
+    lost = np.isin(labels, labels[~((inflation > 0.99) & (inflation < 1e14))])
+    return np.where(lost & lost[:, None], np.nan, inverse)

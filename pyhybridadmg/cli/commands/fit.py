@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import functools
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from pyhybridadmg.cli.options import INPUT, Command, data_options, echo_json, json_option
+from pyhybridadmg.errors import GraphError
 
 if TYPE_CHECKING:
     from pyhybridadmg.data.dataset import Dataset
@@ -23,8 +25,12 @@ def _graph_first(command: Command) -> Command:
         graph: str, coding: Coding | None, columns: list[str] | None, **rest: Any
     ) -> None:
         from pyhybridadmg.display.imports import read_graph
+        from pyhybridadmg.graphs.types import AncestralGraph
 
         read = read_graph(graph, kind=None, coding=coding)
+        if read.undirected_edges:
+            with suppress(GraphError):  # A CPDAG that is also ancestral is the same model.
+                read = AncestralGraph(read.nodes, read.edges)
         command(graph=read, columns=columns or list(read.nodes) or None, **rest)
 
     return with_graph
