@@ -40,12 +40,12 @@ def step(function: F) -> F:
 
     It counts no references, which in a short function would cost more than the work.
     """
-    return _inner(function, forceinline=False)
+    return inner(function, forceinline=False)
 
 
 def inline(function: F) -> F:
     """Compile a `step` that is so short that it should be merged into its callers."""
-    return _inner(function, forceinline=True)
+    return inner(function, forceinline=True)
 
 
 def track(function: F) -> F:
@@ -54,17 +54,25 @@ def track(function: F) -> F:
     return function
 
 
-def _inner(function: F, *, forceinline: bool) -> F:
+def inner(function: F, **options: Any) -> F:
+    """Compile a `step` with further options of Numba's."""
     _digest(function)
     compile_ = numba.njit(
         error_model="numpy",
         fastmath={"contract", "reassoc", "nsz"},
-        forceinline=forceinline,
         no_cpython_wrapper=True,
         no_cfunc_wrapper=True,
         _nrt=False,
+        **options,
     )
-    return cast(F, compile_(function))
+    compiled = compile_(function)
+    if not numba.config.DISABLE_JIT:
+        # Numba would compile the function again for each constant that it is called with.
+        resolve = compiled.get_call_template
+        compiled.get_call_template = lambda kinds, named: resolve(
+            tuple(map(numba.types.unliteral, kinds)), named
+        )
+    return cast(F, compiled)
 
 
 def _digest(function: Callable[..., Any]) -> str:

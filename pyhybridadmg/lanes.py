@@ -1,4 +1,4 @@
-"""Four floats at a time, for compiled loops over short rows.
+"""Eight floats at a time, for compiled loops over short rows.
 
 A loop that LLVM vectorises by itself checks for overlap and handles a remainder, which on a row
 of 10 to 60 numbers costs more than the arithmetic. So rows are padded to whole `LANES`, and
@@ -18,7 +18,7 @@ from numba.extending import lower_builtin, models, register_model
 from pyhybridadmg.arrays import Floats
 from pyhybridadmg.compiled import track
 
-LANES: Final = 4
+LANES: Final = 8
 
 
 def padded(length: int) -> int:
@@ -28,18 +28,23 @@ def padded(length: int) -> int:
 
 @track
 def load(matrix: Floats, row: int, column: int) -> Floats:
-    """Read the four numbers that start at ``[row, column]``."""
+    """Read the `LANES` numbers that start at ``[row, column]``."""
     return matrix[row, column : column + LANES].copy()
 
 
 def store(matrix: Floats, row: int, column: int, values: Floats) -> None:
-    """Write four numbers, starting at ``[row, column]``."""
+    """Write `LANES` numbers, starting at ``[row, column]``."""
     matrix[row, column : column + LANES] = values
 
 
 def any_above(left: Floats, right: Floats) -> bool:
     """Say whether `left` is the greater in any lane."""
     return bool((left > right).any())
+
+
+def lowest(word: int) -> int:
+    """Return the position of the lowest set bit."""
+    return int(word & -word).bit_length() - 1
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
@@ -95,6 +100,11 @@ def _store(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
 def _any_above(_context: Any, builder: Any, _: Any, arguments: Any) -> Any:
     mask = builder.bitcast(builder.fcmp_ordered(">", *arguments), ir.IntType(LANES))
     return builder.icmp_unsigned("!=", mask, mask.type(0))
+
+
+@_compiles(lowest, types.intp, types.int64)
+def _lowest(_context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+    return builder.cttz(arguments[0], ir.IntType(1)(1))
 
 
 def _arithmetic(instruction: str) -> Callable[..., Any]:

@@ -10,7 +10,7 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats
-from pyhybridadmg.compiled import kernel, step
+from pyhybridadmg.compiled import kernel
 from pyhybridadmg.graphs.reach import topological_order
 from pyhybridadmg.lanes import LANES, load, store
 from pyhybridadmg.sem.update import (
@@ -25,9 +25,11 @@ from pyhybridadmg.sem.update import (
     new_state,
     rebuild,
 )
+from pyhybridadmg.tight import tight, tight_inline
 
 MAX_ITER: Final = 5_000
 TOL: Final = 1e-13
+_ROUNDING: Final = 1e-15
 
 
 class Estimate(NamedTuple):
@@ -63,7 +65,7 @@ def ricf(
     max_iter
         The most sweeps over the nodes.
     tol
-        The fit has converged when two rounds of sweeps in a row each lower the misfit by less.
+        The fit has converged when a round of sweeps and extrapolation changes the misfit by less.
     """
     state = new_state(correlation, directed, bidirected)
     weights, errors = closed_form(correlation, directed) if start is None else start
@@ -98,7 +100,7 @@ def closed_form(correlation: Floats, directed: Bools) -> tuple[Floats, Floats]:
     return np.eye(len(directed)) - mixing.T, (errors + errors.T) / 2
 
 
-@step
+@tight
 def refit(state: State, fit: Regression, max_iter: int, tol: float) -> tuple[float, int, bool]:
     """Fit the graph of `State.uses` in place. Return the misfit, sweeps and whether it converged.
 
@@ -107,32 +109,35 @@ def refit(state: State, fit: Regression, max_iter: int, tol: float) -> tuple[flo
     values, past = state.values, fit.past
     p = len(values)
     misfit = restart(state, fit)
-    sweeps, quiet, reach = 0, 0, 4.0
-    while sweeps < max_iter and quiet < 2:
-        before, lap = misfit, 0
-        while lap < 2 and sweeps < max_iter:
+    sweeps, quiet, reach = 0, 0.0, 4.0
+    while sweeps < max_iter and quiet < 1.0:
+        before, laps = misfit, min(2, max_iter - sweeps)
+        for lap in range(laps):
             _copy(values, 0, past, lap * p, p)
-            misfit += _sweep(state, fit)
-            sweeps, lap = sweeps + 1, lap + 1
-        if before - misfit >= tol and sweeps < max_iter:
+            misfit += _sweep(state, fit, sweeps == 0)
+            sweeps += 1
+        stiffness = _stiffness(state)
+        noise = _ROUNDING * p * stiffness
+        to_beat, misfit = min(before, misfit + noise * stiffness) + noise, math.inf
+        if sweeps < max_iter:
             length = _extrapolate(values, past, reach)
-            leap = rebuild(state, fit.work)
-            if leap < math.inf:
-                leap += _sweep(state, fit)
-                sweeps += 1
-            if leap < misfit + tol:
+            if rebuild(state, fit) < math.inf:
+                _sweep(state, fit, sweeps == 2)
+                sweeps, misfit = sweeps + 1, rebuild(state, fit)
+            if misfit < to_beat:
                 reach = max(reach, 4.0 * length)
-                misfit = leap
             else:
-                reach = max(2.0, length / 4.0)
+                reach, misfit = max(2.0, length / 4.0), math.inf
                 _copy(past, 0, values, 0, p)
-                misfit = rebuild(state, fit.work)
-        quiet = quiet + 1 if before - misfit < tol and lap == 2 else 0
-    misfit = rebuild(state, fit.work)
-    return misfit, sweeps, quiet >= 2 and misfit < math.inf
+        if misfit == math.inf:
+            misfit = rebuild(state, fit)
+        # Where Ω is near singular the sweeps crawl, so it takes more quiet rounds to be sure.
+        is_quiet = laps == 2 and abs(before - misfit) < tol + noise
+        quiet = quiet + (1.0 if stiffness < 20.0 else 0.25) if is_quiet else 0.0
+    return misfit, sweeps, quiet >= 1.0
 
 
-@step
+@tight
 def restart(state: State, fit: Regression) -> float:
     """Clear the values off the graph, shrink ``Ω`` until it is positive, and return the misfit."""
     values = state.values
@@ -147,7 +152,7 @@ def restart(state: State, fit: Regression) -> float:
                 elif column >= width:
                     values[v, column] *= keep
             values[v, width + v] = 1.0 if attempt == 11 else variance
-        misfit = rebuild(state, fit.work)
+        misfit = rebuild(state, fit)
         if misfit < math.inf:
             break
     return misfit
@@ -158,17 +163,33 @@ def _fit(state: State, fit: Regression, max_iter: int, tol: float) -> tuple[floa
     return refit(state, fit, max_iter, tol)
 
 
-@step
-def _sweep(state: State, fit: Regression) -> float:
+@tight_inline
+def _sweep(state: State, fit: Regression, every: bool) -> float:
+    """Update `every` node, or those with spouses: one update settles the others."""
+    p, width = state.sample.shape
     total = 0.0
-    for v in range(len(state.values)):
-        begin(state, fit, v)
-        total += change(state, fit, v)
-        commit(state, fit, v)
+    for v in range(p):
+        unsettled = every
+        for u in range(p):
+            unsettled |= state.uses[v, width + u]
+        if unsettled:
+            begin(state, fit, v, 0.0)
+            total += change(state, fit, v)
+            commit(state, fit, v)
     return total
 
 
-@step
+@tight_inline
+def _stiffness(state: State) -> float:
+    """Return the largest variance inflation factor among the errors."""
+    p, width = state.sample.shape
+    most = 1.0
+    for v in range(p):
+        most = max(most, state.values[v, width + v] * state.pseudo[v, 2 * width + v])
+    return most
+
+
+@tight
 def _extrapolate(values: Floats, past: Floats, reach: float) -> float:
     """Leap from three iterates, by a step of at most `reach`; the last is left in `past`."""
     p, columns = values.shape
@@ -187,7 +208,7 @@ def _extrapolate(values: Floats, past: Floats, reach: float) -> float:
     return length
 
 
-@step
+@tight
 def _copy(source: Floats, first: int, target: Floats, to: int, rows: int) -> None:
     for i in range(rows):
         for j in range(0, source.shape[1], LANES):

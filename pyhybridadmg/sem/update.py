@@ -18,8 +18,8 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.compiled import inline, step
 from pyhybridadmg.lanes import LANES, load, padded, store
+from pyhybridadmg.tight import tight, tight_inline
 
 COLLINEAR: Final = 1e-11
 """A regressor is unusable when the others explain all but this share of its variance."""
@@ -33,6 +33,7 @@ _IN: Final = 3
 _ROW: Final = 4
 _OLD_X: Final = 5
 _OLD_K: Final = 6
+_RIDGE: Final = 7
 
 
 class State(NamedTuple):
@@ -88,7 +89,7 @@ def new_state(correlation: Floats, directed: Bools, bidirected: Bools) -> State:
 def new_regression(p: int) -> Regression:
     """Return the workspace for graphs on `p` nodes."""
     columns = 2 * padded(p)
-    table, work, past = (_aligned(rows, columns) for rows in (2 * p, 7, 2 * p))
+    table, work, past = (_aligned(rows, columns) for rows in (2 * p, 8, 2 * p))
     return Regression(table, work, past, *np.zeros((3, columns + 1), np.int64))
 
 
@@ -109,7 +110,7 @@ def _aligned(rows: int, columns: int) -> Floats:
     return flat[skip : skip + rows * columns].reshape(rows, columns)
 
 
-@inline
+@tight_inline
 def add_row(
     target: Floats, to: int, factor: float, source: Floats, row: int, first: int, last: int
 ) -> None:
@@ -118,28 +119,73 @@ def add_row(
         store(target, to, j, load(target, to, j) + factor * load(source, row, j))
 
 
-@step
-def rebuild(state: State, work: Floats) -> float:
+@tight
+def rebuild(state: State, fit: Regression) -> float:
     """Compute `pseudo` afresh from `values`. Return the misfit: inf unless ``Ω`` is positive."""
-    sample, values, pseudo = state.sample, state.values, state.pseudo
+    sample, values, pseudo, room = state.sample, state.values, state.pseudo, fit.table
     p, width = sample.shape
-    misfit = 0.0
+    misfit = _invert(state, fit.work) + p
+    if not misfit < math.inf:
+        return math.inf
+    for v in range(p):  # cov(ε, X)
+        for j in range(0, width, LANES):
+            store(room, v, j, load(sample, v, j))
+        for u in range(p):
+            if values[v, u] != 0.0:
+                add_row(room, v, -values[v, u], sample, u, 0, width)
+    # cov(Z, Z) is K + K E K, for E = cov(ε) − Ω. That keeps more digits than K cov(ε) K.
     for v in range(p):
-        for j in range(3 * width):
-            pseudo[v, j] = 0.0
-    for v in range(p):  # K, by bordering
-        for j in range(width):
-            work[_IN, j] = 0.0
+        for u in range(width):
+            room[v, width + u] = room[u, v] if u < p else 0.0
+    for v in range(p):
+        for j in range(0, width, LANES):
+            store(room, p + v, width + j, load(room, v, width + j) - load(values, v, width + j))
+        for u in range(p):
+            if values[v, u] != 0.0:
+                add_row(room, p + v, -values[v, u], room, u, width, 2 * width)
+    for v in range(p):
+        for j in range(0, width, LANES):
+            store(room, v, width + j, load(room, p + v, width + j))
+    for v in range(p):  # cov(Z, X), and K E
+        for u in range(p):
+            if pseudo[v, 2 * width + u] != 0.0:
+                add_row(pseudo, v, pseudo[v, 2 * width + u], room, u, 0, 2 * width)
+        misfit += pseudo[v, width + v]
+    for v in range(p):
+        for u in range(p):
+            room[v, width + u] = pseudo[u, width + v]
+    for v in range(p):
+        for j in range(width, 2 * width, LANES):
+            store(pseudo, v, j, load(pseudo, v, width + j))
+        for u in range(p):
+            if pseudo[v, 2 * width + u] != 0.0:
+                add_row(pseudo, v, pseudo[v, 2 * width + u], room, u, width, 2 * width)
+    return misfit
+
+
+@tight_inline
+def _invert(state: State, work: Floats) -> float:
+    """Clear `pseudo` but for ``K``, which grows a node at a time. Return ``log det Ω``."""
+    values, pseudo = state.values, state.pseudo
+    p, width = state.sample.shape
+    determinant = 0.0
+    for v in range(p):
+        for j in range(0, width, LANES):
+            zero = 0.0 * load(state.sample, v, j)
+            for block in range(3):
+                store(pseudo, v, block * width + j, zero)
+            store(work, _IN, j, zero)
         left = values[v, width + v]
         for u in range(v):
             if values[v, width + u] != 0.0:
-                for j in range(v):
-                    work[_IN, j] -= values[v, width + u] * pseudo[u, 2 * width + j]
+                for j in range(0, v, LANES):
+                    row = values[v, width + u] * load(pseudo, u, 2 * width + j)
+                    store(work, _IN, j, load(work, _IN, j) - row)
         for u in range(v):
             left += values[v, width + u] * work[_IN, u]
         if not left > 0.0:
             return math.inf
-        misfit += math.log(left)
+        determinant += math.log(left)
         work[_IN, v] = 1.0
         for u in range(v + 1):
             if work[_IN, u] != 0.0:
@@ -147,32 +193,15 @@ def rebuild(state: State, work: Floats) -> float:
                 for j in range(0, v + 1, LANES):
                     at = 2 * width + j
                     store(pseudo, u, at, load(pseudo, u, at) + factor * load(work, _IN, j))
-    for v in range(p):  # cov(Z, X) = K cov(ε, X)
-        for j in range(0, width, LANES):
-            store(work, _ROW, j, load(sample, v, j))
-        for u in range(p):
-            if values[v, u] != 0.0:
-                add_row(work, _ROW, -values[v, u], sample, u, 0, width)
-        for u in range(p):
-            if pseudo[v, 2 * width + u] != 0.0:
-                add_row(pseudo, u, pseudo[v, 2 * width + u], work, _ROW, 0, width)
-    for v in range(p):  # cov(Z, Z) = K cov(ε, Z)
-        for j in range(width):
-            work[_ROW, width + j] = pseudo[j, v] if j < p else 0.0
-        for u in range(p):
-            if values[v, u] != 0.0:
-                for j in range(p):
-                    work[_ROW, width + j] -= values[v, u] * pseudo[j, u]
-        misfit += work[_ROW, width + v]
-        for u in range(p):
-            if pseudo[v, 2 * width + u] != 0.0:
-                add_row(pseudo, u, pseudo[v, 2 * width + u], work, _ROW, width, 2 * width)
-    return misfit
+    return determinant
 
 
-@step
-def begin(state: State, fit: Regression, v: int) -> None:
-    """Regress `v` on those of its regressors that are `usable`. The state is left as it is."""
+@tight
+def begin(state: State, fit: Regression, v: int, ridge: float) -> None:
+    """Regress `v` on those of its regressors that are `usable`. The state is left as it is.
+
+    The variance of each ``Z`` is raised by the share `ridge`, which shrinks ``Ω`` off its diagonal.
+    """
     pseudo, work = state.pseudo, fit.work
     p, width = state.sample.shape
     for i in range(1, fit.chosen[0] + 1):
@@ -186,7 +215,9 @@ def begin(state: State, fit: Regression, v: int) -> None:
         work[_OUT, u] = a
         work[VARIANCE, u] = state.sample[u, u]
         work[FLOOR, u] = COLLINEAR
-        work[VARIANCE, width + u] = before + a * (2.0 * pseudo[v, width + u] + a * own)
+        after = before + a * (2.0 * pseudo[v, width + u] + a * own)
+        work[_RIDGE, width + u] = ridge * after
+        work[VARIANCE, width + u] = after + ridge * after
         work[FLOOR, width + u] = COLLINEAR * before
     work[_OUT, v] = -1.0
     _covariances(state, work, v, v, fit.table, 0)
@@ -195,7 +226,7 @@ def begin(state: State, fit: Regression, v: int) -> None:
             toggle(state, fit, v, column)
 
 
-@inline
+@tight_inline
 def usable(fit: Regression, v: int, column: int) -> bool:
     """Say whether a column can join the regression without making it singular."""
     variance, covariance = fit.work[VARIANCE, column], fit.table[0, column]
@@ -205,7 +236,7 @@ def usable(fit: Regression, v: int, column: int) -> bool:
     )
 
 
-@step
+@tight
 def toggle(state: State, fit: Regression, v: int, column: int) -> None:
     """Add a `usable` column to the regression of `v`, or drop a chosen one."""
     table, work, chosen = fit.table, fit.work, fit.chosen
@@ -243,22 +274,24 @@ def toggle(state: State, fit: Regression, v: int, column: int) -> None:
     chosen[0] = size
 
 
-@inline
+@tight_inline
 def change(state: State, fit: Regression, v: int) -> float:
     """Return what `commit` would add to the misfit."""
     width = state.sample.shape[1]
     precision = state.pseudo[v, 2 * width + v]
     return float(
-        math.log(fit.table[0, v] * precision) + 1.0 - state.pseudo[v, width + v] / precision
+        math.log(_residual_variance(fit, v) * precision)
+        + 1.0
+        - state.pseudo[v, width + v] / precision
     )
 
 
-@step
+@tight
 def commit(state: State, fit: Regression, v: int) -> None:
     """Give `v` the coefficients of its regression. `State.uses` is left to the caller."""
     values, pseudo, table, work = state.values, state.pseudo, fit.table, fit.work
     p, width = state.sample.shape
-    left = table[0, v]
+    left = _residual_variance(fit, v)
     for u in range(p):
         if values[v, width + u] != 0.0:
             values[u, width + v] = 0.0
@@ -268,7 +301,7 @@ def commit(state: State, fit: Regression, v: int) -> None:
     for i in range(1, fit.chosen[0] + 1):
         column = fit.chosen[i]
         value = values[v, column] = table[0, column]
-        table[0, column] = 0.0
+        table[0, column] = work[_RIDGE, column] * value
         if column >= width:
             u = column - width
             values[u, width + v] = value
@@ -312,7 +345,7 @@ def commit(state: State, fit: Regression, v: int) -> None:
     mirror(pseudo, fit.changed)
 
 
-@inline
+@tight_inline
 def mirror(pseudo: Floats, changed: Ints) -> None:
     """Copy changed rows of ``cov(Z, Z)``, listed in increasing order, into the other rows."""
     p, width, count = len(pseudo), pseudo.shape[1] // 3, changed[0]
@@ -325,7 +358,16 @@ def mirror(pseudo: Floats, changed: Ints) -> None:
                 pseudo[u, width + changed[i]] = pseudo[changed[i], width + u]
 
 
-@inline
+@tight_inline
+def _residual_variance(fit: Regression, v: int) -> float:
+    """Return the residual's variance, without the ridge's penalty."""
+    left = fit.table[0, v]
+    for i in range(1, fit.chosen[0] + 1):
+        left -= fit.work[_RIDGE, fit.chosen[i]] * fit.table[0, fit.chosen[i]] ** 2
+    return float(left)
+
+
+@tight_inline
 def _covariances(state: State, work: Floats, v: int, column: int, target: Floats, to: int) -> None:
     """Write a column's covariances with every other, with `v` taken out."""
     pseudo = state.pseudo
