@@ -57,6 +57,7 @@ class Native:
     skeleton = _lazy("discovery.constraint.skeleton", "skeleton")
     ricf = _lazy("sem.ricf", "ricf")
     misfits = _lazy("sem.neighbours", "misfits")
+    misfit_ranges = _lazy("sem.neighbours", "misfit_ranges")
 
     @cached_property
     def versions(self) -> dict[str, str]:

@@ -8,6 +8,7 @@ record, and ``thread_safe = True`` if several threads may call it at once.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from pyhybridadmg.graphs.base import Graph
     from pyhybridadmg.graphs.constraints import Constraints
     from pyhybridadmg.sem.ricf import Estimate
+
+_version = cache(version)
 
 
 class Found(Protocol):
@@ -90,6 +93,20 @@ class BatchRicfBackend(RicfBackend, Protocol):
         ``a <-> b`` (2). `start` is the fit of the unchanged graph.
         """
 
+    def misfit_ranges(
+        self,
+        correlation: Floats,
+        directed: Bools,
+        bidirected: Bools,
+        changes: Ints,
+        *,
+        start: tuple[Floats, Floats],
+    ) -> Floats:
+        """Return, cheaply, a row of lower and a row of upper limits for `misfits`.
+
+        A change whose lower limit shows that it cannot win is never fitted in full.
+        """
+
 
 @dataclass(frozen=True)
 class Backend:
@@ -117,4 +134,4 @@ def name_of(half: object) -> str:
 
 def versions_of(half: object) -> dict[str, str]:
     """Return this package's version, and those that a half reports."""
-    return {"pyhybridadmg": version("pyhybridadmg"), **getattr(half, "versions", {})}
+    return {"pyhybridadmg": _version("pyhybridadmg"), **getattr(half, "versions", {})}

@@ -1,16 +1,21 @@
 """Fitting many graphs that each differ from a fitted one in a single pair."""
 
+import math
 from typing import Final
 
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.compiled import kernel
-from pyhybridadmg.sem.ricf import refit
+from pyhybridadmg.compiled import inline, kernel, step
+from pyhybridadmg.lanes import LANES, load, store
+from pyhybridadmg.sem.ricf import refit, restart
 from pyhybridadmg.sem.update import (
     Regression,
     State,
+    begin,
     bidirected_of,
+    change,
+    commit,
     directed_of,
     new_regression,
     new_state,
@@ -19,6 +24,9 @@ from pyhybridadmg.sem.update import (
 ABSENT: Final = 0
 DIRECTED: Final = 1
 BIDIRECTED: Final = 2
+
+_PATIENCE: Final = 300
+"""`misfit_ranges` allows that a fit may yet gain this many times what its second sweep did."""
 
 
 def changed(directed: Bools, bidirected: Bools, change: Ints) -> tuple[Bools, Bools]:
@@ -41,11 +49,38 @@ def misfits(
     tol: float,
 ) -> Floats:
     """Return the misfit after each change ``(a, b, state)``, made on its own, from `start`."""
+    return _run(correlation, directed, bidirected, changes, start, max_iter, tol)[1]
+
+
+def misfit_ranges(
+    correlation: Floats,
+    directed: Bools,
+    bidirected: Bools,
+    changes: Ints,
+    *,
+    start: tuple[Floats, Floats],
+) -> Floats:
+    """Return a row of lower and a row of upper limits for `misfits`, from two sweeps each.
+
+    The upper limit is the misfit reached. The lower one is a generous guess, not a proof.
+    """
+    return _run(correlation, directed, bidirected, changes, start, 0, 0.0)
+
+
+def _run(
+    correlation: Floats,
+    directed: Bools,
+    bidirected: Bools,
+    changes: Ints,
+    start: tuple[Floats, Floats],
+    max_iter: int,
+    tol: float,
+) -> Floats:
     state, fit = new_state(correlation, directed, bidirected), new_regression(len(directed))
     directed_of(state.values)[:], bidirected_of(state.values)[:] = start
-    found = np.empty(len(changes))
-    rows = np.array(changes, np.int64, order="C")
-    _fit_each(state, fit, state.uses.copy(), state.values.copy(), rows, max_iter, float(tol), found)
+    found, rows = np.empty((2, len(changes))), np.array(changes, np.int64, order="C")
+    spare = np.empty_like(state.values), np.empty_like(state.pseudo)
+    _fit_each(state, fit, *spare, rows, max_iter, float(tol), found)
     return found
 
 
@@ -53,19 +88,71 @@ def misfits(
 def _fit_each(
     state: State,
     fit: Regression,
-    uses: Bools,
     values: Floats,
+    pseudo: Floats,
     changes: Ints,
     max_iter: int,
     tol: float,
     found: Floats,
 ) -> None:
+    """Fit each neighbour; with no `max_iter`, only sweep twice over the districts of its pair."""
     p, width = state.sample.shape
+    base = restart(state, fit)
+    copy_rows(state.values, values)
+    copy_rows(state.pseudo, pseudo)
     for k in range(len(changes)):
-        for v in range(p):
-            for column in range(2 * width):
-                state.uses[v, column], state.values[v, column] = uses[v, column], values[v, column]
-        a, b, edge = changes[k, 0], changes[k, 1], changes[k, 2]
-        state.uses[b, a], state.uses[a, b] = edge == DIRECTED, False
-        state.uses[a, width + b] = state.uses[b, width + a] = edge == BIDIRECTED
-        found[k] = refit(state, fit, max_iter, tol)[0]
+        a, b = changes[k, 0], changes[k, 1]
+        before = state.uses[b, a], state.uses[a, b], state.uses[a, width + b]
+        misfit, pace = base + make_change(state, fit, a, b, changes[k, 2]), 0.0
+        if max_iter:
+            misfit = refit(state, fit, max_iter, tol)[0]
+        for _ in range(0 if max_iter else 2):
+            pace = 0.0
+            for turn in range(p):
+                v = (b + 1 + turn) % p
+                if pseudo[a, 2 * width + v] != 0.0 or pseudo[b, 2 * width + v] != 0.0:
+                    pace += update_node(state, fit, v)  # Ω⁻¹ is zero between districts.
+            misfit += pace
+        found[0, k], found[1, k] = misfit - _PATIENCE * abs(pace), misfit
+        if not math.isfinite(misfit):
+            found[0, k], found[1, k] = -math.inf, math.inf
+        set_pair(state, a, b, before[0], before[1], before[2])
+        copy_rows(values, state.values)
+        copy_rows(pseudo, state.pseudo)
+
+
+@step
+def make_change(state: State, fit: Regression, a: int, b: int, edge: int) -> float:
+    """Change a pair and update the ends whose regressors change. Return the rise in misfit."""
+    changes_a = edge == BIDIRECTED or state.uses[a, b] or state.uses[a, state.sample.shape[1] + b]
+    set_pair(state, a, b, edge == DIRECTED, False, edge == BIDIRECTED)
+    rise = update_node(state, fit, b)
+    if changes_a:
+        rise += update_node(state, fit, a)
+        rise += update_node(state, fit, b)
+    return rise
+
+
+@step
+def update_node(state: State, fit: Regression, v: int) -> float:
+    """Run RICF's update of one node, and return the rise in misfit."""
+    begin(state, fit, v, 0.0)
+    rise = change(state, fit, v)
+    commit(state, fit, v)
+    return rise
+
+
+@inline
+def set_pair(state: State, a: int, b: int, forward: bool, backward: bool, both: bool) -> None:
+    """Say in `State.uses` whether ``a -> b``, ``b -> a`` and ``a <-> b`` are edges."""
+    width = state.sample.shape[1]
+    state.uses[b, a], state.uses[a, b] = forward, backward
+    state.uses[a, width + b] = state.uses[b, width + a] = both
+
+
+@step
+def copy_rows(source: Floats, target: Floats) -> None:
+    """Copy one of the padded arrays of a `State`."""
+    for i in range(len(source)):
+        for j in range(0, source.shape[1], LANES):
+            store(target, i, j, load(source, i, j))

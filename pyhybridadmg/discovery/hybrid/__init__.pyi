@@ -4,10 +4,10 @@ from .augmentation import starting_mags as starting_mags
 from .candidates import possibly_bidirected as possibly_bidirected
 from .candidates import possibly_induced as possibly_induced
 from .method import HybridOptions as HybridOptions
-from .method import Outcome as Outcome
 from .method import learn_admg as learn_admg
 from .method import learn_mags as learn_mags
 from .method import search as search
+from .scoring import Fitted as Fitted
 from .scoring import Scorer as Scorer
 from .steps import Moves as Moves
 from .steps import four_moves as four_moves

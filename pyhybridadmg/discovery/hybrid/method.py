@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
-from typing import NamedTuple
+from numbers import Real
 
 import numpy as np
 
@@ -13,12 +12,13 @@ from pyhybridadmg.discovery.constraint.options import Options
 from pyhybridadmg.discovery.hybrid.augmentation import Starts, starting_mags
 from pyhybridadmg.discovery.hybrid.scoring import Scorer
 from pyhybridadmg.discovery.hybrid.steps import four_moves, greedy_add, greedy_remove
+from pyhybridadmg.discovery.outcome import Outcome
 from pyhybridadmg.errors import BackendError, SettingError
 from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.types import ADMG, PAG
 from pyhybridadmg.protocols import Backend, FciBackend
-from pyhybridadmg.sem.ricf import Estimate
+from pyhybridadmg.settings import require_count
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,9 @@ class HybridOptions:
 
     def __post_init__(self) -> None:
         self.for_fci()
-        for name in ("max_add", "max_iter"):
-            value = getattr(self, name)
-            if not (
-                (isinstance(value, Integral) and value >= 0) or (name, value) == ("max_add", None)
-            ):
-                raise SettingError(f"{name} must be a whole number of at least 0, not {value!r}.")
+        require_count("max_iter", self.max_iter)
+        if self.max_add is not None:
+            require_count("max_add", self.max_add)
         for name in ("temperature", "cooling"):
             value = getattr(self, name)
             if not (isinstance(value, Real) and 0 <= float(value) <= 1):
@@ -56,14 +53,6 @@ class HybridOptions:
     def for_fci(self) -> Options:
         """Return FCI's share of the settings."""
         return Options(alpha=self.alpha, m_max=self.m_max, selection_bias=False)
-
-
-class Outcome(NamedTuple):
-    """The graph that the search chose, on the data's nodes in their order."""
-
-    graph: ADMG
-    estimate: Estimate
-    notes: tuple[str, ...]
 
 
 def search(
@@ -86,7 +75,7 @@ def search(
     )
     starts = learn_mags(dataset, backend.fci, options, constraints, scorer.control)
     graph = learn_admg(starts.graphs, scorer, options, seed)
-    return Outcome(graph, scorer.fit(graph), starts.repairs)
+    return Outcome(graph, scorer.fit(graph).estimate, starts.repairs)
 
 
 def learn_mags(
@@ -138,4 +127,5 @@ def learn_admg(
             advance(1)
             found.append(greedy_remove(graph, scorer))
             advance(1)
-    return scorer.lowest(sorted(found, key=lambda graph: len(graph.bidirected_edges)))
+    found.sort(key=lambda graph: len(graph.bidirected_edges))
+    return scorer.lowest([scorer.fit(graph) for graph in found]).graph

@@ -5,16 +5,19 @@ A change is a row ``(a, b, state)``: the pair is left `ABSENT`, or holds ``a -> 
 """
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Final
 
 import numpy as np
 
-from pyhybridadmg.arrays import Floats, Ints
+from pyhybridadmg.arrays import Bools, Floats, Ints
 from pyhybridadmg.control import Control
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.errors import GraphError
 from pyhybridadmg.graphs.constraints import Constraints
-from pyhybridadmg.graphs.reach import closure, members, row_sets, spread
+from pyhybridadmg.graphs.reach import Families, closure, members
 from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.protocols import BatchRicfBackend, RicfBackend
 from pyhybridadmg.sem.neighbours import ABSENT, DIRECTED, changed
@@ -24,7 +27,30 @@ TIE: Final = 1e-3
 """Scores this close are equal, and the earlier proposal wins. Equivalent graphs tie."""
 
 _MAX_SWEEPS: Final = 1_000
-_MAX_REMEMBERED: Final = 1_000_000
+_MAX_REMEMBERED: Final = 500_000
+_UNFITTED: Final = 1e9
+"""Stands for the misfit of a graph that could not be fitted, so that any other beats it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A graph on the data's nodes, in their order, with its fit and its score."""
+
+    nodes: tuple[str, ...]
+    directed: Bools
+    bidirected: Bools
+    estimate: Estimate
+    score: float
+
+    @cached_property
+    def graph(self) -> ADMG:
+        """The graph."""
+        return ADMG.from_matrices(self.nodes, self.directed, self.bidirected)
+
+    @cached_property
+    def adjacent(self) -> Bools:
+        """The symmetric matrix of the pairs that an edge joins."""
+        return self.directed | self.directed.T | self.bidirected
 
 
 class Scorer:
@@ -59,147 +85,147 @@ class Scorer:
         self.control = control or Control(n_jobs=1)
         self.tie = max(TIE, 1e-10 * dataset.n)
         self._backend = backend
-        self._batched = isinstance(backend, BatchRicfBackend)
+        self._batches = backend if isinstance(backend, BatchRicfBackend) else None
         self._tol = 1e-3 * self.tie / dataset.n
-        self._fits: dict[ADMG, Estimate] = {}
+        self._fits: dict[bytes, Fitted] = {}
         self._districts: dict[tuple[tuple[int, int, int], ...], int] = {}
-        self._rises: dict[tuple[int, ...], float] = {}
+        self._rises: dict[tuple[int, ...], list[float]] = {}
 
-    def aligned(self, graph: ADMG) -> ADMG:
-        """Return a bow-free graph on all the variables, in the order of the data."""
-        if graph.bows:
-            raise GraphError(
-                "The search needs a bow-free graph, but {} -> {} is in a bow.".format(
-                    *graph.bows[0]
-                )
-            )
-        names = self.dataset.names
-        return graph if type(graph) is ADMG and graph.nodes == names else ADMG(names, graph.edges)
+    def fit(self, graph: ADMG) -> Fitted:
+        """Fit and score a bow-free graph. Variables that it does not name have no edges."""
+        if type(graph) is not ADMG or graph.nodes != self.dataset.names:
+            graph = ADMG(self.dataset.names, graph.edges)
+        for a, b in graph.bows:
+            raise GraphError(f"The search needs a bow-free graph, but {a!r} and {b!r} have a bow.")
+        fitted = self._fitted(graph.directed, graph.bidirected, None)
+        vars(fitted)["graph"] = graph
+        return fitted
 
-    def fit(self, graph: ADMG, near: ADMG | None = None) -> Estimate:
-        """Fit an `aligned` graph once, starting from the fit of `near`."""
-        if graph not in self._fits:
-            self._fits[graph] = self._backend.ricf(
-                self.dataset.correlation,
-                graph.directed,
-                graph.bidirected,
-                start=None if near is None else self._start(near),
-                max_iter=_MAX_SWEEPS,
-                tol=self._tol,
-            )
-        return self._fits[graph]
+    def apply(self, now: Fitted, change: Ints) -> Fitted:
+        """Make a change, and fit the result from the present parameters."""
+        return self._fitted(*changed(now.directed, now.bidirected, change), now.estimate[:2])
 
-    def score(self, graph: ADMG) -> float:
-        """Return the score of an `aligned` graph; lower is better."""
-        return self.dataset.n * self.fit(graph).misfit + self.penalty * len(graph.edges)
-
-    def lowest(self, graphs: list[ADMG]) -> ADMG:
+    def lowest(self, graphs: list[Fitted]) -> Fitted:
         """Return the first of the graphs that tie for the lowest score."""
-        return graphs[self._first_lowest(np.array([self.score(graph) for graph in graphs]))]
+        return graphs[self._first_lowest(np.array([graph.score for graph in graphs]))]
 
-    def legal(self, graph: ADMG, changes: Ints) -> Ints:
-        """Keep the changes that make no cycle and obey the constraints."""
-        allowed = self.constraints
-        a, b, state = changes.T
-        is_open = np.array([allowed.absent, allowed.directed, allowed.bidirected])[state, a, b]
-        children = row_sets(graph.directed | allowed.later.T)
-        below = [closure(row, children) for row in children]
-        detours = [spread(row, below) for row in children]
-        # Turning b -> a into a -> b removes the one path from b to a that has no detour.
-        closes_cycle = [detours[head] >> tail & 1 for tail, head, _ in changes.tolist()]
-        return changes[is_open & ~((state == DIRECTED) & np.array(closes_cycle, dtype=bool))]
+    def legal(self, now: Fitted, changes: Ints) -> Ints:
+        """Keep the changes that make no cycle and obey the constraints.
 
-    def apply(self, graph: ADMG, change: Ints) -> ADMG:
-        """Make a change, and fit the result from the parameters of `graph`."""
-        result = ADMG.from_matrices(graph.nodes, *changed(graph.directed, graph.bidirected, change))
-        self.fit(result, near=graph)
-        return result
+        An `ABSENT` or `BIDIRECTED` change must have ``a < b``.
+        """
+        from pyhybridadmg.discovery.greedy.moves import legal_changes
 
-    def improve(self, graph: ADMG, changes: Ints) -> ADMG:
-        """Make the best of some `legal` changes if it lowers the score; else return `graph`."""
+        if not len(changes):
+            return changes
+        is_open = np.zeros((*now.directed.shape, 3), dtype=bool)
+        is_open[*legal_changes(now.directed, now.bidirected, self.constraints).T] = True
+        return changes[is_open[*changes.T]]
+
+    def improve(self, now: Fitted, changes: Ints) -> Fitted:
+        """Make the best of some `legal` changes if it lowers the score; else return `now`."""
         if not len(changes) or self.control.stopped:
-            return graph
-        a, b, state = changes.T
-        added = (state != ABSENT).astype(int) - graph.adjacent[a, b]
-        rises = self.dataset.n * self._misfit_rises(graph, changes) + self.penalty * added
+            return now
+        rises = self._score_rises(now, changes)
         while rises.min() < -self.tie:
             best = self._first_lowest(rises)
-            result = self.apply(graph, changes[best])
-            if self.score(result) < self.score(graph) - self.tie / 2:
-                return result
+            then = self.apply(now, changes[best])
+            if then.score < now.score - self.tie / 2:
+                return then
             rises[best] = math.inf  # What was remembered held at another local maximum.
-        return graph
+        return now
 
     def _first_lowest(self, scores: Floats) -> int:
         return int(np.argmax(scores <= scores.min() + self.tie))
 
-    def _start(self, graph: ADMG) -> tuple[Floats, Floats]:
-        estimate = self.fit(graph)
-        return estimate.weights, estimate.errors
+    def _fitted(
+        self, directed: Bools, bidirected: Bools, start: tuple[Floats, Floats] | None
+    ) -> Fitted:
+        key = directed.tobytes() + bidirected.tobytes()
+        if key not in self._fits:
+            estimate = self._ricf(directed, bidirected, start)
+            edges = np.count_nonzero(directed) + np.count_nonzero(bidirected) // 2
+            score = self.dataset.n * estimate.misfit + self.penalty * edges
+            self._fits[key] = Fitted(self.dataset.names, directed, bidirected, estimate, score)
+        return self._fits[key]
 
-    def _misfit_rises(self, graph: ADMG, changes: Ints) -> Floats:
-        """Return what each change adds to the misfit, or inf if the job stopped first.
+    def _ricf(
+        self, directed: Bools, bidirected: Bools, start: tuple[Floats, Floats] | None
+    ) -> Estimate:
+        matrix = self.dataset.correlation
+        return self._backend.ricf(
+            matrix, directed, bidirected, start=start, max_iter=_MAX_SWEEPS, tol=self._tol
+        )
+
+    def _score_rises(self, now: Fitted, changes: Ints) -> Floats:
+        """Return what each change adds to the score; more than that for one that cannot win."""
+        a, b, state = changes.T
+        costs = self.penalty * ((state != ABSENT).astype(int) - now.adjacent[a, b])
+        n, base = self.dataset.n, min(now.estimate.misfit, _UNFITTED)
+        keys = self._keys(now, changes)
+        unknown = [-math.inf, math.inf]
+        ranges = np.array([self._rises.get(key, unknown) for key in keys]).T
+        low, high = ranges
+        new = np.flatnonzero(low == -math.inf)
+        if self._batches and len(new) > 4:
+            quick = partial(
+                self._batches.misfit_ranges, *self._problem(now), start=now.estimate[:2]
+            )
+            ranges[:, new] = n * (self._in_parts(quick, changes[new], 100_000) - base)
+        bar = min((high + costs).min(), 0.0) + 2 * self.tie
+        contenders = np.flatnonzero((low + costs < bar) & (low < high - self.tie / 100))
+        if len(contenders):
+            full = partial(self._misfits, now)
+            ranges[:, contenders] = n * (self._in_parts(full, changes[contenders], 5_000) - base)
+        if base < _UNFITTED and not self.control.cut_short:
+            self._rises.update(zip(keys, ranges.T.tolist(), strict=True))
+        return np.asarray(high + costs)
+
+    def _keys(self, now: Fitted, changes: Ints) -> list[tuple[int, ...]]:
+        """Name each change by all that its rise depends on.
 
         The likelihood is a product over districts. So a rise still holds in any other graph in
         which the districts that gain or lose an arrowhead have the same edges into them.
         """
         if len(self._rises) > _MAX_REMEMBERED:
             self._rises.clear()
-        district = self._district_numbers(graph)
-        head_at_a = (graph.directed.T | graph.bidirected).tolist()
-        keys = [
+        families = Families.of(now.directed, now.bidirected)
+        district = [-1] * len(now.nodes)
+        for node in range(len(district)):
+            if district[node] < 0:
+                nodes = list(members(closure(1 << node, families.spouses)))
+                edges = tuple((v, families.parents[v], families.spouses[v]) for v in nodes)
+                number = self._districts.setdefault(edges, len(self._districts))
+                for v in nodes:
+                    district[v] = number
+        head_at_a = (now.directed.T | now.bidirected).tolist()
+        return [
             (a, b, state, district[b], district[a] if state > DIRECTED or head_at_a[a][b] else -1)
             for a, b, state in changes.tolist()
         ]
-        rises = np.array([self._rises.get(key, math.nan) for key in keys])
-        unknown = np.flatnonzero(np.isnan(rises))
-        misfit = self.fit(graph).misfit
-        rises[unknown] = self._misfits(graph, changes[unknown])
-        if math.isfinite(misfit):
-            rises[unknown] -= misfit
-            self._rises.update(zip(keys, rises.tolist(), strict=True))
-        else:
-            rises[unknown] -= 1e9  # Any graph that can be fitted beats one that cannot.
-        return np.where(np.isnan(rises), math.inf, rises)
 
-    def _district_numbers(self, graph: ADMG) -> list[int]:
-        """Give each node a number that stands for its district with the edges into it."""
-        families, numbers = graph.families, [-1] * len(graph.nodes)
-        for node in range(len(numbers)):
-            if numbers[node] < 0:
-                nodes = list(members(closure(1 << node, families.spouses)))
-                key = tuple((v, families.parents[v], families.spouses[v]) for v in nodes)
-                number = self._districts.setdefault(key, len(self._districts))
-                for v in nodes:
-                    numbers[v] = number
-        return numbers
+    def _problem(self, now: Fitted) -> tuple[Floats, Bools, Bools]:
+        return self.dataset.correlation, now.directed, now.bidirected
 
-    def _misfits(self, graph: ADMG, changes: Ints) -> Floats:
-        backend, correlation, start = self._backend, self.dataset.correlation, self._start(graph)
-
-        def fit_some(rows: Ints) -> Floats:
-            if self.control.stopped:
-                return np.full(len(rows), math.nan)
-            edges = graph.directed, graph.bidirected
-            if self._batched:
-                return backend.misfits(
-                    correlation,
-                    *edges,
-                    changes[rows],
-                    start=start,
-                    max_iter=_MAX_SWEEPS,
-                    tol=self._tol,
-                )
-            edges = changed(*edges, changes[rows[0]])
-            fit = backend.ricf(
-                correlation, *edges, start=start, max_iter=_MAX_SWEEPS, tol=self._tol
+    def _misfits(self, now: Fitted, changes: Ints) -> Floats:
+        start = now.estimate[:2]
+        if self._batches:
+            found = self._batches.misfits(
+                *self._problem(now), changes, start=start, max_iter=_MAX_SWEEPS, tol=self._tol
             )
-            return np.array([fit.misfit])
+        else:
+            graphs = (changed(now.directed, now.bidirected, change) for change in changes)
+            found = np.array([self._ricf(*graph, start).misfit for graph in graphs])
+        return np.array([found, found])
 
-        found = np.empty(len(changes))
-        if len(changes):
-            size = max(1, 10_000 // self.dataset.p**2) if self._batched else 1
-            parts = np.array_split(np.arange(len(changes)), math.ceil(len(changes) / size))
-            run = self.control.map if getattr(backend, "thread_safe", False) else map
-            found = np.concatenate(list(run(fit_some, parts)))
-        return found
+    def _in_parts(self, ranges: Callable[[Ints], Floats], changes: Ints, work: int) -> Floats:
+        """Share the changes among the threads, in parts short enough to stop between."""
+
+        def unless_stopped(part: Ints) -> Floats:
+            return np.full((2, len(part)), math.inf) if self.control.stopped else ranges(part)
+
+        size = max(1, work // self.dataset.p**2) if self._batches else 1
+        parts = [changes[first : first + size] for first in range(0, len(changes), size)]
+        run = self.control.map if getattr(self._backend, "thread_safe", False) else map
+        found = np.hstack(list(run(unless_stopped, parts)))
+        return np.where(np.isnan(found), math.inf, found)

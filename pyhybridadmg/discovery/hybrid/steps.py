@@ -12,7 +12,7 @@ import numpy as np
 
 from pyhybridadmg.arrays import Bools, Ints
 from pyhybridadmg.discovery.hybrid.candidates import possibly_bidirected, possibly_induced
-from pyhybridadmg.discovery.hybrid.scoring import Scorer
+from pyhybridadmg.discovery.hybrid.scoring import Fitted, Scorer
 from pyhybridadmg.graphs.marks import Edge
 from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.sem.neighbours import ABSENT, BIDIRECTED, DIRECTED
@@ -20,24 +20,22 @@ from pyhybridadmg.sem.neighbours import ABSENT, BIDIRECTED, DIRECTED
 
 def greedy_add(graph: ADMG, scorer: Scorer, max_add: int | None = None) -> ADMG:
     """Add the best directed or bidirected edge, until none helps or `max_add` have been added."""
-    graph = scorer.aligned(graph)
+    now = scorer.fit(graph)
     for _ in count() if max_add is None else range(max_add):
-        gaps = ~graph.adjacent & ~np.eye(len(graph.nodes), dtype=bool)
-        better = scorer.improve(graph, scorer.legal(graph, _additions(gaps, gaps)))
-        if better is graph:
+        gaps = ~now.adjacent
+        better = scorer.improve(now, scorer.legal(now, _additions(gaps, gaps)))
+        if better is now:
             break
-        graph = better
-    return graph
+        now = better
+    return now.graph
 
 
 def greedy_remove(graph: ADMG, scorer: Scorer) -> ADMG:
     """Remove the edge whose loss lowers the score most, until none does."""
-    graph = scorer.aligned(graph)
-    while True:
-        better = scorer.improve(graph, scorer.legal(graph, _removals(graph.adjacent)))
-        if better is graph:
-            return graph
-        graph = better
+    now = scorer.fit(graph)
+    while (better := scorer.improve(now, scorer.legal(now, _removals(now.adjacent)))) is not now:
+        now = better
+    return now.graph
 
 
 class Moves:
@@ -59,19 +57,20 @@ class Moves:
         pid = _matrix(first, possibly_induced(first, exact=exact_pid))
         self._pid = pid | pid.T
 
-    def directed_to_bidirected(self, graph: ADMG) -> Ints:
+    def directed_to_bidirected(self, graph: ADMG | Fitted) -> Ints:
         """Propose to make an edge of pbi bidirected."""
-        return _changes(self._pbi & graph.directed, BIDIRECTED)
+        edges = self._pbi & graph.directed
+        return _changes(np.triu(edges | edges.T), BIDIRECTED)
 
-    def remove_induced(self, graph: ADMG) -> Ints:
+    def remove_induced(self, graph: ADMG | Fitted) -> Ints:
         """Propose to remove an edge of pid."""
         return _removals(self._pid & graph.adjacent)
 
-    def bidirected_to_directed(self, graph: ADMG) -> Ints:
+    def bidirected_to_directed(self, graph: ADMG | Fitted) -> Ints:
         """Propose to make an edge of pbi directed again."""
         return _changes(self._pbi & graph.bidirected, DIRECTED)
 
-    def restore_induced(self, graph: ADMG) -> Ints:
+    def restore_induced(self, graph: ADMG | Fitted) -> Ints:
         """Propose to put back an edge of pid, as ``G0`` had it."""
         lost = self._pid & ~graph.adjacent
         return _additions(lost & self._first.directed, lost & self._first.bidirected)
@@ -92,8 +91,8 @@ def four_moves(
     Each move takes its best proposal if that lowers the score. Before that, each proposal in turn
     is taken outright with probability `temperature`, which is multiplied by `cooling` each round.
     """
-    graph = scorer.aligned(graph)
-    moves, rng, seen = Moves(graph, exact_pid=exact_pid), np.random.default_rng(seed), [graph]
+    seen = [scorer.fit(graph)]
+    moves, rng = Moves(seen[0].graph, exact_pid=exact_pid), np.random.default_rng(seed)
     for _ in range(max_iter):
         changes_before = len(seen)
         for move in (
@@ -102,22 +101,21 @@ def four_moves(
             moves.bidirected_to_directed,
             moves.restore_induced,
         ):
-            proposals = scorer.legal(graph, move(graph))
+            now = seen[-1]
+            proposals = scorer.legal(now, move(now))
             lucky = proposals[rng.random(len(proposals)) < temperature]
-            graph = (
-                scorer.apply(graph, lucky[0]) if len(lucky) else scorer.improve(graph, proposals)
-            )
-            if graph is not seen[-1]:
-                seen.append(graph)
+            then = scorer.apply(now, lucky[0]) if len(lucky) else scorer.improve(now, proposals)
+            if then is not now:
+                seen.append(then)
         if len(seen) == changes_before or scorer.control.stopped:
             break
         temperature *= cooling
-    return scorer.lowest(seen)
+    return scorer.lowest(seen).graph
 
 
 def _changes(pairs: Bools, state: int) -> Ints:
-    ends = np.argwhere(pairs)
-    return np.column_stack([ends, np.full(len(ends), state)])
+    a, b = pairs.nonzero()
+    return np.array([a, b, np.full(len(a), state)]).T
 
 
 def _additions(directed: Bools, bidirected: Bools) -> Ints:
