@@ -3,16 +3,14 @@
 import csv
 import functools
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from pyhybridadmg.data.files import check_target, to_json
-
-FORMAT_VERSION = 1
-"""The version of the objects that ``--json`` prints."""
+from pyhybridadmg.data.files import FORMAT_VERSION, check_target, to_json
+from pyhybridadmg.display.endings import FORMATS, PICTURES, format_of
 
 Command = Callable[..., None]
 
@@ -22,8 +20,8 @@ class _File(click.ParamType):  # type: ignore[type-arg]
 
     name = "file"
 
-    def __init__(self, role: str) -> None:
-        self._role = role
+    def __init__(self, role: str, formats: Sequence[str] = ()) -> None:
+        self._role, self._formats = role, formats
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         seen = ctx.meta if ctx else {}
@@ -32,6 +30,8 @@ class _File(click.ParamType):  # type: ignore[type-arg]
             inputs.append("/dev/stdin" if value == "-" else value)
         else:
             value = Path(value)
+            if self._formats:
+                format_of(value, self._formats)
             if value.resolve() in map(Path.resolve, outputs):
                 self.fail(f"{value} is named for two outputs.", param, ctx)
             outputs.append(value)
@@ -44,6 +44,8 @@ INPUT = _File("input")
 """The type of a parameter that may name a file to read. The value stays a string."""
 OUTPUT = _File("output")
 """The type of a parameter that names a file to write, with `data.files.write_file`."""
+EXPORT = _File("output", FORMATS)
+"""An `OUTPUT` whose name says which format `display.exports.export` is to write."""
 
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON object instead of text."
@@ -98,6 +100,34 @@ def data_options(command: Command) -> Command:
     for parameter in reversed(_DATA_PARAMETERS):
         parameter(with_data)
     return with_data
+
+
+def export_options(command: Command) -> Command:
+    """Give a command ``--plot`` and ``--export``, and hand it their paths as ``exports``."""
+
+    @click.option(
+        "--plot", type=_File("output", PICTURES), help="Draw the graph in an SVG, PDF or PNG file."
+    )
+    @click.option(
+        "--export",
+        type=EXPORT,
+        multiple=True,
+        help="Write the graph as .dagitty, .lav, .dot, .tetrad, .json, .txt (arrows), .csv (edges), "
+        "or a matrix: .ggm.csv, .pag.csv or .cpdag.csv. It can be repeated.",
+    )
+    @functools.wraps(command)
+    def with_exports(plot: Path | None, export: tuple[Path, ...], **options: Any) -> None:
+        command(exports=[*export, *([plot] if plot else [])], **options)
+
+    return with_exports
+
+
+def write_exports(result: object, paths: Sequence[Path]) -> None:
+    """Write a graph or a result to each path. Call it last, so that a refusal loses no result."""
+    for path in paths:
+        from pyhybridadmg.display.exports import export
+
+        export(result, path)
 
 
 def echo_json(record: Mapping[str, object]) -> None:

@@ -46,6 +46,8 @@ def decimal_mark(cells: Iterable[str], *, semicolons: bool = False) -> Decimal:
     for cell in cells:
         pointed, commaed = bool(_POINTED.match(cell)), bool(_COMMAED.match(cell))
         lead += pointed - commaed
+        if abs(lead) > 100:
+            break
         if pointed and commaed:
             if "," in cell or "." in cell:
                 unclear.append(cell)

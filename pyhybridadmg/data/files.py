@@ -7,11 +7,14 @@ import secrets
 import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TypeAlias
+from typing import Final, TypeAlias
 
 from pyhybridadmg.errors import SettingError
 
 FilePath: TypeAlias = str | os.PathLike[str]
+
+FORMAT_VERSION: Final = 1
+"""The version of the JSON that we print and save."""
 
 
 def check_target(path: FilePath, inputs: Iterable[FilePath | None] = ()) -> None:

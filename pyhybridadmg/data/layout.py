@@ -58,7 +58,7 @@ def find_layout(grid: Grid) -> Layout:
     rows = {i: row for i, row in enumerate(grid) if any(row) and not row[0].startswith("```")}
     if not rows:
         raise DataError("The data is empty.")
-    tail = list(rows.values())[len(rows) // 2 :]
+    tail = list(rows.values())[len(rows) // 2 :][-20:]
     numeric = {j for row in tail for j, cell in enumerate(row) if is_number(cell)}
     words = Counter(j for row in tail for j, cell in enumerate(row) if is_word(cell))
     numeric -= {j for j, count in words.items() if 2 * count > len(tail)}

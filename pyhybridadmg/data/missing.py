@@ -144,7 +144,11 @@ def _iterate(gaps: _Gaps, ridge: float) -> tuple[Floats, Floats, bool]:
     """Run EM until its step is far below the sampling error, or the covariance is singular."""
     n, p = gaps.values.shape
     observed = gaps.values.T @ gaps.values
-    mean, covariance = np.zeros(p), np.eye(p)
+    mean, covariance, tolerance = np.zeros(p), np.eye(p), 1e-6
+    if n > 4 * (few := max(10_000, 50 * p)):
+        tolerance = 0.01 / math.sqrt(n)
+        rough = _iterate(_Gaps(gaps.values[:few], gaps.starts[: few + 1], gaps.columns), ridge)
+        mean, covariance = rough[:2] if rough[2] else (mean, covariance)
     for _ in range(_MAX_ITERATIONS):
         precision = np.linalg.inv(covariance + ridge * np.eye(p))
         if np.abs(precision).max() > 10 / checks.SINGULAR:
@@ -153,9 +157,7 @@ def _iterate(gaps: _Gaps, ridge: float) -> tuple[Floats, Floats, bool]:
         mean, previous = total / n, covariance
         covariance = (observed + products + products.T) / n - np.outer(mean, mean)
         change = precision @ (covariance - previous)
-        if np.sqrt(abs(np.sum(change * change.T))) / p < max(
-            1e-4 / n**0.5, 1e-15 * precision.max()
-        ):
+        if np.sqrt(abs(np.sum(change * change.T))) / p < max(tolerance, 1e-15 * precision.max()):
             return mean, covariance, True
     return mean, covariance, False
 

@@ -68,7 +68,7 @@ def _parsed(source: Any, coding: Coding | None) -> Parsed:
     if not isinstance(source, str | os.PathLike):
         raise GraphError(f"Expected a graph, its text or a path, not a {type(source).__name__}.")
     # Text that could only be one lone node is far more likely a mistyped path.
-    is_text = isinstance(source, str) and re.search(r"[\n;{~]|->|<-|--|o-o", source[1:])
+    is_text = isinstance(source, str) and re.search(r"[\n;{]|.~|->|<-|--|o-o", source)
     if is_text and not os.path.isfile(source):  # noqa: PTH113 (Path raises on long text)
         return _from_text(source, coding)
     try:

@@ -3,10 +3,12 @@
 import csv
 import io
 import re
+from collections.abc import Sequence
 from typing import Final, cast, get_args
 
 import pandas as pd
 
+from pyhybridadmg.data.cells import is_word
 from pyhybridadmg.data.layout import Grid
 from pyhybridadmg.data.reading import split_cells
 from pyhybridadmg.display.formats import Parsed
@@ -15,25 +17,40 @@ from pyhybridadmg.graphs import codings
 from pyhybridadmg.graphs import text as arrows
 from pyhybridadmg.graphs.marks import ARROWS
 
-TYPES: Final = {"->": "directed", "<->": "bidirected", "--": "undirected", "--o": "tail-circle"}
+_WORDS: Final = {"->": "directed", "<-": "reversed", "<->": "bidirected"} | {
+    "--": "undirected",
+    "--o": "tail-circle",
+}
 """Words for arrows, since a spreadsheet takes a cell that starts with a minus for a formula."""
 
 _ENDS: Final = (("from", "to"), ("left", "right"), ("source", "target"), ("cause", "effect"))
 _RISKY: Final = r"\s*[-=+@＝＋－＠]|[\s']"
 
 
-def to_csv(table: pd.DataFrame) -> str:
-    """Return a table as CSV. Text that a spreadsheet might run gets a leading apostrophe."""
-    out = io.StringIO()
-    writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    for row in [list(table.columns), *table.astype(object).fillna("").to_numpy().tolist()]:
-        writer.writerow("'" + c if isinstance(c, str) and re.match(_RISKY, c) else c for c in row)
-    return out.getvalue()
+def edges_to_csv(edges: pd.DataFrame, nodes: Sequence[str]) -> str:
+    """Return an edge table as CSV. A node with no edge gets a row to itself."""
+    table = edges.rename(columns={"left": "from", "arrow": "type", "right": "to"}).astype(object)
+    for column in {"type", "could_be"} & set(table):
+        table[column] = [" ".join(_WORDS.get(w, w) for w in cell.split()) for cell in table[column]]
+    linked = {*table["from"], *table["to"]}
+    blanks = [""] * (table.shape[1] - 1)
+    lone = [[name, *blanks] for name in nodes if name not in linked]
+    return _csv([list(table), *table.where(table.notna(), "").to_numpy().tolist(), *lone])
 
 
 def matrix_to_csv(matrix: pd.DataFrame, coding: codings.Coding) -> str:
     """Return an adjacency matrix as CSV, with the name of its coding in the corner."""
-    return to_csv(matrix.reset_index(names=coding, allow_duplicates=True))
+    rows = zip(matrix.index, matrix.to_numpy().tolist(), strict=True)
+    return _csv([[coding, *matrix.columns], *([name, *row] for name, row in rows)])
+
+
+def _csv(rows: Sequence[Sequence[object]]) -> str:
+    """Return CSV in which text that a spreadsheet might run has a leading apostrophe."""
+    out = io.StringIO()
+    writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    for row in rows:
+        writer.writerow("'" + c if isinstance(c, str) and re.match(_RISKY, c) else c for c in row)
+    return out.getvalue()
 
 
 def parse(text: str, coding: codings.Coding | None) -> Parsed | None:
@@ -45,7 +62,7 @@ def parse(text: str, coding: codings.Coding | None) -> Parsed | None:
         for start, row in enumerate(rows[:10]):
             header = [cell.lower() for cell in row]
             body = [cells for cells in rows[start + 1 :] if cells[0] != "```"]
-            if body and _is_matrix(row, body):
+            if body and (start == 0 or any(map(is_word, row))) and _is_matrix(row, body):
                 return _matrix(row, body, coding)
             for left, right in _ENDS:
                 if left in header and right in header and not any("->" in c for c in header):
@@ -54,7 +71,7 @@ def parse(text: str, coding: codings.Coding | None) -> Parsed | None:
 
 
 def _edges(header: list[str], body: Grid, left: str, right: str) -> Parsed:
-    named = {word: arrow for arrow, word in TYPES.items()} | {"": "->"}
+    named = {word: arrow for arrow, word in _WORDS.items()} | {"": "->"}
     nodes, links = [], []
     for cells in body:
         shifted = len(cells) > len(header) and cells[-1]  # By write.table's row names.

@@ -1,0 +1,179 @@
+"""Turning a layout into matplotlib's lines, marks and text."""
+
+from collections.abc import Mapping, Sequence
+from typing import Final, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.patches import FancyBboxPatch, Rectangle
+
+from pyhybridadmg.arrays import Floats
+from pyhybridadmg.display.canvas import Label, measure, wrapped
+from pyhybridadmg.display.geometry import MARK, Direction, Wire, arrange
+from pyhybridadmg.graphs.base import Graph
+from pyhybridadmg.graphs.marks import ARROWS, CIRCLE, HEAD, Link
+
+INK: Final = "#22272e"
+RED: Final = "#b5412a"
+BLUE: Final = "#1767b0"
+ORANGE: Final = "#d98a00"
+GREY: Final = "#98a0a8"
+
+NAME_SIZE: Final = 10.0
+SMALL_SIZE: Final = 7.5
+MARGIN: Final = 6.0
+
+_KEY_ROW: Final = 13.0
+_KEY_LINE: Final = 26.0
+_TITLE_ROW: Final = 22.0
+_RING: Final = np.exp(2j * np.pi * np.arange(20) / 20).view(float).reshape(-1, 2)
+
+
+class Pen(NamedTuple):
+    """How an edge is drawn."""
+
+    colour: str = INK
+    width: float = 1.0
+    dashed: bool = False
+
+
+class KeyEntry(NamedTuple):
+    """A row of the key: a sample edge, if there is an arrow, and its meaning."""
+
+    meaning: str
+    arrow: str | None = None
+    pen: Pen = Pen()
+
+
+class Scene:
+    """One layout, on which each of several graphs can be drawn with its nodes in the same places."""
+
+    def __init__(
+        self,
+        graphs: Sequence[Graph],
+        labels: Mapping[Link, str],
+        direction: Direction,
+        key: Sequence[KeyEntry] = (),
+        titles: Sequence[str] = (),
+    ) -> None:
+        names = dict.fromkeys(name for graph in graphs for name in graph.nodes)
+        self._node = {name: i for i, name in enumerate(names)}
+        self._texts = [wrapped(name) for name in names]
+        self._labels, self._key = labels, key
+        wires: dict[tuple[frozenset[str], bool], Wire] = {}
+        for link in (link for graph in graphs for link in graph.edges):
+            room = measure(labels[link], SMALL_SIZE) if link in labels else None
+            wire = Wire(
+                self._node[link.left],
+                self._node[link.right],
+                downhill=link.arrow in ("->", "o->", "--o"),
+                curved=link.arrow == "<->",
+                label=room and (room[0] + 3, room[1]),
+            )
+            wires.setdefault(_slot(link), wire)
+        self._wires = {slot: (k, wire) for k, (slot, wire) in enumerate(wires.items())}
+        sizes = np.array([measure(text, NAME_SIZE) for text in self._texts]).reshape(-1, 2)
+        self._geometry = arrange(
+            np.maximum(sizes + np.array([14, 8]), 24), [*wires.values()], direction
+        )
+
+        low, high = self._geometry.bounds()
+        widths = [high[0] - low[0], *(measure(title, NAME_SIZE + 1)[0] for title in titles)]
+        self._key_width = max(
+            (measure(e.meaning, SMALL_SIZE)[0] + _KEY_LINE + 6 for e in key), default=0
+        )
+        self._middle, self._top, self._bottom = (low[0] + high[0]) / 2, high[1], low[1]
+        self._head = MARGIN + _TITLE_ROW * bool(titles)
+        foot = MARGIN + _KEY_ROW * (len(key) + 0.6) * bool(key)
+        self.width = max(*widths, self._key_width) + 2 * MARGIN
+        self.height = high[1] - low[1] + self._head + foot
+
+    def draw(self, ax: Axes, graph: Graph, pens: Mapping[Link, Pen], title: str | None) -> None:
+        """Draw one of the graphs. Text and lines shrink with axes that are too small."""
+        ax.set_axis_off()
+        ax.set_xlim(self._middle - self.width / 2, self._middle + self.width / 2)
+        ax.set_ylim(self._top + self._head - self.height, self._top + self._head)
+        ax.set_aspect("equal")
+        strokes = []
+        for link in graph.edges:
+            k, wire = self._wires[_slot(link)]
+            curve = self._geometry.curves[k]
+            forwards = wire.left == self._node[link.left]
+            strokes.append((curve if forwards else curve[::-1], link.arrow, pens[link]))
+            if link in self._labels:
+                x, y, w, h = self._geometry.labels[k]
+                ax.add_artist(
+                    Rectangle((x - w, y - h), 2 * w, 2 * h, color="white", lw=0, zorder=3)
+                )
+                ax.add_artist(
+                    Label(x, y, self._labels[link], SMALL_SIZE, color=pens[link].colour, zorder=4)
+                )
+        ax.apply_aspect()
+        scale = ax.bbox.width / ax.figure.dpi * 72 / self.width
+        for name in graph.nodes:
+            x, y, w, h = self._geometry.boxes[self._node[name]]
+            shape = "round,pad=0,rounding_size=4"
+            box = FancyBboxPatch(
+                (x - w, y - h), 2 * w, 2 * h, shape, fc="#f3f5f7", ec=INK, lw=0.7 * scale
+            )
+            ax.add_artist(box)
+            ax.add_artist(
+                Label(x, y, self._texts[self._node[name]], NAME_SIZE, color=INK, va="center")
+            )
+        if title:
+            ax.add_artist(Label(self._middle, self._top + _TITLE_ROW * 0.7, title, NAME_SIZE + 1))
+        left = self._middle - self._key_width / 2
+        for row, (meaning, arrow, pen) in enumerate(self._key):
+            y = self._bottom - _KEY_ROW * (row + 1.2)
+            if arrow:
+                strokes.append((np.linspace([left, y], [left + _KEY_LINE, y], 12), arrow, pen))
+            ax.add_artist(Label(left + _KEY_LINE + 6, y, meaning, SMALL_SIZE, ha="left", color=INK))
+        _stroke(ax, strokes, scale)
+
+
+def _slot(link: Link) -> tuple[frozenset[str], bool]:
+    """Edges of a pair share a route across graphs, except that ``<->`` has a curved one."""
+    return frozenset((link.left, link.right)), link.arrow == "<->"
+
+
+def _stroke(ax: Axes, strokes: Sequence[tuple[Floats, str, Pen]], scale: float) -> None:
+    lines, marks, faces, rims = [], [], [], []
+    for curve, arrow, pen in strokes:
+        for mark in ARROWS[arrow]:
+            if mark in (HEAD, CIRCLE):
+                curve, shape = _marked(curve, mark)
+                marks.append(shape)
+                faces.append(pen.colour if mark == HEAD else "white")
+                rims.append(pen.colour)
+            curve = curve[::-1]
+        lines.append(curve)
+    pens = [pen for _, _, pen in strokes]
+    if pens:
+        edges = LineCollection(
+            lines,
+            colors=[pen.colour for pen in pens],
+            linewidths=[pen.width * scale for pen in pens],
+            linestyles=[(0, (3.5, 2.2)) if pen.dashed else "solid" for pen in pens],
+            gid="edges",
+        )
+        ends = PolyCollection(
+            marks, facecolors=faces, edgecolors=rims, linewidths=0.8 * scale, zorder=2.5
+        )
+        for artist in (edges, ends):
+            ax.add_collection(artist, autolim=False)
+            artist.set_clip_on(False)
+
+
+def _marked(curve: Floats, mark: int) -> tuple[Floats, Floats]:
+    """Return the curve shortened at its start, and the outline of the mark that goes there."""
+    length = MARK if mark == HEAD else 0.75 * MARK
+    tip = curve[0]
+    rest = curve[np.argmax(np.hypot(*(curve - tip).T) >= length) :]
+    along = (rest[0] - tip) * length / np.hypot(*(rest[0] - tip))
+    if mark == HEAD:
+        across = 0.33 * np.array([-along[1], along[0]])
+        shape = tip + np.array([along / 10, along + across, along - across])
+    else:
+        shape = tip + along / 2 + _RING * length / 2
+    return np.vstack([tip + along, rest]), shape

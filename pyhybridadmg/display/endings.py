@@ -1,0 +1,45 @@
+"""Which format a file's name asks for. Importing this loads no numerical library."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Final
+
+from pyhybridadmg.data.files import FilePath
+from pyhybridadmg.errors import SettingError
+
+ENDINGS: Final = {
+    ".ggm.csv": "ggm",
+    ".pag.csv": "pag",
+    ".cpdag.csv": "cpdag",
+    ".csv": "edges",
+    ".tetrad.txt": "tetrad",
+    ".tetrad": "tetrad",
+    ".txt": "arrows",
+    ".dagitty": "dagitty",
+    ".lav": "lavaan",
+    ".lavaan": "lavaan",
+    ".dot": "dot",
+    ".gv": "dot",
+    ".json": "json",
+    ".html": "html",
+    ".svg": "svg",
+    ".pdf": "pdf",
+    ".png": "png",
+}
+FORMATS: Final = tuple(dict.fromkeys(ENDINGS.values()))
+PICTURES: Final = ("svg", "pdf", "png")
+
+
+def format_of(path: FilePath, among: Collection[str] = FORMATS) -> str:
+    """Return the format that a name's ending stands for.
+
+    Examples
+    --------
+    >>> format_of("graph.csv"), format_of("graph.ggm.csv")
+    ('edges', 'ggm')
+    """
+    allowed = {ending: format for ending, format in ENDINGS.items() if format in among}
+    for ending, format in allowed.items():
+        if Path(path).name.lower().endswith(ending):
+            return format
+    raise SettingError(f"Cannot write {path}: its name must end in one of {', '.join(allowed)}.")

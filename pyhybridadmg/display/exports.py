@@ -1,0 +1,102 @@
+"""Writing a graph, a fit or a result for other programs."""
+
+from typing import cast, get_args
+
+import networkx as nx
+import pandas as pd
+
+from pyhybridadmg.data.files import FORMAT_VERSION, FilePath, to_json, write_file
+from pyhybridadmg.display.endings import FORMATS, PICTURES, format_of
+from pyhybridadmg.display.formats import dot, lavaan, tables, tetrad
+from pyhybridadmg.display.subject import Subject
+from pyhybridadmg.errors import SettingError
+from pyhybridadmg.graphs.codings import Coding
+from pyhybridadmg.graphs.marks import ARROWS
+
+
+def export(thing: object, path: FilePath, format: str | None = None) -> None:
+    """Write a graph, a fit or a result: whole or not at all, and never over its data.
+
+    Parameters
+    ----------
+    format
+        By default the name's ending says which: ``"arrows"`` (.txt), ``"dagitty"``, ``"lavaan"``
+        (.lav), ``"dot"``, ``"tetrad"``, ``"edges"`` (.csv), the matrices ``"ggm"``, ``"pag"`` and
+        ``"cpdag"`` (.ggm.csv and so on), ``"json"``, ``"html"``, ``"svg"``, ``"pdf"`` or ``"png"``.
+    """
+    format = format or format_of(path)
+    if format in PICTURES:
+        from pyhybridadmg.display.canvas import render
+        from pyhybridadmg.display.plots import plot
+
+        content = render(plot(thing), format)
+    else:
+        # Excel reads a CSV file as UTF-8 only if it starts with a byte-order mark.
+        text = to_text(thing, format)
+        content = text.encode("utf-8-sig" if format == "edges" and not text.isascii() else "utf-8")
+    write_file(path, content, Subject.of(thing).inputs)
+
+
+def to_text(thing: object, format: str) -> str:
+    """Return what `export` would write in a text format."""
+    subject = Subject.of(thing)
+    graph = subject.graph
+    if format in get_args(Coding):
+        return tables.matrix_to_csv(graph.to_amat(cast(Coding, format)), cast(Coding, format))
+    match format:
+        case "arrows":
+            return f"{graph}\n"
+        case "dagitty":
+            return dot.to_dagitty(graph)
+        case "dot":
+            weights = subject.weights(standardized=True)
+            labels = {link: f"{weight:.2f}" for link, weight in weights.items()}
+            return dot.to_dot(graph, labels, set(subject.alternatives()))
+        case "lavaan":
+            return lavaan.to_lavaan(graph, subject.weights(standardized=False))
+        case "tetrad":
+            return tetrad.to_tetrad(graph)
+        case "edges":
+            return tables.edges_to_csv(edge_table(thing), graph.nodes)
+        case "json":
+            record = {"type": type(graph).__name__, "nodes": graph.nodes, "edges": graph.edges}
+            return to_json({"format_version": FORMAT_VERSION, **record}) + "\n"
+    raise SettingError(f"format must be one of {', '.join(FORMATS)}, not {format!r}.")
+
+
+def edge_table(thing: object) -> pd.DataFrame:
+    """Return a row for each edge: left, arrow and right, then the estimates and class if known.
+
+    ``determined`` says that every equivalent graph has this edge, and ``could_be`` lists the
+    other types that the pair takes.
+    """
+    subject = Subject.of(thing)
+    edges = subject.graph.edges
+    table = pd.DataFrame(list(edges), columns=["left", "arrow", "right"], dtype=object)
+    if subject.fit:
+        estimates = subject.fit.estimates().drop(columns="z")
+        estimates["standardized"] = subject.fit.estimates(standardized=True)["estimate"]
+        table = table.merge(estimates, how="left", on=["left", "arrow", "right"])
+        table.attrs = estimates.attrs
+    if subject.equivalents:
+        others = subject.alternatives()
+        table["determined"] = [link not in others for link in edges]
+        table["could_be"] = [" or ".join(others.get(link, ())) for link in edges]
+    return table
+
+
+def to_networkx(thing: object) -> nx.MultiDiGraph:
+    """Return a multigraph whose edges have an ``arrow``, and a ``weight`` if there is a fit.
+
+    A symmetric edge, such as ``<->``, is there in both directions.
+    """
+    subject = Subject.of(thing)
+    weights = subject.weights(standardized=False)
+    result = nx.MultiDiGraph(type=type(subject.graph).__name__)
+    result.add_nodes_from(subject.graph.nodes)
+    for link in subject.graph.edges:
+        a, arrow, b = link
+        weight = {"weight": weights[link]} if link in weights else {}
+        for ends in [(a, b), (b, a)][: 1 + (ARROWS[arrow][0] == ARROWS[arrow][1])]:
+            result.add_edge(*ends, key=arrow, arrow=arrow, **weight)
+    return result

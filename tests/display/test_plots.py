@@ -1,0 +1,160 @@
+import itertools
+import pickle
+import subprocess
+import sys
+from types import SimpleNamespace
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyBboxPatch
+from matplotlib.path import Path
+
+import pyhybridadmg as ha
+from pyhybridadmg import ADMG, PAG, GraphError, SettingError
+from pyhybridadmg.display.drawing import BLUE, GREY, ORANGE
+from pyhybridadmg.display.plots import plot, plot_difference
+
+pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
+
+
+def fitted(graph):
+    fit = ha.fit(graph, ha.random_model(graph).sample(500))
+    return SimpleNamespace(graph=graph, fit=fit, equivalence_class=ha.equivalence_class(graph))
+
+
+def long_named(p, seed):
+    graph = ha.random_admg(p, max_in_degree=min(p // 2, 4 if p < 40 else 2), seed=seed)
+    stems = ["systolic blood pressure at visit ", "serum_ldl_cholesterol_", "W" * 25, "x"]
+    name = {node: f"{stems[i % 4]}{i}" for i, node in enumerate(graph.nodes)}
+    return ADMG(name.values(), [(name[a], arrow, name[b]) for a, arrow, b in graph.edges])
+
+
+def edges_of(ax):
+    return next(item for item in ax.collections if item.get_gid() == "edges")
+
+
+def assert_clear(figure, graph):
+    """Check what matplotlib really draws, in pixels."""
+    FigureCanvasAgg(figure).draw()
+    (ax,) = figure.axes
+    texts = [text.get_window_extent() for text in ax.texts]
+    boxes = [box.get_window_extent() for box in ax.patches if isinstance(box, FancyBboxPatch)]
+    assert len(boxes) == len(graph.nodes)
+    for group in (texts, boxes):
+        assert not any(a.overlaps(b) for a, b in itertools.combinations(group, 2))
+    for box in boxes:
+        (name,) = [text for text in texts if box.overlaps(text)]
+        assert box.contains(*name.p0) and box.contains(*name.p1)  # noqa: PT018
+    lines = [Path(ax.transData.transform(line)) for line in edges_of(ax).get_segments()]
+    assert len(lines) >= len(graph.edges)
+    assert not any(line.intersects_bbox(box, filled=False) for line in lines for box in boxes)
+    corners = np.vstack(
+        [item.get_points() for item in texts + boxes] + [line.vertices for line in lines]
+    )
+    assert ((corners >= 0) & (corners <= figure.bbox.p1)).all()
+
+
+@pytest.mark.parametrize("direction", ["down", "right"])
+@pytest.mark.parametrize("p", [5, 11, 20, 46])
+def test_no_label_overlaps_and_no_edge_is_hidden(p, direction):
+    graph = long_named(p, seed=p)
+    figure = plot(fitted(graph), direction=direction)
+    assert len(figure.axes[0].texts) > p + len(graph.edges)
+    assert_clear(figure, graph)
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [long_named(11, 1).to_pag(), ADMG.parse("a -> b; a <-> b; c"), PAG.parse("a -> b -> c -> a")],
+)
+def test_other_graphs_are_clear_too_even_on_small_axes(graph):
+    assert_clear(graph.plot(), graph)
+    ax = Figure(figsize=(4, 4), dpi=300).add_subplot()
+    assert_clear(graph.plot(ax=ax), graph)
+
+
+def test_causes_are_above_effects_and_confounding_is_curved():
+    graph = ADMG.parse("a -> b -> c; d -> e -> c; b <-> e; a <-> c")
+    ax = graph.plot().axes[0]
+    at = {text.get_text(): np.array(text.get_position()) for text in ax.texts}
+    assert all(at[a][1] > at[b][1] for a, b in graph.directed_edges)
+    for (a, arrow, b), line in zip(graph.edges, edges_of(ax).get_segments(), strict=True):
+        nearest = [
+            min(at, key=lambda name: np.linalg.norm(at[name] - end)) for end in line[[0, -1]]
+        ]
+        assert nearest == [a, b]
+        length = np.linalg.norm(np.diff(line, axis=0), axis=1).sum()
+        assert arrow == "->" or length > 1.02 * np.linalg.norm(line[-1] - line[0])
+
+
+def test_each_mark_is_at_its_own_end():
+    ax = PAG.parse("b o-> a").plot().axes[0]
+    height = {text.get_text(): text.get_position()[1] for text in ax.texts}
+    head, circle = sorted((path.vertices for path in ax.collections[1].get_paths()), key=len)
+    assert (len(head), len(circle) > 10) == (4, True)
+    assert height["a"] < head[:, 1].mean() < circle[:, 1].mean() < height["b"]
+
+
+def test_undetermined_edges_are_dashed_and_weights_are_shown(odd_graph):
+    result = fitted(odd_graph)
+    ax = plot(result, weights="raw", key=False).axes[0]
+    dashed = [
+        e.left
+        for e, (_, dash) in zip(odd_graph.edges, edges_of(ax).get_linestyles(), strict=True)
+        if dash
+    ]
+    assert dashed == ["Âge (ans)", "NA"]
+    shown = [float(text.get_text().replace("−", "-")) for text in ax.texts[:6]]
+    true = result.fit.coefficients + result.fit.error_covariance
+    assert shown == pytest.approx([true.loc[a, b] for a, _, b in odd_graph.edges], rel=0.01)
+
+
+def test_differences_are_coloured_on_one_layout():
+    from matplotlib.colors import to_hex
+
+    first, second = (
+        ADMG.parse("a -> b -> c; c <-> d; a <-> e"),
+        ADMG.parse("e <-> a -> b; c -> b; a -> d"),
+    )
+    left, right = plot_difference(first, second).axes
+    for ax, graph, expected in [
+        (left, first, {"ab": GREY, "ae": GREY, "bc": ORANGE, "cd": BLUE}),
+        (right, second, {"ab": GREY, "ea": GREY, "cb": ORANGE, "ad": BLUE}),
+    ]:
+        colours = map(to_hex, edges_of(ax).get_colors())
+        assert {a + b: c for (a, _, b), c in zip(graph.edges, colours, strict=False)} == expected
+    places = [{t.get_text(): t.get_position() for t in ax.texts[:5]} for ax in (left, right)]
+    assert places[0] == places[1]
+
+
+def test_files_keep_names_as_text_and_repeat_exactly(odd_graph, tmp_path):
+    graph = odd_graph.reordered([*odd_graph.nodes, r"$\frac{$", "a\0b"])
+    for name, start in [("g.svg", b"<?xml"), ("g.PDF", b"%PDF"), ("g.png", b"\x89PNG")]:
+        graph.plot(tmp_path / name)
+        first = (tmp_path / name).read_bytes()
+        graph.export(tmp_path / name)
+        assert first.startswith(start)
+        assert first == (tmp_path / name).read_bytes()
+    for root in (ElementTree.parse(tmp_path / "g.svg"), ElementTree.fromstring(graph._repr_svg_())):
+        assert {text.text for text in root.iterfind(".//{*}text")} == {*graph.nodes[:-1], "a b"}
+    assert pickle.loads(pickle.dumps(graph.plot()))._repr_png_().startswith(b"\x89PNG")
+
+
+def test_refusals(tmp_path):
+    with pytest.raises(SettingError, match=r"\.svg, \.pdf, \.png"):
+        ADMG.parse("a").plot(tmp_path / "g.jpg")
+    with pytest.raises(GraphError, match="A picture can hold"):
+        ADMG(map(str, range(2000))).plot()
+
+
+def test_no_system_program_and_no_pyplot_is_needed(tmp_path):
+    script = """import sys, pyhybridadmg as ha
+graph = ha.ADMG.parse("a -> b <-> c")
+assert "matplotlib" not in sys.modules
+graph.plot("g.png")
+assert "matplotlib.pyplot" not in sys.modules"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env={"PATH": ""}, check=True)
+    assert (tmp_path / "g.png").stat().st_size > 1000
