@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from pyhybridadmg.discovery.lrps.tuning import Trial, rank
+from pyhybridadmg.graphs.outputs import Outputs
 from pyhybridadmg.graphs.text import quote, write_link
 from pyhybridadmg.graphs.types import CPDAG, DAG, UndirectedGraph
 
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _Learned:
+class _Learned(Outputs):
     method: ClassVar[str]
     _title: ClassVar[str]
 
@@ -30,6 +32,8 @@ class _Learned:
     n: int
     settings: Mapping[str, Any]
     notes: tuple[str, ...]
+    source: Path | None
+    """The file that the data came from."""
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as plain values, as ``--json`` prints it."""
@@ -101,8 +105,10 @@ class LrpsResult(_Learned):
         """Name the parts of a solution."""
         linked = (split.sparse != 0) & ~np.eye(dataset.p, dtype=bool)
         graph = UndirectedGraph.from_matrices(dataset.names, linked & False, undirected=linked)
-        notes = () if split.converged else ("The split had not converged when it was stopped.",)
-        return cls(graph, dataset.n, settings, dataset.notes + notes, split, tuple(trials))
+        notes = dataset.notes
+        if not split.converged:
+            notes += ("The split had not converged when it was stopped.",)
+        return cls(graph, dataset.n, settings, notes, dataset.source, split, tuple(trials))
 
     @property
     def sparse(self) -> pd.DataFrame:

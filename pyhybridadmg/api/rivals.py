@@ -101,7 +101,7 @@ def ges(
         "max_degree": max_degree,
     }
     graph = CPDAG.from_matrices(dataset.names, directed, undirected=undirected)
-    return GesResult(graph, dataset.n, settings, dataset.notes, steps)
+    return GesResult(graph, dataset.n, settings, dataset.notes, dataset.source, steps)
 
 
 def lrps(
@@ -197,7 +197,7 @@ def lrps_ges(
         )
     graph = CPDAG.from_matrices(dataset.names, directed, undirected=undirected)
     settings = {**split.settings, "penalty": penalty, "max_degree": max_degree}
-    return LrpsGesResult(graph, split.n, settings, split.notes, steps, split)
+    return LrpsGesResult(graph, split.n, settings, split.notes, dataset.source, steps, split)
 
 
 def lingam(
@@ -248,6 +248,7 @@ def lingam(
         dataset.n,
         {"penalty": penalty, "seed": seed},
         (*dataset.notes, *doubts),
+        dataset.source,
         order=tuple(names[i] for i in order),
         trusted=not doubts,
         _weights=weights * dataset.scale / dataset.scale[:, None],

@@ -9,7 +9,7 @@ from pyhybridadmg.control import Control
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.discovery.greedy.climb import Climber, GreedyOptions
 from pyhybridadmg.discovery.greedy.moves import legal_changes
-from pyhybridadmg.discovery.hybrid.method import Outcome
+from pyhybridadmg.discovery.outcome import Outcome
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.sem.neighbours import changed

@@ -1,0 +1,37 @@
+"""The ``ges`` command."""
+
+from typing import Any
+
+import click
+
+from pyhybridadmg.cli.rival_options import max_degree_option, rival_options, run_rival
+
+
+@click.command()
+@rival_options
+@click.option(
+    "--phase",
+    type=click.Choice(["forward", "backward", "turning"]),
+    multiple=True,
+    help="A phase to run; repeat it for more.  [default: all three]",
+)
+@click.option(
+    "--iterate/--no-iterate",
+    default=None,
+    help="Repeat the phases until none gains.  [default: if there are several]",
+)
+@click.option(
+    "--fixed-gap",
+    "fixed_gaps",
+    nargs=2,
+    multiple=True,
+    metavar="A B",
+    help="A pair that may have no edge; repeat it for more.",
+)
+@max_degree_option
+def ges(**options: Any) -> None:
+    """Run GES on DATA: a CPDAG, with no hidden confounders.
+
+    The phases, defaults and answers are those of pcalg's ges.
+    """
+    run_rival("ges", **options)

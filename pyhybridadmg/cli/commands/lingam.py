@@ -1,0 +1,18 @@
+"""The ``lingam`` command."""
+
+from typing import Any
+
+import click
+
+from pyhybridadmg.cli.rival_options import rival_options, run_rival
+
+
+@click.command()
+@rival_options
+@click.option("--seed", default=0, help="Fixes the start of the independent component analysis.")
+def lingam(**options: Any) -> None:
+    """Run LiNGAM on DATA: one DAG, from non-Gaussian errors.
+
+    It assumes no hidden confounders, and says when the data are too Gaussian to give an order.
+    """
+    run_rival("lingam", **options)

@@ -1,0 +1,80 @@
+"""Running independent tasks here, in a pool, or on a Dask cluster."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent import futures
+from contextlib import contextmanager
+from multiprocessing.connection import Connection, wait
+from typing import Protocol, TypeAlias, TypeVar, runtime_checkable
+
+from pyhybridadmg.errors import BackendError, SettingError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+@runtime_checkable
+class Cluster(Protocol):
+    """A Dask ``Client``."""
+
+    def get_executor(self) -> futures.Executor:
+        """Return an executor whose tasks run on the cluster."""
+
+
+ExecutorLike: TypeAlias = futures.Executor | Cluster | None
+
+
+def as_finished(
+    function: Callable[[T], R], tasks: Iterable[T], executor: ExecutorLike
+) -> Generator[tuple[T, R], None, None]:
+    """Yield each task with its result as soon as it has one. With no executor they run here.
+
+    Closing the iterator cancels the tasks that have not begun.
+    """
+    if executor is None:
+        yield from ((task, function(task)) for task in tasks)
+        return
+    if isinstance(executor, Cluster):
+        executor = executor.get_executor()
+    if not isinstance(executor, futures.Executor):
+        raise SettingError(
+            f"executor must be a concurrent.futures.Executor or a Dask Client, not {executor!r}."
+        )
+    pending: dict[futures.Future[R], T] = {}
+    try:
+        for task in tasks:
+            pending[executor.submit(function, task)] = task
+        for future in futures.as_completed(pending):
+            yield pending.pop(future), future.result()
+    except (futures.BrokenExecutor, futures.CancelledError) as error:
+        raise BackendError(f"The executor stopped before the work was done: {error!r}") from error
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+@contextmanager
+def process_pool(workers: int) -> Iterator[futures.Executor]:
+    """Yield a pool of fresh processes that end when the block does, even if we are killed."""
+    context = multiprocessing.get_context("spawn")
+    lifeline, our_end = context.Pipe(duplex=False)
+    with futures.ProcessPoolExecutor(workers, context, _hold, (lifeline,)) as pool:
+        try:
+            yield pool
+        except BaseException:
+            our_end.close()
+            raise
+
+
+def _hold(lifeline: Connection) -> None:
+    """Leave Ctrl-C to the parent, and end this worker as soon as the parent lets go."""
+
+    def watch() -> None:
+        wait([lifeline])
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
