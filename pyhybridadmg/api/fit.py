@@ -79,7 +79,7 @@ def fit(
 
     problem = dataset.correlation, graph.directed, graph.bidirected
     limits: dict[str, Any] = {"max_iter": int(max_iter), "tol": float(tol)}
-    undirected = graph.undirected.any()
+    undirected = bool(graph.undirected.any())
     if half is NATIVE and start is None:
         estimate = maximise(*problem, n=dataset.n, **limits)
     else:

@@ -157,7 +157,9 @@ class Effects:
             return "\n".join(["No variable has an effect on another.", *_wrapped(self.notes)])
         units = table["cause"].map(scale) / table["effect"].map(scale)
         sizes = table[["minimal_absolute", "estimate"]].abs().mul(units, axis=0)
-        top = table.loc[sizes.sort_values(list(sizes), ascending=False).index[:_SHOWN]]
+        top = table.loc[
+            sizes.sort_values(["minimal_absolute", "estimate"], ascending=False).index[:_SHOWN]
+        ]
         shown = top[["estimate", "se"]].assign(
             **{"over the class": [*map(_between, top["class_low"], top["class_high"])]}
         )

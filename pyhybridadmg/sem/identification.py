@@ -102,7 +102,7 @@ def _unsolved(directed: Bools, bidirected: Bools) -> set[int]:
     unsolved: set[int] = set()
     heads = np.flatnonzero((directed & bidirected).any(axis=0))
     for part in _parts(directed, bidirected, heads) if len(heads) else ():
-        waiting = part.directed.any(axis=0)
+        waiting = np.asarray(part.directed.any(axis=0))
         waiting[[step.node for step in _steps(part)]] = False
         unsolved.update(part.nodes[waiting].tolist())
     return unsolved

@@ -102,6 +102,14 @@ class Information:
                     matrix[i[:, None], j] = self._of_two_kinds(rows.at(i), columns.at(j))
         return matrix * _halves(rows)[:, None] * _halves(columns)
 
+    def slopes(self, correlation: Floats, along: Parameters) -> Floats:
+        """Return the gradient of one row's log-likelihood, by weights and error covariances."""
+        kind, left, right = along
+        pseudo = self.precision - self.precision @ self.weights.T
+        with_data = pseudo @ correlation
+        excess = (with_data @ pseudo.T - self.precision)[left, right]
+        return np.where(kind == WEIGHT, with_data[right, left], excess * _halves(along))
+
     @cached_property
     def blocks(self) -> list[Block]:
         """The sampling covariance of the parameters, a district or a few small ones at a time."""

@@ -29,7 +29,7 @@ def maximise(
 ) -> Estimate:
     """Run RICF from ``B = 0``, then from a consistent start, then from more if they disagree.
 
-    The first is enough when the sample size `n` is large and the deviance looks like a true graph's.
+    The first is enough when the sample size `n` is large and the deviance is like a true graph's.
 
     One of the further runs begins without extrapolation, which can leap to another hill. So it
     climbs the one that ggm does. Each run has `max_iter` sweeps.

@@ -1,0 +1,97 @@
+"""Guess, without refitting, what adding an edge and dropping others would do to the score.
+
+Near a fit the score is quadratic. Give a new edge the value ``t``, and let the other parameters
+adjust: the deviance changes by ``h t² − 2 g t``, and each old edge's z statistic becomes
+``z + e t``. Here ``g`` is the slope of the likelihood along the new edge, and ``h`` and ``e`` come
+from the information matrix. An old edge can go if its new ``z²`` is under the penalty.
+
+That is how a bow shows itself. A bow-free graph imitates one with an edge from each instrument.
+Adding the bow gains nothing, for ``g = h = 0``, but one ``t`` cancels all those edges at once.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pyhybridadmg.arrays import Floats, Ints
+from pyhybridadmg.sem.information import COVARIANCE, WEIGHT, Information, Parameters
+
+_NEAREST = 12
+"""How many old edges are considered for each new one: those that it moves most."""
+_DOUBT = 2.0
+"""``t`` is itself uncertain, which up to doubles the variance of ``z + e t``."""
+
+
+class Move(NamedTuple):
+    """At most one edge to add, some to drop, and a start for ``B``."""
+
+    added: Parameters
+    dropped: Parameters
+    weights: Floats
+
+
+class Prices:
+    """The best move for each of some additions to a fitted graph, by a hopeful guess.
+
+    `droppable` holds positions among the parameters of the fit.
+    """
+
+    def __init__(
+        self,
+        information: Information,
+        correlation: Floats,
+        additions: Parameters,
+        droppable: Ints,
+        penalty: float,
+    ) -> None:
+        self._information, self._additions, self._penalty = information, additions, penalty
+        n, crossed = information.n, information.between(additions, information.parameters)
+        self._shifts = np.empty_like(crossed)
+        for positions, covariance in information.blocks:
+            self._shifts[:, positions] = -n * crossed[:, positions] @ np.nan_to_num(covariance)
+        own = np.diag(information.between(additions, additions))
+        h = n * np.maximum(own + (self._shifts * crossed).sum(axis=1), 1e-8 * own)[:, None]
+        g = n * information.slopes(correlation, additions)[:, None]
+
+        self._edges = edges = droppable[information.standard_errors[droppable] > 0]
+        self._z = information.values[edges] / information.standard_errors[edges]
+        e = self._shifts[:, edges] / information.standard_errors[edges]
+        nearest = np.argsort(-np.abs(e) / (np.abs(self._z) + 1), axis=1)[:, :_NEAREST]
+        z, e, self._nearest = self._z[nearest], np.take_along_axis(e, nearest, 1), edges[nearest]
+
+        # The values worth trying: the best with nothing dropped, and the best with each one.
+        t = np.hstack([g / h, (g - z * e) / (h + e * e)])
+        moved = z[:, None] + t[..., None] * e[:, None]
+        savings = penalty - moved**2 / (_DOUBT * self._widening(t))
+        changes = penalty + h * t * t - 2 * g * t - np.maximum(savings, 0).sum(axis=2)
+        best = np.arange(len(t)), changes.argmin(axis=1)
+        self._changes, self._values, self._drops = changes[best], t[best], savings[best] > 0
+
+    def moves(self, promise: float, count: int) -> Iterator[Move]:
+        """Yield the drop of a needless edge, then up to `count` moves that may gain `promise`."""
+        information, old = self._information, self._information.parameters
+        if (self._z**2 < self._penalty).any():
+            weakest = self._edges[np.abs(self._z).argmin(keepdims=True)]
+            yield Move(old.at(weakest[:0]), old.at(weakest), information.weights)
+        _, causes, effects = old.at(is_weight := old.kind == WEIGHT)
+        for j in np.argsort(self._changes)[:count]:
+            if not self._changes[j] < -promise:
+                return
+            added, weights = self._additions.at(j[None]), information.weights.copy()
+            weights[causes, effects] += self._values[j] * self._shifts[j, is_weight]
+            weights[added.left, added.right] += self._values[j] * (added.kind == WEIGHT)
+            yield Move(added, old.at(self._nearest[j, self._drops[j]]), weights)
+
+    def _widening(self, t: Floats) -> Floats:
+        """Return the growth in each old edge's sampling variance, which the quadratic omits.
+
+        A new edge into a node mixes the other end's error into that node's own, and so blurs the
+        estimates of the edges into it.
+        """
+        kind, tail, head = self._additions
+        variances, old = np.diag(self._information.errors), self._information.parameters
+        unit = np.where(kind == WEIGHT, variances[tail], 1 / variances[tail]) / variances[head]
+        kinds, lefts, rights = old.at(self._nearest)
+        into = (rights == head[:, None]) | ((lefts == head[:, None]) & (kinds == COVARIANCE))
+        return 1 + (t * t * unit[:, None])[..., None] * into[:, None]

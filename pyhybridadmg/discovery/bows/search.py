@@ -1,0 +1,144 @@
+"""A local search among graphs with one bow."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pyhybridadmg.arrays import Bools, Floats
+from pyhybridadmg.discovery.bows.pricing import Prices
+from pyhybridadmg.graphs.constraints import Constraints
+from pyhybridadmg.graphs.reach import topological_order
+from pyhybridadmg.sem.information import COVARIANCE, WEIGHT, Information, Parameters
+from pyhybridadmg.sem.ricf import Estimate, ricf
+
+_SWEEPS = 60
+_GAIN = 0.01
+_PROMISE = 0.5
+_TRIES = 3
+_STEPS = 6
+
+
+class Point(NamedTuple):
+    """A fitted graph."""
+
+    edges: Bools
+    """The directed and the bidirected edges, stacked, so that `Parameters` index it."""
+    estimate: Estimate
+    score: float
+    """``n · misfit + penalty · edges``."""
+
+    @property
+    def bow(self) -> tuple[int, int]:
+        """The cause and the effect of its one bow."""
+        [(cause, effect)] = np.argwhere(self.edges.all(axis=0)).tolist()
+        return cause, effect
+
+
+class Search:
+    """Moves that add one edge and drop any that it makes needless, each checked by a refit."""
+
+    def __init__(
+        self, correlation: Floats, n: int, penalty: float, allowed: Constraints, required: Bools
+    ) -> None:
+        self._correlation, self._n, self._penalty = correlation, n, penalty
+        self._allowed = np.stack([allowed.directed, allowed.bidirected])
+        self._precedes, self._required = allowed.later.T, required
+        self._seen: dict[bytes, Point] = {}
+
+    def point(self, edges: Bools, estimate: Estimate) -> Point:
+        """Score a graph that is already fitted."""
+        count = np.count_nonzero(edges[WEIGHT]) + np.count_nonzero(edges[COVARIANCE]) // 2
+        return Point(edges, estimate, float(self._n * estimate.misfit + self._penalty * count))
+
+    def fitted(self, edges: Bools, weights: Floats | None = None) -> Point:
+        """Fit a graph closely enough to compare scores, from `weights` or the closed form."""
+        key = np.packbits(edges).tobytes()
+        if key not in self._seen:
+            start = None
+            if weights is not None:
+                unmixing = np.eye(len(weights)) - weights * edges[WEIGHT]
+                start = weights, unmixing.T @ self._correlation @ unmixing
+            limits = {"max_iter": _SWEEPS, "tol": _GAIN / self._n}
+            estimate = ricf(self._correlation, *edges, start=start, **limits)
+            self._seen[key] = self.point(edges, estimate)
+        return self._seen[key]
+
+    def is_legal(self, edges: Bools, bows: int) -> bool:
+        """Say whether a graph is acyclic, obeys the constraints and has this many bows."""
+        return (
+            np.count_nonzero(edges.all(axis=0)) == bows
+            and not (edges & ~self._allowed | self._required & ~edges).any()
+            and len(topological_order(edges[WEIGHT] | self._precedes)) == len(edges[WEIGHT])
+        )
+
+    def with_a_bow(self, base: Point) -> Iterator[Point]:
+        """Yield the most promising graphs that double one edge of a bow-free graph."""
+        return self._moves(base, base.edges[::-1], bows=1)
+
+    def descend(self, point: Point, pair: tuple[int, int]) -> Point:
+        """Improve a graph by changing the edges at a pair of nodes. It keeps its count of bows."""
+        ends = np.isin(np.arange(len(self._correlation)), pair)
+        touching = np.stack([ends | ends[:, None], np.triu(ends | ends[:, None])])
+        bows = np.count_nonzero(point.edges.all(axis=0))
+        for _ in range(_STEPS):
+            moved = self._moves(point, touching & ~point.edges, bows)
+            best = min([point, *moved], key=lambda each: each.score)
+            if best.score > point.score - _GAIN:
+                break
+            point = best
+        return point
+
+    def best_without_bow(self, winner: Point, point: Point) -> float:
+        """Return the best score of descents from `winner` and from `point` with its bow undone."""
+        cause, effect = point.bow
+        starts = [winner]
+        for kind in (WEIGHT, COVARIANCE):
+            edges = _without(point.edges, Parameters(*np.array([[kind], [cause], [effect]])))
+            if self.is_legal(edges, 0):
+                starts.append(self.fitted(edges))
+        return min(self.descend(start, point.bow).score for start in starts)
+
+    def reversed(self, point: Point) -> Iterator[Point]:
+        """Yield the graph that solves the effect's equation for the cause, if it is legal.
+
+        The old cause takes the old effect's edges, and the old effect takes those of both.
+        """
+        cause, effect = pair = list(point.bow)
+        edges, weights = point.edges.copy(), point.estimate.weights.copy()
+        edges[:, :, effect] |= edges[:, :, cause]
+        edges[:, :, cause] = point.edges[:, :, effect]
+        edges[COVARIANCE, pair] = edges[COVARIANCE][:, pair].T
+        edges[:, [cause, cause, effect], [cause, effect, effect]] = False
+        edges[:, effect, cause] = edges[COVARIANCE, cause, effect] = True
+        slope = weights[cause, effect]
+        if slope and self.is_legal(edges, 1):
+            weights[:, effect] += slope * weights[:, cause]
+            weights[:, cause] = -point.estimate.weights[:, effect] / slope
+            weights[effect, cause] = 1 / slope
+            yield self.fitted(edges, weights)
+
+    def _moves(self, point: Point, additions: Bools, bows: int) -> Iterator[Point]:
+        """Yield refits of the moves that promise most and leave this many bows."""
+        if not np.isfinite(point.score) or not point.edges.any():
+            return
+        information = Information(*point.edges, *point.estimate[:2], self._n)
+        old, new = information.parameters, Parameters(*np.nonzero(additions & self._allowed))
+        droppable = np.flatnonzero((old.left != old.right) & ~self._required[old])
+        prices = Prices(information, self._correlation, new, droppable, self._penalty)
+        tries = _TRIES
+        for move in prices.moves(_PROMISE, 4 * _TRIES):
+            edges = _without(point.edges, move.dropped)
+            edges[move.added] = True
+            edges[COVARIANCE] |= edges[COVARIANCE].T
+            if self.is_legal(edges, bows):
+                yield self.fitted(edges, move.weights)
+                if not (tries := tries - 1):
+                    return
+
+
+def _without(edges: Bools, dropped: Parameters) -> Bools:
+    kept = edges.copy()
+    kept[dropped] = False
+    kept[COVARIANCE] &= kept[COVARIANCE].T
+    return kept
