@@ -1,10 +1,11 @@
 """``pyhybridadmg compare``."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from pyhybridadmg.cli.options import INPUT, echo_json, json_option
+from pyhybridadmg.cli.options import INPUT, OUTPUT, echo_json, json_option
 
 if TYPE_CHECKING:
     from pyhybridadmg.graphs.codings import Coding
@@ -19,9 +20,15 @@ if TYPE_CHECKING:
     help="How to read a graph that is given as an adjacency matrix.",
 )
 @click.option("--knowledge", type=INPUT, help="A Tetrad knowledge file, to narrow both classes.")
+@click.option("--plot", type=OUTPUT, help="Draw the two side by side in an SVG, PDF or PNG file.")
 @json_option
 def compare(
-    estimate: str, truth: str, coding: "Coding | None", knowledge: str | None, as_json: bool
+    estimate: str,
+    truth: str,
+    coding: "Coding | None",
+    knowledge: str | None,
+    plot: Path | None,
+    as_json: bool,
 ) -> None:
     """Score an estimated graph against the true one.
 
@@ -37,3 +44,7 @@ def compare(
         echo_json(comparison.to_dict())
     else:
         click.echo(comparison)
+    if plot:
+        from pyhybridadmg.display.plots import plot_difference
+
+        plot_difference(found, true, plot, titles=("Estimate", "Truth"))

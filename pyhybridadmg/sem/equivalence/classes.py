@@ -19,6 +19,7 @@ from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.knowledge import KnowledgeLike, resolve
 from pyhybridadmg.graphs.marks import Edge
+from pyhybridadmg.graphs.outputs import Outputs
 from pyhybridadmg.graphs.text import quote
 from pyhybridadmg.graphs.types import ADMG, AcyclicGraph
 from pyhybridadmg.sem.equivalence.algebra import Reference
@@ -35,7 +36,7 @@ _BUDGET_PER_PAIR = 20_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class EquivalenceClass:
+class EquivalenceClass(Outputs):
     """The bow-free graphs that no Gaussian data can tell apart. `equivalence_class` makes one.
 
     All members have the same adjacencies. Iterating gives the members, and ``graph in it`` tests
@@ -61,6 +62,16 @@ class EquivalenceClass:
     def nodes(self) -> tuple[str, ...]:
         """The names, in the order of the graph that was given."""
         return self.representative.nodes
+
+    @property
+    def graph(self) -> ADMG:
+        """The `representative`, which is what plots and exports show."""
+        return self.representative
+
+    @property
+    def equivalence_class(self) -> EquivalenceClass:
+        """Itself, so that it can stand wherever a result can."""
+        return self
 
     @property
     def types(self) -> Mapping[Edge, frozenset[str]]:
