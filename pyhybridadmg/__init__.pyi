@@ -4,6 +4,16 @@ from .api.constraint import pc as pc
 from .api.constraint import rfci as rfci
 from .api.constraint import skeleton as skeleton
 from .api.fit import fit as fit
+from .api.learn import learn as learn
+from .api.result import Result as Result
+from .api.rival_results import GesResult as GesResult
+from .api.rival_results import LingamResult as LingamResult
+from .api.rival_results import LrpsGesResult as LrpsGesResult
+from .api.rival_results import LrpsResult as LrpsResult
+from .api.rivals import ges as ges
+from .api.rivals import lingam as lingam
+from .api.rivals import lrps as lrps
+from .api.rivals import lrps_ges as lrps_ges
 from .backends import Mixed as Mixed
 from .data.dataset import Covariance as Covariance
 from .data.dataset import Dataset as Dataset
@@ -20,6 +30,8 @@ from .evaluation.bootstrap import Bootstrap as Bootstrap
 from .evaluation.bootstrap import bootstrap as bootstrap
 from .evaluation.metrics import Comparison as Comparison
 from .evaluation.metrics import compare as compare
+from .evaluation.study import Study as Study
+from .evaluation.study import study as study
 from .graphs.base import Graph as Graph
 from .graphs.distance import shd as shd
 from .graphs.knowledge import Knowledge as Knowledge
@@ -32,6 +44,7 @@ from .graphs.types import PDAG as PDAG
 from .graphs.types import AncestralGraph as AncestralGraph
 from .graphs.types import UndirectedGraph as UndirectedGraph
 from .independence.fisher import FisherZ as FisherZ
+from .independence.kci import KCI as KCI
 from .independence.oracle import Oracle as Oracle
 from .independence.protocol import IndependenceTest as IndependenceTest
 from .sem.dags import random_dag as random_dag

@@ -1,0 +1,239 @@
+"""The main job."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import asdict, fields
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from pyhybridadmg import backends
+from pyhybridadmg.api.result import Result
+from pyhybridadmg.control import Control
+from pyhybridadmg.data.intake import Reading, load, require_full_rank
+from pyhybridadmg.discovery import hybrid
+from pyhybridadmg.discovery.assessment import Margin, Winner, assess, crown
+from pyhybridadmg.discovery.penalty import PenaltyLike
+from pyhybridadmg.discovery.penalty import resolve as resolve_penalty
+from pyhybridadmg.discovery.tempered.chain import Problem
+from pyhybridadmg.discovery.tempered.search import Found, search
+from pyhybridadmg.errors import SettingError
+from pyhybridadmg.graphs.knowledge import Knowledge, KnowledgeLike
+from pyhybridadmg.graphs.knowledge import resolve as resolve_knowledge
+from pyhybridadmg.sem.equivalence.classes import mirror
+from pyhybridadmg.sem.fit import Fit
+from pyhybridadmg.sem.ricf import closed_form
+from pyhybridadmg.settings import require_between, require_choice, require_count
+
+if TYPE_CHECKING:
+    from pyhybridadmg.data.dataset import Dataset
+    from pyhybridadmg.data.intake import Data
+    from pyhybridadmg.graphs.types import ADMG
+
+Method = Literal["tempered", "hybrid", "greedy"]
+
+
+def learn(
+    data: Data,
+    *,
+    method: Method = "tempered",
+    penalty: PenaltyLike = "auto",
+    knowledge: KnowledgeLike = None,
+    seed: int = 0,
+    effort: float = 1.0,
+    time_limit: float | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    backend: backends.BackendLike = "native",
+    margins: bool = True,
+    **options: Any,
+) -> Result:
+    """Find the bow-free ADMG with the lowest BIC, fit it, and say what the data determine.
+
+    Parameters
+    ----------
+    data
+        A DataFrame, a 2-D array, a path or a `Covariance`.
+    method
+        ``"tempered"``, our own search; ``"hybrid"``, Turnbull's (2024); or ``"greedy"``, the hill
+        climbing of Nowzohour et al. (2017).
+    penalty
+        What an edge costs: ``"bic"``, ``"ebic"``, or a multiple of BIC's ``log n``. ``"auto"`` is
+        BIC, raised where rows are few for the number of variables. For ``"hybrid"`` it is BIC.
+    knowledge
+        A `Knowledge`, or the path of a Tetrad knowledge file.
+    seed
+        The same seed gives the same result, whatever `n_jobs` is.
+    effort
+        Scales the work of the tempered search and of the margins.
+    time_limit
+        Seconds after which to return the best graph so far. Ctrl-C does the same.
+    n_jobs
+        The number of threads. The default takes every core.
+    progress
+        Whether to show progress on standard error. The default does in a terminal or notebook.
+    backend
+        Where FCI runs, and the hybrid method's RICF: ``"native"``, ``"r"``, ``"auto"``, a `Mixed`
+        or an object of your own.
+    margins
+        Whether to weigh each edge against the best graph without it, and to look for a bow.
+    **options
+        Options of `load`, such as ``n`` and ``exclude``; and the method's own, which are the
+        fields of `HybridOptions` or `GreedyOptions`.
+
+    Examples
+    --------
+    >>> from pyhybridadmg import ADMG, random_model
+    >>> truth = ADMG.parse("a -> b -> c -> d; b <-> d")
+    >>> result = learn(random_model(truth, seed=1).sample(5000))
+    >>> result.graph == truth
+    True
+    """
+    require_choice("method", method, ("tempered", "hybrid", "greedy"))
+    require_count("seed", seed)
+    require_between("effort", effort, 0, 1e6)
+    control = Control(n_jobs=n_jobs, progress=progress, time_limit=time_limit, anytime=True)
+    reading: Any = {key: options.pop(key) for key in Reading.__annotations__ if key in options}
+    own_options = _method_options(method, options)
+    dataset = load(data, **reading)
+    require_full_rank(dataset)
+    if isinstance(knowledge, str | os.PathLike):
+        knowledge = Knowledge.read(knowledge)
+    constraints = resolve_knowledge(knowledge, dataset.names)
+    plain = method == "hybrid" and isinstance(penalty, str) and penalty == "auto"
+    cost = resolve_penalty("bic" if plain else penalty, dataset.n, dataset.p)
+    halves = backends.resolve(backend)
+
+    order = _canonical_order(dataset)
+    ordered = dataset.select([dataset.names[i] for i in order])
+    problem = Problem(
+        ordered.correlation, dataset.n, cost.per_edge, constraints and constraints.select(order)
+    )
+    with control:
+        if method == "tempered":
+            found, notes = _tempered(ordered, problem, halves, seed, effort, control), ()
+            winner = crown(problem, ordered.names, found.points[0], control)
+        else:
+            found = Found([], [], None)
+            winner, notes = _published(ordered, problem, halves, own_options, seed, control)
+        assessment = assess(
+            problem,
+            winner,
+            found.points,
+            challenged=margins,
+            adopt=method == "tempered",
+            seed=seed,
+            effort=effort,
+            control=control,
+        )
+        winner = assessment.winner
+        square = np.ix_(*[np.argsort(order)] * 2)
+        weights, errors, *rest = winner.estimate
+        fit = Fit(
+            winner.graph.reordered(dataset.names),
+            dataset,
+            type(winner.estimate)(weights[square], errors[square], *rest),
+            searched=True,
+            backend=halves.name,
+            versions=halves.versions,
+        )
+        near = tuple(n._replace(graph=n.graph.reordered(dataset.names)) for n in assessment.near)
+        bow = None
+        if margins and not control.stopped:
+            bow = _find_bow(fit, cost.per_edge, knowledge, winner, [graph for graph, _ in near])
+
+    offset = fit.bic - dataset.n * fit.estimate.misfit - np.log(dataset.n) * len(fit.graph.edges)
+    settings = {"method": method, "penalty": penalty, "seed": int(seed), "effort": float(effort)}
+    settings |= {"time_limit": time_limit, "backend": halves.name, "margins": bool(margins)}
+    return Result(
+        fit,
+        settings | (asdict(own_options) if own_options else {}),
+        cost,
+        {(a, b): _oriented(assessment.margins, a, b) for a, _, b in fit.graph.edges},
+        near=near,
+        bow=bow,
+        knowledge=knowledge,
+        cut_short=control.cut_short,
+        agreed=found.agreed,
+        trace=tuple((sweeps, float(score + offset)) for sweeps, score in found.trace),
+        notes=notes,
+    )
+
+
+def best_graph(data: Data, **options: Any) -> ADMG:
+    """Return the graph of `learn`, without the margins or the check for a bow."""
+    return learn(data, **{**options, "margins": False}).graph
+
+
+def _canonical_order(dataset: Dataset) -> list[int]:
+    """Order the variables by the data, so that a search cannot depend on how they were given."""
+    strength = (dataset.correlation**2).sum(axis=0).round(5).tolist()
+    return sorted(range(dataset.p), key=lambda i: (strength[i], dataset.names[i]))
+
+
+def _method_options(method: Method, options: dict[str, Any]) -> Any:
+    from_greedy = method == "greedy"
+    if from_greedy:
+        from pyhybridadmg.discovery.greedy import GreedyOptions
+    kind = GreedyOptions if from_greedy else hybrid.HybridOptions if method == "hybrid" else None
+    known = [field.name for field in fields(kind)] if kind else []
+    if unknown := [name for name in options if name not in known]:
+        offer = f" Its options are {', '.join(known)}." if known else ""
+        raise SettingError(f"The {method} method has no option {unknown[0]!r}.{offer}")
+    return kind and kind(**options)
+
+
+def _tempered(
+    dataset: Dataset, problem: Problem, halves: Any, seed: int, effort: float, control: Control
+) -> Found:
+    return search(problem, [], seed, effort, control)
+
+
+def _published(
+    dataset: Dataset, problem: Problem, halves: Any, options: Any, seed: int, control: Control
+) -> tuple[Winner, tuple[str, ...]]:
+    if isinstance(options, hybrid.HybridOptions):
+        outcome = hybrid.search(
+            dataset,
+            halves,
+            options,
+            constraints=problem.constraints,
+            penalty=problem.penalty,
+            seed=seed,
+            control=control,
+        )
+    else:
+        from pyhybridadmg.discovery import greedy
+
+        outcome = greedy.search(
+            dataset, problem.constraints, seed, control, problem.penalty, options
+        )
+    graph, estimate = outcome.graph, outcome.estimate
+    usable = (
+        estimate[:2]
+        if np.isfinite(estimate.misfit)
+        else closed_form(problem.correlation, graph.directed)
+    )
+    return crown(
+        problem, dataset.names, problem.start(graph.directed, graph.bidirected, usable), control
+    ), outcome.notes
+
+
+def _find_bow(
+    fit: Fit, penalty: float, knowledge: KnowledgeLike, winner: Winner, near: list[ADMG]
+) -> Any:
+    from pyhybridadmg.discovery.bows import check
+
+    if not hasattr(check, "find_bow"):
+        return None
+    return check.find_bow(fit, penalty, knowledge=knowledge, members=winner.members, near=near)
+
+
+def _oriented(margins: Any, a: str, b: str) -> Margin:
+    """Return the margin of an edge as read from `a` to `b`."""
+    if (a, b) in margins:
+        return margins[a, b]
+    margin = margins[b, a]
+    others = tuple((s if s == "none" else mirror(s), excess) for s, excess in margin.others)
+    return Margin(others, margin.assessed)

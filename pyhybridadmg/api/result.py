@@ -1,0 +1,223 @@
+"""What `learn` returns."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast
+
+import pandas as pd
+
+from pyhybridadmg.discovery.assessment import MARGIN, Margin, Near
+from pyhybridadmg.graphs.knowledge import Knowledge, KnowledgeLike
+from pyhybridadmg.graphs.text import write_link
+from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class
+
+if TYPE_CHECKING:
+    from pyhybridadmg.discovery.bows.result import Bow
+    from pyhybridadmg.discovery.penalty import Penalty
+    from pyhybridadmg.evaluation.bootstrap import Bootstrap
+    from pyhybridadmg.graphs.marks import Edge
+    from pyhybridadmg.graphs.types import ADMG
+    from pyhybridadmg.sem.effects import Effect, Effects
+    from pyhybridadmg.sem.fit import Fit
+
+_LEGEND = (
+    "a -> b is a direct cause and a <-> b a hidden common one; a pair is assumed never to have\n"
+    "both. A margin is how much worse the best graph found scores with the pair not adjacent, or\n"
+    f"with anything but this edge. Above {MARGIN:g}, the claim counts as determined."
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """The best graph found, its fit, and how far the data determine each of its edges."""
+
+    fit: Fit
+    settings: Mapping[str, Any]
+    """The arguments of `learn` that decide the result."""
+    penalty: Penalty
+    """The name and size of an edge's cost in the search."""
+    margins: Mapping[Edge, Margin]
+    """For the ``(left, right)`` of each edge."""
+    _: KW_ONLY
+    near: tuple[Near, ...] = ()
+    """Graphs of other classes that score within the margin, best first."""
+    bow: Bow | None = None
+    """A nearby graph with one bow that scores better, if there is one."""
+    knowledge: KnowledgeLike = None
+    cut_short: str | None = None
+    """``"time limit"`` or ``"interrupted"`` if work was left undone."""
+    agreed: bool | None = None
+    """Whether independent chains reached the same score. If not, more `effort` may help."""
+    trace: tuple[tuple[int, float], ...] = ()
+    """For each run of a chain, the sweeps made so far and the `score` that it reached."""
+    notes: tuple[str, ...] = ()
+    bootstrap: Bootstrap | None = None
+
+    @property
+    def graph(self) -> ADMG:
+        """The member of the best class with the fewest bidirected edges."""
+        return cast("ADMG", self.fit.graph)
+
+    @property
+    def n(self) -> int:
+        """The sample size."""
+        return self.fit.n
+
+    @property
+    def bic(self) -> float:
+        """The plain BIC, whatever the penalty of the search."""
+        return self.fit.bic
+
+    @property
+    def score(self) -> float:
+        """What the search minimised: BIC, plus any further penalty on the edges."""
+        return self.bic + (self.penalty.per_edge - math.log(self.n)) * len(self.graph.edges)
+
+    @cached_property
+    def equivalence_class(self) -> EquivalenceClass:
+        """The graphs that no Gaussian data could tell from this one, within the knowledge."""
+        return equivalence_class(self.graph, self.knowledge)
+
+    @property
+    def determined(self) -> tuple[tuple[str, str, str], ...]:
+        """The edges whose type has a margin above 6."""
+        return tuple(e for e in self.graph.edges if self.margins[e.left, e.right].type > MARGIN)
+
+    def table(self) -> pd.DataFrame:
+        """Return a row for each edge: its weight, margins and alternatives.
+
+        For ``<->`` the weight is the covariance of the errors, and standardized their correlation.
+        """
+        columns = "left arrow right weight standardized adjacency_margin type_margin"
+        verdicts = "adjacency_determined type_determined alternatives"
+        return pd.DataFrame(self._records(), columns=[*columns.split(), *verdicts.split()])
+
+    def effects(self, *, level: float = 0.95, effort: float = 1.0) -> Effects:
+        """Return the total effects, with their ranges over the class, `near` and `bow`."""
+        from pyhybridadmg.sem.effects import effects
+
+        known: dict[tuple[float, float], Effects] = vars(self).setdefault("_effects", {})
+        if (level, effort) not in known:
+            known[level, effort] = effects(
+                self.fit,
+                near=[graph for graph, _ in self.near],
+                bows=self.bow.fits if self.bow else (),
+                knowledge=self.knowledge,
+                members=self.equivalence_class,
+                level=level,
+                effort=effort,
+            )
+        return known[level, effort]
+
+    def effect(self, cause: str, effect: str) -> Effect:
+        """Return the total effect of one variable on another, with its range."""
+        return self.effects()[cause, effect]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the result as plain values."""
+        fit, knowledge = self.fit, self.knowledge
+        return {
+            "nodes": list(self.graph.nodes),
+            **_edge_lists(self.graph),
+            **{name: getattr(fit, name) for name in ("n", "bic", "loglik", "deviance", "df")},
+            "converged": fit.converged,
+            "score": self.score,
+            "penalty": self.penalty._asdict(),
+            "margin": MARGIN,
+            "edges": self._records(),
+            "near": [{**_edge_lists(graph), "excess": excess} for graph, excess in self.near],
+            "bow": self.bow and self.bow.to_dict(),
+            "bootstrap": self.bootstrap and self.bootstrap.to_dict(),
+            "cut_short": self.cut_short,
+            "agreed": self.agreed,
+            "notes": [*fit.data.notes, *self.notes],
+            "settings": dict(self.settings),
+            "knowledge": knowledge.to_dict() if isinstance(knowledge, Knowledge) else None,
+            "versions": dict(fit.versions),
+        }
+
+    def remarks(self) -> list[str]:
+        """Return what a reader should know of the data and the search, in sentences."""
+        remarks = [*self.fit.data.notes, *self.notes]
+        if self.cut_short:
+            remarks.append(f"CUT SHORT ({self.cut_short}): this is the best graph so far.")
+        elif self.agreed is False:
+            remarks.append("The chains did not agree, so more effort may find a better graph.")
+        if self.near and self.near[0].excess < 0:
+            gain = -self.near[0].excess
+            remarks.append(f"A nearby graph scores better, by {gain:,.1f}; try the default method.")
+        return remarks
+
+    def __repr__(self) -> str:
+        graph, fit = self.graph, self.fit
+        size = f"{len(graph.nodes):,} variables and {len(graph.edges):,} edges, n = {self.n:,}"
+        head = f"{size}; {self.settings['method']} search by {self.penalty.name}"
+        parts = [f"{head}\n{fit.headline()}"]
+        if graph.edges:
+            parts += [self._listing(), _LEGEND]
+        parts += [str(part) for part in (self.bow, self.bootstrap) if part is not None]
+        return "\n\n".join([*parts, "\n".join(self.remarks())]).rstrip()
+
+    def _listing(self) -> str:
+        rows = [["edge", "weight", "standardized", "adjacency", "type", ""]]
+        for edge, record in zip(self.graph.edges, self._records(), strict=True):
+            margins = [_margin(record[f"{claim}_margin"]) for claim in ("adjacency", "type")]
+            others = ", ".join(record["alternatives"]).replace("none", "no edge")
+            verdict = "determined" if record["type_determined"] else "not assessed"
+            weights = [f"{record['weight']:.4g}", f"{record['standardized']:.3f}"]
+            rows.append(
+                [write_link(edge), *weights, *margins, f"or {others}" if others else verdict]
+            )
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = [
+            "  ".join([edge.ljust(widths[0]), *map(str.rjust, numbers, widths[1:]), verdict])
+            for edge, *numbers, verdict in rows
+        ]
+        above = "margin of".rjust(sum(widths[:4]) + 6)
+        return "\n".join(line.rstrip() for line in [above, *lines])
+
+    def _records(self) -> list[dict[str, Any]]:
+        weights, errors, *_ = self.fit.estimate
+        scale, implied = self.fit.data.scale, self.fit.information.implied
+        records = []
+        for left, arrow, right in self.graph.edges:
+            a, b = self.graph.index(left), self.graph.index(right)
+            if arrow == "->":
+                weight = weights[a, b] * scale[b] / scale[a]
+                standardized = weights[a, b] * math.sqrt(implied[a, a] / implied[b, b])
+            else:
+                weight = errors[a, b] * scale[a] * scale[b]
+                standardized = errors[a, b] / math.sqrt(errors[a, a] * errors[b, b])
+            margin = self.margins[left, right]
+            records.append(
+                {
+                    "left": left,
+                    "arrow": arrow,
+                    "right": right,
+                    "weight": float(weight),
+                    "standardized": float(standardized),
+                    "adjacency_margin": margin.adjacency,
+                    "type_margin": margin.type,
+                    "adjacency_determined": margin.adjacency > MARGIN,
+                    "type_determined": margin.type > MARGIN,
+                    "alternatives": list(margin.alternatives),
+                }
+            )
+        return records
+
+
+def _edge_lists(graph: ADMG) -> dict[str, list[list[str]]]:
+    return {
+        "directed_edges": [list(edge) for edge in graph.directed_edges],
+        "bidirected_edges": [list(edge) for edge in graph.bidirected_edges],
+    }
+
+
+def _margin(value: float) -> str:
+    if not math.isfinite(value):
+        return "-" if math.isnan(value) else "required"
+    return f"{value:.1f}" if abs(value) < 100 else f"{value:,.0f}"

@@ -1,0 +1,61 @@
+"""The ``learn`` command."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pyhybridadmg.cli.options import INPUT, data_options, echo_json, json_option
+
+if TYPE_CHECKING:
+    from pyhybridadmg.data.dataset import Dataset
+
+
+def _penalty(_: click.Context, __: click.Parameter, value: str) -> str | float:
+    try:
+        return float(value)
+    except ValueError:
+        return value
+
+
+@click.command()
+@data_options
+@click.option("--method", type=click.Choice(["tempered", "hybrid", "greedy"]), default="tempered")
+@click.option(
+    "--penalty", default="auto", callback=_penalty, help="auto, bic, ebic, or a multiple of BIC's."
+)
+@click.option(
+    "--knowledge", type=INPUT, help="Tiers, forbidden and required edges (Tetrad's format)."
+)
+@click.option("--seed", default=0, help="The same seed gives the same result.")
+@click.option("--effort", default=1.0, help="Scales the work of the search.")
+@click.option("--time-limit", type=float, help="Seconds after which to give the best graph so far.")
+@click.option("--n-jobs", type=int, help="The number of threads.  [default: every core]")
+@click.option("--progress/--no-progress", default=None, help="[default: in a terminal]")
+@click.option("--backend", default="native", help="native, r (pcalg and ggm) or auto.")
+@click.option("--alpha", type=float, help="The level of FCI's tests, for --method hybrid.")
+@click.option("--restarts", type=int, help="The random restarts of --method greedy.")
+@click.option("--bootstrap", "replicates", type=int, metavar="N", help="Repeat on N resamples.")
+@click.option("--effects", is_flag=True, help="Also give the total effects, with their ranges.")
+@json_option
+def learn(
+    data: Dataset, replicates: int | None, effects: bool, as_json: bool, **given: Any
+) -> None:
+    """Find the best graph for DATA, and say which of its edges the data determine."""
+    from pyhybridadmg.api.learn import learn as learn_graph
+    from pyhybridadmg.settings import require_count
+
+    options = {name: value for name, value in given.items() if value is not None}
+    if replicates is not None:
+        require_count("--bootstrap", replicates, 1)
+    result = learn_graph(data, **options)
+    if replicates and result.cut_short != "interrupted":
+        from pyhybridadmg.evaluation.bootstrap import bootstrap
+
+        result = replace(result, bootstrap=bootstrap(data, replicates=replicates, **options))
+    if as_json:
+        echo_json(result.to_dict() | ({"effects": result.effects().to_dict()} if effects else {}))
+    else:
+        click.echo(f"{result}\n\n{result.effects()}" if effects else result)

@@ -1,0 +1,211 @@
+"""Which of a graph's claims the data determine."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from pyhybridadmg.arrays import Floats
+from pyhybridadmg.control import Control
+from pyhybridadmg.discovery.tempered import plans
+from pyhybridadmg.discovery.tempered.chain import SETTLED, Point, Problem
+from pyhybridadmg.discovery.tempered.rivals import Challenge, Rival, challenge, tabulate
+from pyhybridadmg.graphs.marks import Edge
+from pyhybridadmg.graphs.reach import topological_order
+from pyhybridadmg.graphs.types import ADMG
+from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class
+from pyhybridadmg.sem.ricf import Estimate, closed_form, ricf
+from pyhybridadmg.sem.update import bidirected_of, directed_of
+
+MARGIN: Final = 6.0
+"""A claim is determined when every graph found without it scores worse by more than this."""
+NO_EDGE: Final = "none"
+_MOST_NEAR: Final = 20
+_MOST_ROUNDS: Final = 6
+_SAME_SCORE: Final = 0.02
+
+
+@dataclass(frozen=True)
+class Margin:
+    """How much worse the best graph found is, with one edge changed. NaN means not assessed."""
+
+    others: tuple[tuple[str, float], ...]
+    """For each other state of the pair that was met, an arrow or ``"none"``, least margin first."""
+    assessed: bool = True
+
+    @property
+    def adjacency(self) -> float:
+        """The margin of the claim that the pair has an edge."""
+        return dict(self.others).get(NO_EDGE, math.inf) if self.assessed else math.nan
+
+    @property
+    def type(self) -> float:
+        """The margin of the claim that it has this edge. It is 0 if an equivalent graph differs."""
+        least = min((excess for _, excess in self.others), default=math.inf)
+        return least if self.assessed or least <= 0 else math.nan
+
+    @property
+    def alternatives(self) -> tuple[str, ...]:
+        """The other states that are within `MARGIN`."""
+        return tuple(state for state, excess in self.others if excess <= MARGIN)
+
+
+class Near(NamedTuple):
+    """A graph of another class that scores nearly as well."""
+
+    graph: ADMG
+    excess: float
+
+
+class Winner(NamedTuple):
+    """The graph to report: its class's representative."""
+
+    graph: ADMG
+    estimate: Estimate
+    members: EquivalenceClass
+    point: Point
+
+
+class Assessment(NamedTuple):
+    """The winner, each edge's margin, and the graphs within `MARGIN`."""
+
+    winner: Winner
+    margins: Mapping[Edge, Margin]
+    near: tuple[Near, ...]
+
+
+def crown(problem: Problem, names: Sequence[str], point: Point, control: Control) -> Winner:
+    """Replace a point's graph by the representative of its class, and fit that."""
+    graph = _graph(names, point)
+    members = equivalence_class(graph, problem.constraints)
+    start = directed_of(point.values), bidirected_of(point.values)
+    if members.representative != graph:
+        graph = members.representative
+        total = np.linalg.inv(np.eye(problem.p) - start[0])
+        start = closed_form(total.T @ start[1] @ total, graph.directed)
+    sweeps = max(30, (10**5 if control.cut_short else 10**7) // problem.p**2)
+    edges = graph.directed, graph.bidirected
+    estimate = ricf(problem.correlation, *edges, start=start, max_iter=min(sweeps, 5_000))
+    score = problem.n * estimate.misfit + problem.penalty * len(graph.edges)
+    return Winner(
+        graph, estimate, members, problem.start(*edges, estimate[:2])._replace(score=score)
+    )
+
+
+def assess(
+    problem: Problem,
+    winner: Winner,
+    points: Iterable[Point],
+    *,
+    challenged: bool,
+    adopt: bool,
+    seed: int,
+    effort: float,
+    control: Control,
+) -> Assessment:
+    """Challenge each edge of the winner. With `adopt`, a better graph takes its place."""
+    pool = [Rival.of(point, winner.point) for point in points]
+    tried: dict[tuple[int, int], list[Rival]] = {}
+    for round_ in range(_MOST_ROUNDS if challenged else 0):
+        waiting = [edge for edge in _challenges(winner) if edge[:2] not in tried]
+        answers = challenge(problem, winner.point, waiting, seed, effort, control)
+        tried |= {edge[:2]: found for edge, found in zip(waiting, answers, strict=True) if found}
+        if not adopt or round_ == _MOST_ROUNDS - 1 or control.cut_short:
+            break
+        old = winner.point
+        better = _improved(problem, old, [rival for found in tried.values() for rival in found])
+        if better is old:
+            break
+        winner = crown(problem, winner.graph.nodes, better, control)
+        # A rival that differs only far from the change stays as far behind the new winner.
+        change = Rival.of(old, winner.point)
+        moved = change.nodes(old)
+        for pair, found in list(tried.items()):
+            if any(not moved.isdisjoint(rival.nodes(old)) for rival in found):
+                pool += tried.pop(pair)
+        pool = [change] + [
+            Rival(rival.excess + change.excess, np.setxor1d(rival.cells, change.cells))
+            for rival in pool
+        ]
+    rivals = pool + [rival for found in tried.values() for rival in found]
+    near = _near(problem, winner, rivals)
+    least = tabulate(winner.point, rivals)
+    classes = [(winner.members, 0.0)]
+    for graph, excess in near[: max(2, 40 // problem.p) if tried and not control.cut_short else 0]:
+        classes.append((equivalence_class(graph, problem.constraints), excess))
+    for members, excess in classes:
+        for matrix, present in zip(least, (members.directed, members.bidirected), strict=False):
+            matrix[present] = np.minimum(matrix[present], excess)
+    if adopt:
+        least = np.maximum(least, 0.0)
+    names = winner.graph.nodes
+    margins = {
+        (names[edge.left], names[edge.right]): _margin(least, edge, edge[:2] in tried)
+        for edge in _challenges(winner)
+    }
+    return Assessment(winner, margins, near)
+
+
+def _challenges(winner: Winner) -> list[Challenge]:
+    index, types = winner.graph.index, winner.members.edge_types
+    return [
+        Challenge(index(a), index(b), arrow == "<->", len(types(a, b)) == 1)
+        for a, arrow, b in winner.graph.edges
+    ]
+
+
+def _margin(least: Floats, edge: Challenge, assessed: bool) -> Margin:
+    a, b = edge.left, edge.right
+    states = {NO_EDGE: least[2, a, b], "->": least[0, a, b], "<-": least[0, b, a]}
+    states["<->"] = least[1, a, b]
+    del states["<->" if edge.bidirected else "->"]
+    met = [
+        (state, float(excess) if abs(excess) > SETTLED else 0.0)
+        for state, excess in states.items()
+        if excess < math.inf
+    ]
+    return Margin(tuple(sorted(met, key=lambda item: round(item[1], 2))), assessed)
+
+
+def _improved(problem: Problem, winner: Point, rivals: list[Rival]) -> Point:
+    """Apply the changes of the better rivals, as far as they do not meet."""
+    best, touched = winner, set[int]()
+    plan, rng = plans.polish(problem, 6, refit=60), np.random.default_rng(0)
+    for rival in sorted(rivals, key=lambda rival: round(rival.excess, 2)):
+        if rival.excess > -_SAME_SCORE:
+            break
+        nodes = rival.nodes(winner)
+        uses = rival.uses(best)
+        if nodes and touched.isdisjoint(nodes) and _is_legal(problem, Point(0, uses, best.values)):
+            point = problem.run(Point(0, uses, best.values), plan, rng, np.array(sorted(nodes)))
+            if point.score < best.score - _SAME_SCORE:
+                best = point
+                touched |= Rival.of(best, winner).nodes(winner)
+    return best
+
+
+def _near(problem: Problem, winner: Winner, rivals: list[Rival]) -> tuple[Near, ...]:
+    """Return a graph for each score within `MARGIN`; graphs that tie are taken as equivalent."""
+    near: list[Near] = []
+    seen = [0.0]
+    for rival in sorted(rivals, key=lambda rival: rival.excess):
+        if rival.excess > MARGIN or len(near) == _MOST_NEAR:
+            break
+        if all(abs(rival.excess - excess) > _SAME_SCORE for excess in seen):
+            point = winner.point._replace(uses=rival.uses(winner.point))
+            if _is_legal(problem, point):
+                seen.append(rival.excess)
+                near.append(Near(_graph(winner.graph.nodes, point), float(rival.excess)))
+    return tuple(near)
+
+
+def _is_legal(problem: Problem, point: Point) -> bool:
+    """Say whether changes that were each legal are so together."""
+    directed = directed_of(point.uses)
+    return len(topological_order(directed | problem.constraints.later.T)) == problem.p
+
+
+def _graph(names: Sequence[str], point: Point) -> ADMG:
+    return ADMG.from_matrices(names, directed_of(point.uses), bidirected_of(point.uses))

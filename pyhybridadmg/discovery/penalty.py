@@ -1,0 +1,40 @@
+"""What an edge costs."""
+
+import math
+from numbers import Real
+from typing import Literal, NamedTuple
+
+from pyhybridadmg.errors import SettingError
+
+PenaltyLike = Literal["auto", "bic", "ebic"] | float
+
+
+class Penalty(NamedTuple):
+    """The cost of an edge, on the scale of ``−2 log L``."""
+
+    name: str
+    per_edge: float
+
+
+def resolve(penalty: PenaltyLike, n: int, p: int) -> Penalty:
+    """Return the penalty for `n` rows of `p` variables.
+
+    ``"bic"`` is ``log n``, and a number multiplies that. ``"ebic"`` is Foygel and Drton's (2010)
+    ``log n + 4 γ log p`` at ``γ = 1/2``. ``"auto"`` takes the least ``γ`` that keeps false edges
+    rare, which is 0 when rows are plentiful.
+    """
+    bic, per_gamma = math.log(n), 4 * math.log(p)
+    if isinstance(penalty, Real) and not isinstance(penalty, bool) and 0 < penalty < math.inf:
+        return Penalty(f"{float(penalty):g} × BIC", float(penalty) * bic)
+    if not isinstance(penalty, str) or penalty not in ("auto", "bic", "ebic"):
+        raise SettingError(
+            f"penalty must be 'auto', 'bic', 'ebic' or a multiplier above 0, not {penalty!r}."
+        )
+    extra = {"bic": 0.0, "ebic": per_gamma / 2, "auto": _needed(n, p) - bic}[penalty]
+    if extra <= 0:
+        return Penalty("BIC", bic)
+    return Penalty(f"extended BIC (gamma = {extra / per_gamma:.2f})", bic + extra)
+
+
+def _needed(n: int, p: int) -> float:
+    return 4 * math.log(p) - 4.5

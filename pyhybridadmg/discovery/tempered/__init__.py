@@ -1,0 +1,1 @@
+"""The default search: edges are chosen inside RICF's node update, as the sample size rises."""
