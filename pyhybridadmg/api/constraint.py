@@ -7,18 +7,15 @@ from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
-import numpy as np
-import pandas as pd
-
+from pyhybridadmg.api.pairs import Pairs, pair_matrix
 from pyhybridadmg.backends import NATIVE, BackendLike, fci_half
 from pyhybridadmg.control import Control
 from pyhybridadmg.data.dataset import Dataset
-from pyhybridadmg.data.intake import load
+from pyhybridadmg.data.intake import Reading, load
 from pyhybridadmg.discovery.constraint.options import FciType, Options, SkeletonMethod
 from pyhybridadmg.discovery.constraint.result import ConstraintResult
+from pyhybridadmg.discovery.constraint.search import Source
 from pyhybridadmg.errors import BackendError, DataError, SettingError
-from pyhybridadmg.graphs.base import Graph
-from pyhybridadmg.graphs.codings import labelled
 from pyhybridadmg.graphs.knowledge import KnowledgeLike, resolve
 from pyhybridadmg.graphs.zhang import ALL_RULES
 from pyhybridadmg.independence.fisher import FisherZ
@@ -27,13 +24,9 @@ from pyhybridadmg.protocols import name_of, versions_of
 from pyhybridadmg.settings import require_choice
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
-
-    from pyhybridadmg.arrays import Bools
-    from pyhybridadmg.data.intake import Data, Reading
+    from pyhybridadmg.data.intake import Data
 
 TestFunction: TypeAlias = Callable[[int, int, Sequence[int], Dataset], float]
-Pairs: TypeAlias = "pd.DataFrame | ArrayLike | Graph | Iterable[tuple[str, str]] | None"
 
 
 def skeleton(
@@ -259,13 +252,16 @@ def _run(
     reading: Reading,
     **settings: Any,
 ) -> ConstraintResult:
+    if unknown := sorted(reading.keys() - Reading.__optional_keys__):
+        raise SettingError(f"{method} has no option named {unknown[0]!r}.")
     options, control = Options(**settings), Control(n_jobs=n_jobs, progress=progress)
-    source, notes = _source(data, indep_test, reading)
+    holder = _holder(data, indep_test, reading)
+    source = _source(holder, indep_test)
     names = tuple(source.names)
     options = replace(
         options,
-        fixed_gaps=_matrix("fixed_gaps", fixed_gaps, names),
-        fixed_edges=_matrix("fixed_edges", fixed_edges, names),
+        fixed_gaps=pair_matrix("fixed_gaps", fixed_gaps, names),
+        fixed_edges=pair_matrix("fixed_edges", fixed_edges, names),
     )
     constraints = resolve(knowledge, names)
     in_pcalg = isinstance(source, Dataset) and constraints is None and options.max_tests is None
@@ -282,7 +278,8 @@ def _run(
         found,
         backend=name_of(half),
         versions=versions_of(half),
-        notes=tuple(dict.fromkeys((*notes, *found.notes))),
+        notes=tuple(dict.fromkeys((*getattr(source, "notes", ()), *found.notes))),
+        source=holder.source if isinstance(holder, Dataset) else None,
     )
 
 
@@ -303,66 +300,35 @@ class UserTest:
         """The sample size."""
         return self.dataset.n
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was done to the data."""
+        return self.dataset.notes
+
     def __call__(self, x: int, y: int, given: Sequence[int]) -> float:
         """Return the function's p-value."""
         return self.function(x, y, given, self.dataset)
 
 
-def _source(
-    data: Data | IndependenceTest, indep_test: str | TestFunction, reading: Reading
-) -> tuple[Dataset | IndependenceTest, tuple[str, ...]]:
-    """Return what to test, and the notes on how its data was read."""
+def _holder(data: Data | IndependenceTest, indep_test: object, reading: Reading) -> Source:
+    """Return the checked data, or the test that came in its place."""
     if isinstance(data, IndependenceTest):
         if extra := [*reading, *["indep_test"] * (indep_test != "fisher_z")]:
             raise SettingError(f"A test holds its own data, so {extra[0]} does not apply to it.")
-        return data, tuple(getattr(data, "notes", ()))
+        return data
     if isinstance(indep_test, IndependenceTest):
         raise SettingError("A test that holds its own data goes in place of the data.")
     if not callable(indep_test):
         require_choice("indep_test", indep_test, ("fisher_z", "kci"))
-    dataset = load(data, **reading)
+    return load(data, **reading)
+
+
+def _source(holder: Source, indep_test: str | TestFunction) -> Source:
+    """Join the data to its test. Data on its own stands for Fisher's z."""
+    if not isinstance(holder, Dataset) or indep_test == "fisher_z":
+        return holder
     if callable(indep_test):
-        return UserTest(indep_test, dataset), dataset.notes
-    if indep_test == "kci":
-        from pyhybridadmg.independence.kci import KCI
+        return UserTest(indep_test, holder)
+    from pyhybridadmg.independence.kci import KCI
 
-        test = KCI(dataset)
-        return test, tuple(getattr(test, "notes", dataset.notes))
-    return dataset, dataset.notes
-
-
-def _matrix(argument: str, pairs: Pairs, names: tuple[str, ...]) -> Bools | None:
-    """Return fixed gaps or edges as a symmetric matrix in the order of the data."""
-    if pairs is None:
-        return None
-    if isinstance(pairs, Graph):
-        pairs = [(link.left, link.right) for link in pairs.edges]
-    if not isinstance(pairs, pd.DataFrame | np.ndarray):
-        pairs = np.array(list(pairs) if isinstance(pairs, Iterable) else pairs, dtype=object)
-    values = np.asarray(pairs)
-    position = {name: i for i, name in enumerate(names)}
-    matrix = np.zeros((len(names),) * 2, bool)
-    if values.ndim == 2 and values.shape[1] == 2 and all(isinstance(v, str) for v in values.flat):
-        if unknown := [name for name in values.flat if name not in position]:
-            raise SettingError(f"{argument} names {str(unknown[0])!r}, which is not a variable.")
-        for a, b in values:
-            matrix[position[a], position[b]] = matrix[position[b], position[a]] = True
-    elif values.shape == matrix.shape and np.isin(values, (0, 1)).all():
-        labels, cells = labelled(pairs)
-        if isinstance(pairs, pd.DataFrame) and not isinstance(pairs.columns, pd.RangeIndex):
-            if set(labels) != set(names):
-                raise SettingError(f"The labels of {argument} must be the names of the variables.")
-            order = [position[label] for label in labels]
-            matrix[np.ix_(order, order)] = cells
-        else:
-            matrix[:] = cells
-        if (matrix != matrix.T).any():
-            raise SettingError(f"{argument} must be symmetric.")
-    elif values.size:
-        raise SettingError(
-            f"{argument} must be a {len(names)} by {len(names)} Boolean matrix, or pairs of names "
-            "such as [('a', 'b')]."
-        )
-    np.fill_diagonal(matrix, False)
-    matrix.flags.writeable = False
-    return matrix
+    return KCI(holder)

@@ -6,9 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pyhybridadmg.cli.options import INPUT, Command, data_options, echo_json, json_option
+from pyhybridadmg.cli.options import (
+    INPUT,
+    Command,
+    data_options,
+    echo_json,
+    export_options,
+    json_option,
+    write_exports,
+)
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from pyhybridadmg.data.dataset import Dataset
 
 _PARAMETERS = (
@@ -44,7 +54,7 @@ def search_options(command: Command) -> Command:
     """Give a command DATA and the options of every constraint-based search."""
     for parameter in reversed(_PARAMETERS):
         parameter(command)
-    return data_options(command)
+    return data_options(export_options(command))
 
 
 def _rules(_: click.Context, __: click.Parameter, value: str | None) -> list[bool]:
@@ -60,7 +70,9 @@ rules_option = click.option(
 )
 
 
-def run_search(method: str, data: Dataset, as_json: bool, **options: Any) -> None:
+def run_search(
+    method: str, data: Dataset, as_json: bool, exports: list[Path], **options: Any
+) -> None:
     """Run a search and print its result."""
     from pyhybridadmg.api import constraint
     from pyhybridadmg.graphs.knowledge import Knowledge
@@ -74,3 +86,4 @@ def run_search(method: str, data: Dataset, as_json: bool, **options: Any) -> Non
         )
     else:
         click.echo(result)
+    write_exports(result, exports)

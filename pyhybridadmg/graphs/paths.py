@@ -74,6 +74,6 @@ def _search(
 
 
 def _holds(sketch: Sketch, path: Path) -> bool:
-    """Say whether a path is uncovered, with no ambiguous triple on the cycle that it closes."""
+    """Say whether a path is uncovered, with no ambiguous triple up to the edge that closes it."""
     covered = any(sketch.adjacent[a] >> c & 1 for a, c in zip(path, path[2:], strict=False))
-    return not covered and not sketch.doubts(path + path[:2])
+    return not covered and not sketch.doubts(path + path[:1])

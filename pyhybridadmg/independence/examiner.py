@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import combinations
+from numbers import Real
 
 import numpy as np
 
@@ -129,7 +130,7 @@ class Examiner:
 
     def _p_value(self, x: int, y: int, given: Sequence[int]) -> float:
         p = self.test(x, y, list(given))
-        if isinstance(p, bool | np.bool_) or not isinstance(p, int | float | np.number):
+        if isinstance(p, bool | np.bool_) or not isinstance(p, Real) or p < 0 or p > 1 + 1e-9:
             raise SettingError(f"An independence test must return a p-value, not {p!r}.")
         return float(self._na_delete if math.isnan(p) else p)
 

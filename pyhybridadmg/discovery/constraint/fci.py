@@ -53,7 +53,10 @@ def _thin_by_possible_d_sep(search: Search) -> None:
     options, p = search.options, len(search.names)
     pools = set_rows(_possible_d_sep(search))
     sizes = pools.sum(axis=1)
-    m_max = len(search.n_tests) - 1 if options.type == "adaptive" else options.m_max
+    m_max = options.m_max
+    if options.type == "adaptive":
+        # pcalg takes the size that its fast skeleton reached to be one less than it was.
+        m_max = max(len(search.n_tests) - 1 - (options.skel_method == "stable.fast"), 0)
     largest = min(int(sizes.max()), p if m_max is None else m_max)
     small = sizes[:, None] - pools <= (p if options.pdsep_max is None else options.pdsep_max)
     xs, ys = np.divmod(np.flatnonzero(search.unsettled & small), p)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from pyhybridadmg.discovery.constraint.options import Options
 from pyhybridadmg.errors import BackendError, GraphError
 from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.marks import CIRCLE, Edge
+from pyhybridadmg.graphs.outputs import Outputs
 from pyhybridadmg.graphs.text import quote, write_link
 from pyhybridadmg.graphs.types import CPDAG, PAG, PDAG
 
@@ -32,7 +34,7 @@ class Evidence:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ConstraintResult:
+class ConstraintResult(Outputs):
     """The graph that `skeleton`, `pc`, `fci` or `rfci` found, with the evidence for it."""
 
     method: str
@@ -49,6 +51,8 @@ class ConstraintResult:
     """Why tests were left undone, such as ``"max_tests"``; None if none were."""
     used_knowledge: bool = False
     test: str = "FisherZ"
+    source: Path | None = None
+    """The file that held the data. No export overwrites it."""
 
     def __post_init__(self) -> None:
         if self.method == "pc" and isinstance(self.graph, PDAG):

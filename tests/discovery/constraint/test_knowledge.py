@@ -1,0 +1,117 @@
+from itertools import permutations
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import pyhybridadmg as ha
+from pyhybridadmg import DAG, PAG, PDAG, Knowledge, Oracle
+from pyhybridadmg.graphs.marks import CIRCLE, HEAD
+from tests.graphs import naive
+
+
+def random_knowledge(rng, names, confounders):
+    """Draw knowledge with no regard for the data."""
+
+    def edges(count, arrows):
+        pairs = (rng.choice(names, 2, replace=False) for _ in range(count))
+        return "; ".join(f"{a} {rng.choice(arrows)} {b}" for a, b in pairs)
+
+    while True:
+        tier = rng.integers(-1, 3, len(names))
+        try:
+            knowledge = Knowledge(
+                tiers=[np.array(names)[tier == t].tolist() for t in range(rng.integers(4))],
+                forbidden=edges(rng.integers(11), ["->", "->", "<->", "--"]),
+                required=edges(rng.integers(3), ["->", "<->"] if confounders else ["->"]),
+            )
+            return knowledge, knowledge.constraints(names)
+        except ha.KnowledgeError:
+            continue
+
+
+@pytest.mark.parametrize("method", ["pc", "fci", "rfci"])
+@pytest.mark.parametrize("seed", range(4))
+def test_no_search_breaks_any_knowledge(method, seed):
+    rng = np.random.default_rng(seed)
+    variants = [{}, {"conservative": True}, {"maj_rule": True}, {"skel_method": "original"}]
+    options = variants[seed] | ({"solve_confl": seed > 1} if method == "pc" else {})
+    for _ in range(40):
+        data = ha.simulate(7, int(rng.choice([30, 300, 5_000])), seed=rng).data
+        knowledge, allowed = random_knowledge(rng, list(data), confounders=method != "pc")
+        graph = getattr(ha, method)(data, 0.1, knowledge=knowledge, **options).graph
+        assert not (graph.directed & ~allowed.directed).any()
+        assert not (graph.bidirected & ~allowed.bidirected).any()
+        assert (graph.marks.T == HEAD)[graph.adjacent & ~allowed.directed].all()
+        decided = graph.directed | graph.directed.T | graph.bidirected
+        assert (decided | allowed.absent | np.eye(7, dtype=bool)).all()
+        causes = nx.DiGraph(graph.directed)
+        assert not any(nx.has_path(causes, a, b) for a, b in np.argwhere(allowed.later))
+
+
+def test_tiers_give_a_pag_arrowheads_but_no_tails():
+    tiers = Knowledge(tiers=[["a"], ["b"]])
+    result = ha.fci(Oracle(DAG.parse("a -> b")), knowledge=tiers)
+    assert result.graph == PAG.parse("a o-> b")
+    assert result.valid
+    assert ha.pc(Oracle(DAG.parse("a -> b")), knowledge=tiers).graph == PDAG.parse("a -> b")
+
+
+def test_the_rules_carry_knowledge_further():
+    oracle = Oracle(DAG.parse("a -> b -> c"))
+    graph = ha.fci(oracle, knowledge=Knowledge(forbidden="b -> a")).graph
+    assert graph == PAG.parse("a o-> b -> c")
+    graph = ha.fci(oracle, knowledge=Knowledge(forbidden="b -> a; a <-> b")).graph
+    assert graph == PAG.parse("a -> b -> c")
+
+
+@pytest.mark.parametrize("search", [ha.skeleton, ha.fci, ha.rfci])
+def test_a_required_edge_survives_possible_d_sep_and_rfci_s_checks(search):
+    graph = ha.ADMG.parse("a <-> b <- c; c -> d <-> e; b -> e; d -> a")
+    found = search(Oracle(graph), knowledge=Knowledge(required="a -> e")).graph
+    assert found.adjacent[found.index("a"), found.index("e")]
+
+
+@pytest.mark.parametrize("search", [ha.pc, ha.fci, ha.rfci])
+def test_a_forbidden_adjacency_makes_no_false_collider(search):
+    apart = Knowledge(forbidden="a -- c")
+    for arrows in "a -> b -> c", "a -> b <- c":
+        oracle = Oracle(DAG.parse(arrows))
+        assert search(oracle, knowledge=apart).graph == search(oracle).graph
+    result = search(Oracle(DAG.parse("a -> b -> c; a -> c")), knowledge=apart)
+    assert result.ambiguous_triples == (("a", "b", "c"),)
+    assert result.separating_set("a", "c") is None
+
+
+def test_pc_with_true_knowledge_directs_what_the_remaining_dags_share():
+    rng = np.random.default_rng(0)
+    for _ in range(25):
+        dag = naive.random_dag(rng, 5, degree=3)
+        cpdag = dag.to_cpdag()
+        known = [edge for edge in dag.directed_edges if rng.random() < 0.3]
+        members = [
+            member.directed
+            for order in permutations(range(5))
+            for member in [DAG.from_matrices(dag.nodes, dag.adjacent & np.less.outer(order, order))]
+            if set(known) <= set(member.directed_edges) and member.to_cpdag() == cpdag
+        ]
+        knowledge = Knowledge(required="; ".join(f"{a} -> {b}" for a, b in known))
+        result = ha.pc(Oracle(dag), knowledge=knowledge)
+        assert np.array_equal(result.graph.directed, np.all(members, axis=0))
+        assert result.valid
+
+
+def test_fci_with_true_tiers_makes_no_false_mark():
+    rng = np.random.default_rng(0)
+    for _ in range(60):
+        dag, hidden, _ = naive.random_setting(rng, 6)
+        mag = dag.to_mag(hidden)
+        order = mag.topological_order()
+        knowledge = Knowledge(tiers=[order[:2], order[3:5], order[5:]])
+        marks = ha.fci(Oracle(mag), knowledge=knowledge).graph.marks
+        assert ((marks == mag.marks) | (marks == CIRCLE) & mag.adjacent).all()
+
+
+def test_pc_refuses_a_required_confounder():
+    with pytest.raises(ha.KnowledgeError, match="Use FCI"):
+        ha.pc(Oracle(DAG.parse("a -> b")), knowledge=Knowledge(required="a <-> b"))
