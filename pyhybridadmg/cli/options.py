@@ -46,6 +46,8 @@ OUTPUT = _File("output")
 """The type of a parameter that names a file to write, with `data.files.write_file`."""
 EXPORT = _File("output", FORMATS)
 """An `OUTPUT` whose name says which format `display.exports.export` is to write."""
+PICTURE = _File("output", PICTURES)
+"""An `OUTPUT` that must be SVG, PDF or PNG."""
 
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON object instead of text."
@@ -105,9 +107,7 @@ def data_options(command: Command) -> Command:
 def export_options(command: Command) -> Command:
     """Give a command ``--plot`` and ``--export``, and hand it their paths as ``exports``."""
 
-    @click.option(
-        "--plot", type=_File("output", PICTURES), help="Draw the graph in an SVG, PDF or PNG file."
-    )
+    @click.option("--plot", type=PICTURE, help="Draw the graph in an SVG, PDF or PNG file.")
     @click.option(
         "--export",
         type=EXPORT,

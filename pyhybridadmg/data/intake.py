@@ -143,7 +143,7 @@ def whole_rows(dataset: Dataset) -> Dataset:
         raise DataError(_NEEDS_ROWS)
     if not dataset.missing_cells:
         return dataset
-    fresh = _from_rows(dataset.names, dataset.rows, "drop")
+    fresh = from_rows(dataset.names, dataset.rows, "drop")
     kept = [note for note in dataset.notes if not note.startswith(_USED_ALL)]
     return replace(
         fresh, notes=(*kept, *fresh.notes), source=dataset.source, reading=dataset.reading
@@ -245,7 +245,7 @@ def _from_table(table: Table, names: list[str], missing: Missing) -> Dataset:
             f"Column {names[j]!r} only counts the rows. Exclude it if it is not a variable."
             for j in np.flatnonzero((np.diff(rows[:50], axis=0) == 1).all(axis=0))
         ]
-    return _from_rows(names, rows, missing if len(suspects) else None)
+    return from_rows(names, rows, missing if len(suspects) else None)
 
 
 def _refuse_missing(frame: pd.DataFrame, names: Sequence[str], rows: Floats) -> None:
@@ -259,7 +259,7 @@ def _refuse_missing(frame: pd.DataFrame, names: Sequence[str], rows: Floats) -> 
         )
 
 
-def _from_rows(names: Sequence[str], rows: Floats, missing: Missing | None) -> Dataset:
+def from_rows(names: Sequence[str], rows: Floats, missing: Missing | None) -> Dataset:
     """Reduce rows to their moments. `missing` is None when they are known to be complete."""
     cells, notes, dropped = 0, [], ""
     if missing:

@@ -96,7 +96,7 @@ def wrapped(name: str, width: int = 16) -> str:
 
 def measure(text: str, size: float) -> tuple[float, float]:
     """Return the width and height of a `Label`."""
-    font = font_manager.FontProperties(families(text), size=size)
+    font = font_manager.FontProperties(family=families(text), size=size)
     lines = text.split("\n")
     widths = (text_to_path.get_text_width_height_descent(line, font, False)[0] for line in lines)
     return max(widths), _LINE_HEIGHT * size * len(lines)

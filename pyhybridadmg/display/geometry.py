@@ -154,6 +154,10 @@ def _inside(points: Floats, boxes: Floats, margin: float | Floats = 0) -> Bools:
 
 def _hidden(curve: Floats, boxes: Floats) -> bool:
     """Say whether a curve passes behind a box, or has no room for its marks."""
+    low, high = curve.min(axis=0) - 1, curve.max(axis=0) + 1
+    boxes = boxes[
+        ((boxes[:, :2] + boxes[:, 2:] > low) & (boxes[:, :2] - boxes[:, 2:] < high)).all(axis=1)
+    ]
     return len(curve) < 2 * MARK / _STEP + 2 or bool(_inside(curve[1:-1], boxes, 0.5).any())
 
 
@@ -234,18 +238,22 @@ def _place_labels(
     tips = [[*curve[end], MARK / 2, MARK / 2] for curve in curves for end in (2, -3)]
     taken, points = np.vstack([boxes, tips]), np.vstack(curves)
     owner = np.repeat(np.arange(len(curves)), [len(curve) for curve in curves])
+    by_x = np.argsort(points[:, 0])
+    (x, y), owner = np.ascontiguousarray(points[by_x].T), owner[by_x]
     labels = {}
     for k in wanted:
         half = np.array(wires[k].label) / 2
         spots = curves[k][:: 1 + len(curves[k]) // 80]
-        cost = np.abs(np.linspace(-1, 1, len(spots)))
-        free = ~_inside(spots, taken, half + 0.5).any(axis=1)
-        if not free.any():
+        spots = spots[np.argsort(np.abs(np.linspace(-1, 1, len(spots))), kind="stable")]
+        fewest = np.inf
+        for spot in spots[~_inside(spots, taken, half + 0.5).any(axis=1)]:
+            strip = slice(*np.searchsorted(x, spot[0] + np.array([-1, 1]) * (half[0] + 1.5)))
+            covered = np.sum((np.abs(y[strip] - spot[1]) < half[1] + 1.5) & (owner[strip] != k))
+            if covered < fewest:
+                fewest, labels[k] = covered, np.concatenate([spot, half])
+            if not covered:
+                break
+        if k not in labels:
             return None
-        spots, cost = spots[free], cost[free]
-        near = (points > spots.min(axis=0) - half - 2) & (points < spots.max(axis=0) + half + 2)
-        others = points[near.all(axis=1) & (owner != k)]
-        options = np.hstack([spots, np.tile(half, (len(spots), 1))])
-        labels[k] = options[np.argmin(cost + _inside(others, options, 1.5).sum(axis=0))]
         taken = np.vstack([taken, labels[k]])
     return labels

@@ -16,7 +16,7 @@ import pandas as pd
 from pyhybridadmg.api.learn import learn
 from pyhybridadmg.control import Control
 from pyhybridadmg.data.dataset import Covariance, Dataset
-from pyhybridadmg.data.intake import Data, Reading, _from_rows, load, require_full_rank
+from pyhybridadmg.data.intake import Data, Reading, from_rows, load, require_full_rank
 from pyhybridadmg.errors import DataError, GraphError
 from pyhybridadmg.evaluation.executors import ExecutorLike, as_finished
 from pyhybridadmg.graphs.constraints import Constraints
@@ -253,7 +253,7 @@ def _resample(dataset: Dataset, rng: np.random.Generator) -> Dataset:
         resample = load(Covariance(pd.DataFrame(factor @ factor.T / (n - 1), names, names), n))
     else:
         chosen = np.sort(rng.integers(len(dataset.rows), size=len(dataset.rows)))
-        resample = _from_rows(names, dataset.rows[chosen], "em" if dataset.missing_cells else None)
+        resample = from_rows(names, dataset.rows[chosen], "em" if dataset.missing_cells else None)
     require_full_rank(resample)
     return replace(resample, rows=None)
 
