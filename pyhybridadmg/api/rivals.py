@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Literal, TypeVar, Unpack, cast
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 
 from pyhybridadmg.api.constraint import Pairs
-from pyhybridadmg.api.constraint import _matrix as pair_matrix
+from pyhybridadmg.api.pairs import pair_matrix
 from pyhybridadmg.api.rival_results import GesResult, LingamResult, LrpsGesResult, LrpsResult
 from pyhybridadmg.control import Control
 from pyhybridadmg.data.dataset import listed
@@ -25,8 +25,6 @@ from pyhybridadmg.settings import require_between, require_choice, require_count
 
 if TYPE_CHECKING:
     from pyhybridadmg.data.dataset import Dataset
-
-T = TypeVar("T")
 
 _GAMMAS = (0.05, 0.1, 0.2)
 _MAX_LRPS_NODES = 1_000
@@ -183,14 +181,14 @@ def lrps_ges(
     """
     dataset = load(data, **reading)
     penalty = _edge_penalty(penalty, dataset)
+    if max_degree is not None:
+        require_count("max_degree", max_degree)
     split = lrps(
         dataset, lambda_=lambda_, gamma=gamma, tune=tune, folds=folds, seed=seed, progress=progress
     )
     covariance = np.linalg.inv(split.sparse.to_numpy())
     deviations = np.sqrt(covariance.diagonal())
     correlation = covariance / np.outer(deviations, deviations)
-    if max_degree is not None:
-        require_count("max_degree", max_degree)
     with Control(n_jobs=1, progress=progress) as control:
         directed, undirected, steps = search(
             correlation, split.n, penalty, control, max_degree=max_degree
@@ -256,9 +254,9 @@ def lingam(
     )
 
 
-def _several(values: T | Sequence[T]) -> tuple[T, ...]:
+def _several(values: object) -> tuple[Any, ...]:
     if isinstance(values, str) or not isinstance(values, Iterable):
-        return (cast(T, values),)
+        return (values,)
     return tuple(values)
 
 

@@ -23,7 +23,6 @@ from pyhybridadmg.data.intake import Data, load, whole_rows
 from pyhybridadmg.errors import DataError
 from pyhybridadmg.settings import require_between, require_count
 
-_RIDGE = 1e-3
 _GIVEN_WIDTH = 0.75
 _TESTED_WIDTH = 2.0
 _GIVEN_SHARE = 0.25
@@ -75,7 +74,7 @@ class KCI:
         require_between("width", width)
         dataset = whole_rows(load(data))
         self.names, self.n, self.notes = dataset.names, dataset.n, dataset.notes
-        self._rank, self._width = min(rank, self.n), width
+        self._rank = min(rank, self.n)
         if self.n * max(self._rank, _DIRECTIONS**2) > _MAX_NUMBERS:
             raise DataError(
                 f"{self.n:,} rows at rank {rank} are too many for the kernel test: rows times rank "
@@ -111,10 +110,11 @@ class KCI:
     def _smoother(self, given: tuple[int, ...]) -> _Smoother:
         if (known := self._smoothers.get(given)) is not None:
             return known
-        features = _features(self._points(given), self._rank, _RIDGE / 1000)
+        ridge = _ridge(self.n)
+        features = _features(self._points(given), self._rank, ridge / 1000)
         values, vectors = np.linalg.eigh(features @ features.T)
-        basis = (vectors / np.sqrt(values + _RIDGE)).T @ features
-        spared = _RIDGE / (values + _RIDGE)
+        basis = (vectors / np.sqrt(values + ridge)).T @ features
+        spared = ridge / (values + ridge)
         twice, four_times = 1 - np.array([1 + spared, (1 + spared) * (1 + spared**2)]) @ basis**2
         smoother = _Smoother(basis, np.sqrt(np.maximum(four_times, twice**2)) / twice)
         self._smoothers[given] = smoother
@@ -131,6 +131,11 @@ class KCI:
         self._residuals[node, given] = residual
         self._cached += residual.size
         return residual
+
+
+def _ridge(n: int) -> float:
+    """Return the ridge penalty. It rises where rows are few, lest the fit leave no residual."""
+    return min(max(1_000 / n**2, 1e-3), 0.1)
 
 
 def _features(points: Floats, rank: int, tol: float) -> Floats:

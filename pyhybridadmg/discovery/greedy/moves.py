@@ -38,4 +38,5 @@ def reachable(edges: Bools) -> Bools:
 
 
 def _product(left: Bools, right: Bools) -> Bools:
-    return np.matmul(left, right, dtype=np.float32) > 0
+    product: Bools = np.matmul(left, right, dtype=np.float32) > 0
+    return product

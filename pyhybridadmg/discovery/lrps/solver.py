@@ -9,6 +9,7 @@ Plain ADMM crawls when ``A`` is ill-conditioned. So each round rescales the vari
 a unit diagonal, sets the step from ``det A``, and extrapolates by Anderson's method.
 """
 
+import math
 from collections.abc import Callable
 from itertools import cycle, islice
 from typing import NamedTuple
@@ -98,12 +99,12 @@ def _anderson(
     """Seek a fixed point. An extrapolation that doubles the residual is undone."""
     residual_steps, image_steps = np.empty((2, _MEMORY, state.size))
     ridge = 1 + 1e-10 * np.eye(_MEMORY)
-    stored, last_size = -1, np.inf
+    stored, last_size = -1, math.inf
     last_image, last_residual = state, state.ravel()
     for _ in range(_STEPS_PER_ROUND):
         image = advance(state)
         residual = (image - state).ravel()
-        size = np.sqrt(residual @ residual)
+        size = math.sqrt(residual @ residual)
         if size < tol:
             return image, True
         if stored > 0 and not size < 2 * last_size:

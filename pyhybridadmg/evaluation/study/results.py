@@ -58,7 +58,8 @@ class Study:
             columns[metric] = metric, "mean"
             columns[f"{metric}_error"] = metric, half_width
             columns[f"{metric}_median"] = metric, "median"
-        return self.table.groupby(["p", "n", "method"], sort=False).agg(**columns).reset_index()
+        summary: pd.DataFrame = self.table.groupby(["p", "n", "method"], sort=False).agg(**columns)
+        return summary.reset_index()
 
     def claims(self, method: str = "hybrid") -> pd.DataFrame:
         """Say whether each claim of the thesis holds of `method`, against greedy and LRpS+GES."""

@@ -53,9 +53,12 @@ def study(
     require_count("seed", seed)
     if time_limit is not None:
         require_between("time_limit", time_limit)
-    given = {"p_values": p_values, "n_values": n_values, "graphs": graphs}
-    defaults = (QUICK if quick else FULL)._asdict()
-    design = Design(**defaults | {key: value for key, value in given.items() if value is not None})
+    default = QUICK if quick else FULL
+    design = Design(
+        default.p_values if p_values is None else p_values,
+        default.n_values if n_values is None else n_values,
+        default.graphs if graphs is None else graphs,
+    )
     runs = runs_of(design, [methods] if isinstance(methods, str) else methods, fewer or {})
     journal = None if folder is None else Journal(folder)
     if journal:

@@ -6,8 +6,10 @@ from functools import cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from pyhybridadmg.api.fit import fit
+from pyhybridadmg.api.learn import learn
 from pyhybridadmg.api.rivals import lrps_ges
 from pyhybridadmg.control import Control
 from pyhybridadmg.data.dataset import Dataset
@@ -37,10 +39,12 @@ class Outcome(NamedTuple):
     error: str = ""
 
 
-def true_model(run: Run, seed: int) -> Model:
-    """Return the model behind a run's data."""
+def problem_of(run: Run, seed: int) -> tuple[Model, pd.DataFrame, pd.DataFrame, int]:
+    """Return a run's true model, its rows to learn from and to test on, and its search's seed."""
     rng = np.random.default_rng([seed, run.p, run.replicate])
-    return random_model(random_admg(run.p, seed=rng), seed=rng)
+    model = random_model(random_admg(run.p, seed=rng), seed=rng)
+    rng = np.random.default_rng([seed, run.p, run.replicate, run.n])
+    return model, model.sample(run.n, rng), model.sample(TEST_ROWS, rng), int(rng.integers(2**31))
 
 
 def perform(run: Run, *, seed: int, time_limit: float | None) -> Outcome:
@@ -53,12 +57,11 @@ def perform(run: Run, *, seed: int, time_limit: float | None) -> Outcome:
 
 
 def _perform(run: Run, seed: int, time_limit: float | None) -> Outcome:
-    model = true_model(run, seed)
-    rng = np.random.default_rng([seed, run.p, run.replicate, run.n])
-    data, new_rows = load(model.sample(run.n, rng)), model.sample(TEST_ROWS, rng)
+    model, rows, new_rows, search_seed = problem_of(run, seed)
+    data = load(rows)
     _warm_up(run.method)
     began, cpu_began = time.perf_counter(), time.thread_time()
-    found, cut_short = _learn(run.method, data, int(rng.integers(2**31)), time_limit)
+    found, cut_short = _learn(run.method, data, search_seed, time_limit)
     seconds, cpu_seconds = time.perf_counter() - began, time.thread_time() - cpu_began
     # An unconverged fit of the true graph would flatter every method.
     fits = fit(model.graph, data, start=model), fit(model.graph, data)
@@ -81,10 +84,8 @@ def _learn(method: str, data: Dataset, seed: int, time_limit: float | None) -> t
     if method == "lrps_ges":
         dag = lrps_ges(data, seed=seed, progress=False).graph.to_dag()
         return fit(ADMG(dag.nodes, dag.edges), data), False
-    from pyhybridadmg.api.learn import learn
-
     options: dict[str, Any] = {"method": method, "seed": seed, "time_limit": time_limit}
-    result = learn(data, penalty="bic", n_jobs=1, progress=False, **options)
+    result = learn(data, penalty="bic", margins=False, n_jobs=1, progress=False, **options)
     if result.cut_short == "interrupted":
         raise KeyboardInterrupt
     return result.fit, result.cut_short is not None
