@@ -1,6 +1,7 @@
 """Answering batches of questions with any test, under a budget, with progress and Ctrl-C."""
 
 import math
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -24,9 +25,9 @@ from pyhybridadmg.independence.questions import (
 )
 from pyhybridadmg.independence.scan import Residuals, advance
 
-_ALONE = 30_000
+_ALONE = 200_000
 """The subsets that a batch gets on one thread; most need no more, and spare the hand-over."""
-_TURN = 2_000_000
+_TURN = 4_000_000
 """The subsets that a thread takes before it comes back to Python."""
 
 
@@ -58,6 +59,7 @@ class Examiner:
         self._left = math.inf if max_tests is None else max_tests
         self._threads = control.n_jobs if max_tests is None else 1
         self._report: Callable[[float], object] = lambda _: None
+        self._local = threading.local()
         self._advance = None
         if type(test) is FisherZ:
             critical = test.critical_squares(alpha)
@@ -99,7 +101,9 @@ class Examiner:
 
     def _take_turn(self, questions: Questions, answers: Answers, budget: int, turn: Ints) -> int:
         assert self._advance is not None
-        return self._advance(questions, answers, Residuals.allocate(questions), turn, budget)
+        if not hasattr(self._local, "work"):
+            self._local.work = Residuals.allocate(len(questions.pools))
+        return self._advance(questions, answers, self._local.work, turn, budget)
 
     def _answer_plainly(self, questions: Questions, answers: Answers, q: int) -> int:
         """Answer one question from its start, a test at a time. Return the tests made."""

@@ -3,7 +3,8 @@
 In lexicographic order, one subset shares all but its last members with the one before. So the scan
 keeps what remains of the covariances after conditioning on each prefix of the subset, and redoes
 only the part that changed. Row ``d`` of each table in `Residuals` is the state given the first
-``d`` members. Only the smallest partial correlation of a size is turned into a p-value.
+``d`` members. Only the smallest partial correlation of a size is turned into a p-value, so
+the choices of the last member are screened eight at a time for one that could be the smallest.
 """
 
 import math
@@ -12,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.compiled import inline, kernel, step
+from pyhybridadmg.compiled import kernel
 from pyhybridadmg.independence.fisher import TINY, p_value
 from pyhybridadmg.independence.questions import (
     DELICATE,
@@ -22,6 +23,8 @@ from pyhybridadmg.independence.questions import (
     Answers,
     Questions,
 )
+from pyhybridadmg.lanes import LANES, any_above, load, store
+from pyhybridadmg.tight import tight, tight_inline
 
 
 class Residuals(NamedTuple):
@@ -30,21 +33,26 @@ class Residuals(NamedTuple):
     pool: Ints
     fresh: Bools
     """Whether a member is outside the part of the pool that has been tried."""
+    block: Floats
+    """The correlations within the pool, right of the diagonal. A row is filled on first use."""
+    filled: Bools
     variance: Floats
     with_x: Floats
+    """NaN past the end of the pool, so that the screen never stops there."""
     with_y: Floats
-    loading: Floats
-    """Row ``d``: the Cholesky factor's column for the subset's member ``d``."""
+    with_member: Floats
+    """Row ``d``: the covariances with the subset's member ``d``."""
     pair: Floats
-    """Row ``d``: the variances of x and y, and their covariance."""
+    """Row ``d``: the variances of x and y, their covariance, and 1 / member ``d``'s variance."""
 
     @classmethod
-    def allocate(cls, questions: Questions) -> "Residuals":
-        """Return space for any of these questions."""
-        p, depth = len(questions.pools), max(questions.largest, 1)
-        variance, with_x, with_y, loading = np.empty((4, depth, p))
-        pool, fresh = np.empty(p, np.int64), np.empty(p, bool)
-        return cls(pool, fresh, variance, with_x, with_y, loading, np.empty((depth, 3)))
+    def allocate(cls, p: int) -> "Residuals":
+        """Return space for any question on `p` variables. Only the part in use takes up memory."""
+        block, *tables = np.zeros((5, p, p + LANES))
+        fresh, filled = np.zeros((2, p), bool)
+        variance, with_x, with_y, with_member = tables
+        pool, pair = np.zeros(p, np.int64), np.zeros((p, 4))
+        return cls(pool, fresh, block, filled, variance, with_x, with_y, with_member, pair)
 
 
 @kernel
@@ -86,25 +94,28 @@ def advance(
     return spent
 
 
-@step
+@tight
 def _gather(correlation: Floats, questions: Questions, x: int, y: int, work: Residuals) -> int:
     """Fill in the pool and the state given nothing. Return the size of the pool."""
-    tried = questions.tried[y if questions.reply else x]
+    tried, row = questions.tried, y if questions.reply else x
     m = 0
     for lap in range(1 + questions.reply):
         for node in range(len(correlation)):
-            if questions.pools[x, node] and node != y and lap == (questions.reply & tried[node]):
-                work.pool[m] = node
-                work.fresh[m] = not tried[node]
+            turn = questions.reply & tried[row, node]
+            if questions.pools[x, node] and node != y and lap == turn:
+                work.pool[m], work.fresh[m], work.filled[m] = node, not tried[row, node], False
                 work.variance[0, m] = 1.0
                 work.with_x[0, m] = correlation[x, node]
                 work.with_y[0, m] = correlation[y, node]
                 m += 1
+    for d in range(max(min(questions.largest, m), 1)):
+        for j in range(m, m + LANES):
+            work.variance[d, j] = work.with_x[d, j] = work.with_y[d, j] = math.nan
     work.pair[0, 0], work.pair[0, 1], work.pair[0, 2] = 1.0, 1.0, correlation[x, y]
     return m
 
 
-@step
+@tight
 def _scan(
     correlation: Floats,
     n: float,
@@ -134,7 +145,10 @@ def _scan(
         for d in range(last):
             fresh |= work.fresh[chosen[d]]
         vx, vy, cxy = work.pair[last, 0], work.pair[last, 1], work.pair[last, 2]
-        for j in range(chosen[last], m):
+        first = chosen[last]
+        if fresh and _uneventful(work, last, first, m, least):
+            spent, tests, first = spent + m - first, tests + m - first, m
+        for j in range(first, m):
             spent += 1
             if not (fresh or work.fresh[j]):
                 continue
@@ -172,29 +186,51 @@ def _scan(
     return spent
 
 
-@inline
+@tight_inline
 def _condition(correlation: Floats, work: Residuals, d: int, s: int, m: int) -> bool:
     """Fill in row ``d + 1`` by conditioning on position `s`. Say whether that was safe."""
     if work.variance[d, s] <= TINY:
         return False
-    scale = 1.0 / math.sqrt(work.variance[d, s])
-    on_x, on_y = work.with_x[d, s] * scale, work.with_y[d, s] * scale
-    work.pair[d + 1, 0] = work.pair[d, 0] - on_x * on_x
-    work.pair[d + 1, 1] = work.pair[d, 1] - on_y * on_y
-    work.pair[d + 1, 2] = work.pair[d, 2] - on_x * on_y
-    for j in range(s + 1, m):
-        loading = correlation[work.pool[s], work.pool[j]]
+    if not work.filled[s]:
+        work.filled[s] = True
+        for j in range(s + 1, m):
+            work.block[s, j] = correlation[work.pool[s], work.pool[j]]
+    work.pair[d, 3] = precision = 1.0 / work.variance[d, s]
+    on_x, on_y = work.with_x[d, s] * precision, work.with_y[d, s] * precision
+    work.pair[d + 1, 0] = work.pair[d, 0] - on_x * work.with_x[d, s]
+    work.pair[d + 1, 1] = work.pair[d, 1] - on_y * work.with_y[d, s]
+    work.pair[d + 1, 2] = work.pair[d, 2] - on_x * work.with_y[d, s]
+    for j in range(s + 1, m, LANES):
+        shared = load(work.block, s, j)
         for e in range(d):
-            loading -= work.loading[e, s] * work.loading[e, j]
-        loading *= scale
-        work.loading[d, j] = loading
-        work.variance[d + 1, j] = work.variance[d, j] - loading * loading
-        work.with_x[d + 1, j] = work.with_x[d, j] - loading * on_x
-        work.with_y[d + 1, j] = work.with_y[d, j] - loading * on_y
+            shared = shared - work.with_member[e, s] * work.pair[e, 3] * load(
+                work.with_member, e, j
+            )
+        store(work.with_member, d, j, shared)
+        store(work.variance, d + 1, j, load(work.variance, d, j) - precision * shared * shared)
+        store(work.with_x, d + 1, j, load(work.with_x, d, j) - on_x * shared)
+        store(work.with_y, d + 1, j, load(work.with_y, d, j) - on_y * shared)
     return True
 
 
-@inline
+@tight_inline
+def _uneventful(work: Residuals, d: int, first: int, m: int, least: float) -> bool:
+    """Say whether every last member from `first` on is safe, and well short of `least`."""
+    vx, vy, cxy = work.pair[d, 0], work.pair[d, 1], work.pair[d, 2]
+    bar = least * (1 + 1e-6)
+    for j in range(first, m, LANES):
+        v, cx, cy = load(work.variance, d, j), load(work.with_x, d, j), load(work.with_y, d, j)
+        rest_x, rest_y, shared = vx * v - cx * cx, vy * v - cy * cy, cxy * v - cx * cy
+        if (
+            any_above(bar * rest_x * rest_y, shared * shared)
+            | any_above(2 * TINY - rest_x, rest_x)
+            | any_above(2 * TINY - rest_y, rest_y)
+        ):
+            return False
+    return True
+
+
+@tight_inline
 def _next_prefix(chosen: Ints, size: int, m: int) -> int:
     """Move on all but the last member. Return the first place that changed, or -1 at the end."""
     place = size - 2

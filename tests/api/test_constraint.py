@@ -47,7 +47,8 @@ def test_one_variable_or_no_dependence_gives_no_edge(search):
 
 def test_the_printout():
     assert str(ha.pc(Oracle(DAG.parse("a -> b <- c; d")))) == (
-        "PC: 4 variables, Oracle at alpha = 0.05, 10 tests\n\n  a -> b\n  c -> b\n\nNo edge meets d."
+        "PC: 4 variables, Oracle at alpha = 0.05, 10 tests\n\n"
+        "  a -> b\n  c -> b\n\nNo edge meets d."
     )
 
 
