@@ -17,7 +17,7 @@ from pyhybridadmg.protocols import name_of, versions_of
 from pyhybridadmg.sem.concentration import with_undirected
 from pyhybridadmg.sem.fit import Fit
 from pyhybridadmg.sem.identification import instrumental_start, require_identified
-from pyhybridadmg.sem.maximum import maximise
+from pyhybridadmg.sem.maximum import climb, maximise
 from pyhybridadmg.sem.ricf import MAX_ITER, TOL
 from pyhybridadmg.sem.simulation import Model
 from pyhybridadmg.settings import require_between, require_count
@@ -80,10 +80,12 @@ def fit(
     problem = dataset.correlation, graph.directed, graph.bidirected
     limits: dict[str, Any] = {"max_iter": int(max_iter), "tol": float(tol)}
     undirected = bool(graph.undirected.any())
-    if half is NATIVE and start is None:
+    first = None if start is None else _rescaled(start, dataset)
+    if half is NATIVE and first is None:
         estimate = maximise(*problem, n=dataset.n, **limits)
+    elif half is NATIVE:
+        estimate = climb(*problem, start=first, **limits)
     else:
-        first = None if start is None else _rescaled(start, dataset)
         if first is None and (graph.directed & graph.bidirected).any():
             first = instrumental_start(*problem)
         if undirected and "undirected" in inspect.signature(half.ricf).parameters:

@@ -16,6 +16,7 @@ from pyhybridadmg.errors import GraphError
 from pyhybridadmg.graphs.text import quote
 from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.sem.information import Information
+from pyhybridadmg.sem.likelihood import loglik
 from pyhybridadmg.sem.maximum import saturated_misfit
 from pyhybridadmg.settings import require_between
 
@@ -196,8 +197,6 @@ class Fit:
         Rows are centred on the mean of the data that was fitted, or on their own where only a
         matrix was. A row with missing cells counts by the cells that it has.
         """
-        from pyhybridadmg.sem.likelihood import loglik
-
         return loglik(data, self.graph.nodes, self.data.mean, self.covariance.to_numpy())
 
     @property

@@ -92,22 +92,30 @@ class Information:
         self.parameters = Parameters(*np.hstack([pairs.T, variances]))
         self.values: Floats = np.stack([weights, errors, self.precision])[self.parameters]
 
-    def between(self, rows: Parameters, columns: Parameters) -> Floats:
-        """Return the information in one row of data, which may be on edges outside the graph."""
+    def between(
+        self, rows: Parameters, columns: Parameters, sample: Floats | None = None
+    ) -> Floats:
+        """Return the information in one row of data, which may be on edges outside the graph.
+
+        Given the `sample` covariance it is the observed information, not the expected.
+        """
+        moments = self.implied, self.total, self.precision
+        if sample is not None:
+            with_data, among = self._pseudo_covariances(sample)
+            moments = sample, with_data, 2 * among - self.precision
         matrix = np.zeros((len(rows.kind), len(columns.kind)))
         for kind in set(rows.kind.tolist()):
             for other in set(columns.kind.tolist()):
                 if kind == other or CONCENTRATION not in (kind, other):
                     i, j = np.flatnonzero(rows.kind == kind), np.flatnonzero(columns.kind == other)
-                    matrix[i[:, None], j] = self._of_two_kinds(rows.at(i), columns.at(j))
+                    matrix[i[:, None], j] = self._of_kinds(rows.at(i), columns.at(j), *moments)
         return matrix * _halves(rows)[:, None] * _halves(columns)
 
     def slopes(self, correlation: Floats, along: Parameters) -> Floats:
         """Return the gradient of one row's log-likelihood, by weights and error covariances."""
         kind, left, right = along
-        pseudo = self.precision - self.precision @ self.weights.T
-        with_data = pseudo @ correlation
-        excess = (with_data @ pseudo.T - self.precision)[left, right]
+        with_data, among = self._pseudo_covariances(correlation)
+        excess = (among - self.precision)[left, right]
         return np.where(kind == WEIGHT, with_data[right, left], excess * _halves(along))
 
     @cached_property
@@ -173,16 +181,28 @@ class Information:
                 variances += _propagated(slopes.T, covariance[used[:, None], used])
         return np.sqrt(variances)
 
-    def _of_two_kinds(self, rows: Parameters, columns: Parameters) -> Floats:
+    def _pseudo_covariances(self, sample: Floats) -> tuple[Floats, Floats]:
+        """Return the covariances of ``K ε`` with the variables and with itself."""
+        pseudo = self.precision - self.precision @ self.weights.T
+        with_data = pseudo @ sample
+        return with_data, with_data @ pseudo.T
+
+    def _of_kinds(
+        self, rows: Parameters, columns: Parameters, sigma: Floats, total: Floats, m: Floats
+    ) -> Floats:
+        """Apply the module's table, with `m` for one ``K`` in each product of its last line."""
         a, b, c, d = rows.left[:, None], rows.right[:, None], columns.left, columns.right
-        k = self.errors if rows.kind[0] == CONCENTRATION else self.precision
+        k = self.precision
         if columns.kind[0] == WEIGHT:
             if rows.kind[0] == WEIGHT:
-                return k[b, d] * self.implied[a, c]
-            return k[a, d] * self.total[b, c] + k[b, d] * self.total[a, c]
+                return k[b, d] * sigma[a, c]
+            return k[a, d] * total[b, c] + k[b, d] * total[a, c]
         if rows.kind[0] == WEIGHT:
-            return self._of_two_kinds(columns, rows).T
-        return k[a, c] * k[b, d] + k[a, d] * k[b, c]
+            return self._of_kinds(columns, rows, sigma, total, m).T
+        if rows.kind[0] == CONCENTRATION:
+            k = m = self.errors
+        product = k[a, c] * m[b, d] + k[a, d] * m[b, c]
+        return product if m is k else (product + m[a, c] * k[b, d] + m[a, d] * k[b, c]) / 2
 
     @cached_property
     def _variances(self) -> Floats:

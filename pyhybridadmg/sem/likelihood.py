@@ -1,4 +1,4 @@
-"""The Gaussian log-likelihood of data that played no part in a fit."""
+"""The Gaussian log-likelihood of a given covariance, on a matrix or on new rows."""
 
 import math
 from collections.abc import Sequence
@@ -38,11 +38,18 @@ def loglik(data: Data, names: Sequence[str], mean: Floats | None, covariance: Fl
     return total
 
 
+def gaussian_misfit(covariance: Floats, sample: Floats) -> float:
+    """Return ``log det Σ + tr(Σ⁻¹ S)``, which is infinite unless ``Σ`` is positive definite."""
+    try:
+        root = np.linalg.cholesky(covariance)
+    except np.linalg.LinAlgError:
+        return math.inf
+    whitening = np.linalg.inv(root)
+    return float(2 * np.log(np.diag(root)).sum() + np.vdot(whitening @ sample, whitening))
+
+
 def _per_row(scatter: Floats, covariance: Floats) -> float:
     scale = np.sqrt(np.diag(covariance))
     units = np.outer(scale, scale)
-    correlation = covariance / units
-    misfit = np.linalg.slogdet(correlation)[1] + np.trace(
-        np.linalg.solve(correlation, scatter / units)
-    )
+    misfit = gaussian_misfit(covariance / units, scatter / units)
     return float(-(misfit + len(scale) * math.log(2 * math.pi)) / 2 - np.log(scale).sum())

@@ -116,8 +116,8 @@ def refit(state: State, fit: Regression, max_iter: int, tol: float) -> tuple[flo
             _copy(values, 0, past, lap * p, p)
             misfit += _sweep(state, fit, sweeps == 0)
             sweeps += 1
-        stiffness = _stiffness(state)
-        noise = _ROUNDING * p * stiffness
+        stiffness, precision = _conditioning(state)
+        noise = _ROUNDING * (p * stiffness + precision / 2.0)
         to_beat, misfit = min(before, misfit + noise * stiffness) + noise, math.inf
         if sweeps < max_iter:
             length = _extrapolate(values, past, reach)
@@ -180,13 +180,17 @@ def _sweep(state: State, fit: Regression, every: bool) -> float:
 
 
 @tight_inline
-def _stiffness(state: State) -> float:
-    """Return the largest variance inflation factor among the errors."""
+def _conditioning(state: State) -> tuple[float, float]:
+    """Return the errors' largest variance inflation factor, and the sum of their precisions.
+
+    Rounding in the misfit grows with both: a small error variance is a difference of large terms.
+    """
     p, width = state.sample.shape
-    most = 1.0
+    most, total = 1.0, 0.0
     for v in range(p):
-        most = max(most, state.values[v, width + v] * state.pseudo[v, 2 * width + v])
-    return most
+        precision = state.pseudo[v, 2 * width + v]
+        most, total = max(most, state.values[v, width + v] * precision), total + precision
+    return most, total
 
 
 @tight

@@ -54,7 +54,7 @@ def find_bow(
     search = Search(fit.data.correlation, fit.n, penalty, *_limits(knowledge, graph.nodes))
     winner = search.point(_edges(graph), fit.estimate)
     others = chain(
-        islice(_rearranged(winner.edges, members), _REARRANGED),
+        islice(_rearranged(graph, members), _REARRANGED),
         islice((_edges(each.reordered(graph.nodes)) for each in near if each != graph), _NEAR),
     )
     bases = [winner, *(search.fitted(edges) for edges in others if search.is_legal(edges, 0))]
@@ -101,13 +101,16 @@ def _report(rival: Fit, search: Search, winner: Point, point: Point) -> Bow:
     return Bow(Fit(graph, rival.data, estimate, searched=True), gain, rival)
 
 
-def _rearranged(edges: Bools, members: EquivalenceClass) -> Iterator[Bools]:
+def _rearranged(graph: Graph, members: EquivalenceClass) -> Iterator[Bools]:
     """Yield versions of a graph in which the two ends of an edge have like edges from others.
 
     That is the form in which a bow-free graph's imitation of a bow can be seen. The class may hold
     it when the graph itself does not.
     """
-    directed, bidirected = members.directed, members.bidirected
+    edges, order = _edges(graph), [members.representative.index(name) for name in graph.nodes]
+    directed, bidirected = (
+        each[order][:, order] for each in (members.directed, members.bidirected)
+    )
     either = (directed | bidirected).astype(np.float32)
     shared = (either.T @ either > 1) & (either + either.T > 0)
     for pair in np.argwhere(np.triu(shared)):

@@ -19,8 +19,6 @@ from pyhybridadmg.sem.information import COVARIANCE, WEIGHT, Information, Parame
 
 _NEAREST = 12
 """How many old edges are considered for each new one: those that it moves most."""
-_DOUBT = 2.0
-"""``t`` is itself uncertain, which up to doubles the variance of ``z + e t``."""
 
 
 class Move(NamedTuple):
@@ -63,7 +61,10 @@ class Prices:
         # The values worth trying: the best with nothing dropped, and the best with each one.
         t = np.hstack([g / h, (g - z * e) / (h + e * e)])
         moved = z[:, None] + t[..., None] * e[:, None]
-        savings = penalty - moved**2 / (_DOUBT * self._widening(t))
+        # t is as uncertain as the edge that fixed it, which passes on to those that move as fast.
+        pace = np.hstack([h, h + e * e])[..., None]
+        doubt = 1 + np.minimum(e[:, None] ** 2 / pace, 1)
+        savings = penalty - moved**2 / (doubt * self._widening(t))
         changes = penalty + h * t * t - 2 * g * t - np.maximum(savings, 0).sum(axis=2)
         best = np.arange(len(t)), changes.argmin(axis=1)
         self._changes, self._values, self._drops = changes[best], t[best], savings[best] > 0
