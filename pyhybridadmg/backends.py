@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import import_module
-from importlib.metadata import entry_points, version
+from importlib.metadata import EntryPoint, entry_points, version
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast
 
 from pyhybridadmg.errors import BackendError, SettingError
@@ -56,7 +56,6 @@ class Native:
     pc = _lazy("discovery.constraint.pc", "pc")
     skeleton = _lazy("discovery.constraint.skeleton", "skeleton")
     ricf = _lazy("sem.ricf", "ricf")
-    misfits = _lazy("sem.neighbours", "misfits")
     misfit_ranges = _lazy("sem.neighbours", "misfit_ranges")
 
     @cached_property
@@ -100,6 +99,11 @@ def ricf_half(backend: BackendLike = "native") -> RicfBackend:
     return cast(RicfBackend, _half(backend, "ricf"))
 
 
+def diagnose(name: str = "r") -> Any:
+    """Return the report of the ``diagnose`` function beside a backend's entry point."""
+    return import_module(_entry_point(name).module).diagnose()
+
+
 def _half(backend: object, half: Half) -> object:
     if isinstance(backend, Mixed | Backend):
         backend = getattr(backend, half)
@@ -115,11 +119,16 @@ def _named(name: str, half: Half) -> object:
         return NATIVE
     if name == "auto":
         return _automatic(half)
+    return _entry_point(name).load()(half)
+
+
+@cache
+def _entry_point(name: str) -> EntryPoint:
     offered = entry_points(group="pyhybridadmg.backends")
     if name not in offered.names:
         known = ", ".join(map(repr, ["native", "auto", *sorted(offered.names)]))
         raise SettingError(f"There is no backend named {name!r}; choose from {known}.")
-    return offered[name].load()(half)
+    return offered[name]
 
 
 @cache

@@ -76,7 +76,7 @@ class RicfBackend(Protocol):
 class BatchRicfBackend(RicfBackend, Protocol):
     """A RICF half that can also score many neighbours of one graph in a single call."""
 
-    def misfits(
+    def misfit_ranges(
         self,
         correlation: Floats,
         directed: Bools,
@@ -87,24 +87,11 @@ class BatchRicfBackend(RicfBackend, Protocol):
         max_iter: int,
         tol: float,
     ) -> Floats:
-        """Return the misfit that `ricf` would reach after each change, made on its own.
+        """Return a row of lower and a row of upper limits for the misfit after each change.
 
         A row ``(a, b, state)`` of `changes` leaves the pair with no edge (0), ``a -> b`` (1) or
-        ``a <-> b`` (2). `start` is the fit of the unchanged graph.
-        """
-
-    def misfit_ranges(
-        self,
-        correlation: Floats,
-        directed: Bools,
-        bidirected: Bools,
-        changes: Ints,
-        *,
-        start: tuple[Floats, Floats],
-    ) -> Floats:
-        """Return, cheaply, a row of lower and a row of upper limits for `misfits`.
-
-        A change whose lower limit shows that it cannot win is never fitted in full.
+        ``a <-> b`` (2), and `start` is the fit of the unchanged graph. The limits meet where
+        `max_iter` sweeps converge. A change whose lower limit cannot win gets no more sweeps.
         """
 
 

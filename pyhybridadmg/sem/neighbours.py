@@ -25,8 +25,10 @@ ABSENT: Final = 0
 DIRECTED: Final = 1
 BIDIRECTED: Final = 2
 
+_FEW: Final = 3
+"""Up to this many sweeps are plain ones, over only the districts of the changed pair."""
 _PATIENCE: Final = 300
-"""`misfit_ranges` allows that a fit may yet gain this many times what its second sweep did."""
+"""`misfit_ranges` allows that a fit may yet gain this many times what its last sweep did."""
 
 
 def changed(directed: Bools, bidirected: Bools, change: Ints) -> tuple[Bools, Bools]:
@@ -38,20 +40,6 @@ def changed(directed: Bools, bidirected: Bools, change: Ints) -> tuple[Bools, Bo
     return directed, bidirected
 
 
-def misfits(
-    correlation: Floats,
-    directed: Bools,
-    bidirected: Bools,
-    changes: Ints,
-    *,
-    start: tuple[Floats, Floats],
-    max_iter: int,
-    tol: float,
-) -> Floats:
-    """Return the misfit after each change ``(a, b, state)``, made on its own, from `start`."""
-    return _run(correlation, directed, bidirected, changes, start, max_iter, tol)[1]
-
-
 def misfit_ranges(
     correlation: Floats,
     directed: Bools,
@@ -59,23 +47,15 @@ def misfit_ranges(
     changes: Ints,
     *,
     start: tuple[Floats, Floats],
-) -> Floats:
-    """Return a row of lower and a row of upper limits for `misfits`, from two sweeps each.
-
-    The upper limit is the misfit reached. The lower one is a generous guess, not a proof.
-    """
-    return _run(correlation, directed, bidirected, changes, start, 0, 0.0)
-
-
-def _run(
-    correlation: Floats,
-    directed: Bools,
-    bidirected: Bools,
-    changes: Ints,
-    start: tuple[Floats, Floats],
     max_iter: int,
     tol: float,
 ) -> Floats:
+    """Return a row of lower and a row of upper limits for the misfit after each change.
+
+    A change is a row ``(a, b, state)``, made on its own to the graph whose fit is `start`. The
+    upper limit is the misfit that about `max_iter` sweeps reach. The lower one is the same if they
+    converge, and otherwise a generous guess from their pace.
+    """
     state, fit = new_state(correlation, directed, bidirected), new_regression(len(directed))
     directed_of(state.values)[:], bidirected_of(state.values)[:] = start
     found, rows = np.empty((2, len(changes))), np.array(changes, np.int64, order="C")
@@ -95,7 +75,6 @@ def _fit_each(
     tol: float,
     found: Floats,
 ) -> None:
-    """Fit each neighbour; with no `max_iter`, only sweep twice over the districts of its pair."""
     p, width = state.sample.shape
     base = restart(state, fit)
     copy_rows(state.values, values)
@@ -104,9 +83,11 @@ def _fit_each(
         a, b = changes[k, 0], changes[k, 1]
         before = state.uses[b, a], state.uses[a, b], state.uses[a, width + b]
         misfit, pace = base + make_change(state, fit, a, b, changes[k, 2]), 0.0
-        if max_iter:
-            misfit = refit(state, fit, max_iter, tol)[0]
-        for _ in range(0 if max_iter else 2):
+        laps = max_iter
+        if max_iter > _FEW:
+            misfit, _, converged = refit(state, fit, max_iter, tol)
+            laps = 0 if converged else 1
+        for _ in range(laps):
             pace = 0.0
             for turn in range(p):
                 v = (b + 1 + turn) % p

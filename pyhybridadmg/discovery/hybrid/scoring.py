@@ -5,9 +5,9 @@ A change is a row ``(a, b, state)``: the pair is left `ABSENT`, or holds ``a -> 
 """
 
 import math
-from collections.abc import Callable
+import sys
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Final
 
 import numpy as np
@@ -15,6 +15,7 @@ import numpy as np
 from pyhybridadmg.arrays import Bools, Floats, Ints
 from pyhybridadmg.control import Control
 from pyhybridadmg.data.dataset import Dataset
+from pyhybridadmg.discovery.greedy.moves import legal_changes
 from pyhybridadmg.errors import GraphError
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.reach import Families, closure, members
@@ -27,6 +28,11 @@ TIE: Final = 1e-3
 """Scores this close are equal, and the earlier proposal wins. Equivalent graphs tie."""
 
 _MAX_SWEEPS: Final = 1_000
+_HEATS: Final = ((2, sys.maxsize), (12, 12), (100, 2))
+"""A batch backend races the proposals. Each heat's sweeps, and the fewest places that it has."""
+_HEAT_WORK: Final = 150_000
+"""Proposals times sweeps times p². It buys a heat more places: up to p = 10, all that it needs."""
+_PART_WORK: Final = 50_000
 _MAX_REMEMBERED: Final = 500_000
 _UNFITTED: Final = 1e9
 """Stands for the misfit of a graph that could not be fitted, so that any other beats it."""
@@ -114,8 +120,6 @@ class Scorer:
 
         An `ABSENT` or `BIDIRECTED` change must have ``a < b``.
         """
-        from pyhybridadmg.discovery.greedy.moves import legal_changes
-
         if not len(changes):
             return changes
         is_open = np.zeros((*now.directed.shape, 3), dtype=bool)
@@ -152,9 +156,15 @@ class Scorer:
     def _ricf(
         self, directed: Bools, bidirected: Bools, start: tuple[Floats, Floats] | None
     ) -> Estimate:
-        matrix = self.dataset.correlation
+        # A batch backend starts warm, so what one fit leaves undone the next takes up.
+        sweeps = _HEATS[-1][0] if self._batches and start else _MAX_SWEEPS
         return self._backend.ricf(
-            matrix, directed, bidirected, start=start, max_iter=_MAX_SWEEPS, tol=self._tol
+            self.dataset.correlation,
+            directed,
+            bidirected,
+            start=start,
+            max_iter=sweeps,
+            tol=self._tol,
         )
 
     def _score_rises(self, now: Fitted, changes: Ints) -> Floats:
@@ -163,22 +173,20 @@ class Scorer:
         costs = self.penalty * ((state != ABSENT).astype(int) - now.adjacent[a, b])
         n, base = self.dataset.n, min(now.estimate.misfit, _UNFITTED)
         keys = self._keys(now, changes)
-        unknown = [-math.inf, math.inf]
-        ranges = np.array([self._rises.get(key, unknown) for key in keys]).T
-        low, high = ranges
-        new = np.flatnonzero(low == -math.inf)
-        if self._batches and len(new) > 4:
-            quick = partial(
-                self._batches.misfit_ranges, *self._problem(now), start=now.estimate[:2]
-            )
-            ranges[:, new] = n * (self._in_parts(quick, changes[new], 100_000) - base)
-        bar = min((high + costs).min(), 0.0) + 2 * self.tie
-        contenders = np.flatnonzero((low + costs < bar) & (low < high - self.tie / 100))
-        if len(contenders):
-            full = partial(self._misfits, now)
-            ranges[:, contenders] = n * (self._in_parts(full, changes[contenders], 5_000) - base)
+        unknown = [-math.inf, math.inf, 0]
+        known = np.array([self._rises.get(key, unknown) for key in keys]).T
+        low, high, spent = known
+        for sweeps, fewest in _HEATS if self._batches else [(_MAX_SWEEPS, sys.maxsize)]:
+            bar = min((high + costs).min(), 0.0) + 2 * self.tie
+            open_ = (spent < sweeps) & (low + costs < bar) & (low < high - self.tie / 100)
+            places = max(fewest, _HEAT_WORK // (sweeps * self.dataset.p**2))
+            ranking = np.argsort(high + costs, kind="stable")
+            running = ranking[open_[ranking]][:places]
+            if len(running):
+                known[:2, running] = n * (self._ranges(now, changes[running], sweeps) - base)
+                spent[running] = sweeps
         if base < _UNFITTED and not self.control.cut_short:
-            self._rises.update(zip(keys, ranges.T.tolist(), strict=True))
+            self._rises.update(zip(keys, known.T.tolist(), strict=True))
         return np.asarray(high + costs)
 
     def _keys(self, now: Fitted, changes: Ints) -> list[tuple[int, ...]]:
@@ -204,28 +212,21 @@ class Scorer:
             for a, b, state in changes.tolist()
         ]
 
-    def _problem(self, now: Fitted) -> tuple[Floats, Bools, Bools]:
-        return self.dataset.correlation, now.directed, now.bidirected
+    def _ranges(self, now: Fitted, changes: Ints, sweeps: int) -> Floats:
+        """Bracket the misfits on the threads, in parts short enough to stop between."""
+        edges, start = (now.directed, now.bidirected), now.estimate[:2]
 
-    def _misfits(self, now: Fitted, changes: Ints) -> Floats:
-        start = now.estimate[:2]
-        if self._batches:
-            found = self._batches.misfits(
-                *self._problem(now), changes, start=start, max_iter=_MAX_SWEEPS, tol=self._tol
+        def bracket(part: Ints) -> Floats:
+            if self.control.stopped:
+                return np.full((2, len(part)), math.inf)
+            if self._batches is None:
+                return np.full((2, 1), self._ricf(*changed(*edges, part[0]), start).misfit)
+            return self._batches.misfit_ranges(
+                self.dataset.correlation, *edges, part, start=start, max_iter=sweeps, tol=self._tol
             )
-        else:
-            graphs = (changed(now.directed, now.bidirected, change) for change in changes)
-            found = np.array([self._ricf(*graph, start).misfit for graph in graphs])
-        return np.array([found, found])
 
-    def _in_parts(self, ranges: Callable[[Ints], Floats], changes: Ints, work: int) -> Floats:
-        """Share the changes among the threads, in parts short enough to stop between."""
-
-        def unless_stopped(part: Ints) -> Floats:
-            return np.full((2, len(part)), math.inf) if self.control.stopped else ranges(part)
-
-        size = max(1, work // self.dataset.p**2) if self._batches else 1
-        parts = [changes[first : first + size] for first in range(0, len(changes), size)]
+        size = max(1, _PART_WORK // (sweeps * self.dataset.p**2)) if self._batches else 1
+        parts = np.array_split(changes, math.ceil(len(changes) / size))
         run = self.control.map if getattr(self._backend, "thread_safe", False) else map
-        found = np.hstack(list(run(unless_stopped, parts)))
+        found = np.hstack(list(run(bracket, parts)))
         return np.where(np.isnan(found), math.inf, found)
