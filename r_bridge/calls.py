@@ -69,7 +69,7 @@ def call(function: str, /, *args: Any, **kwargs: Any) -> Any:
         call("pcalg::ida", "x", "y", frame.cov(), cpdag)
         call("ggm::fitAncestralGraph", graph, frame.cov(), n=len(frame))["dev"]
     """
-    parts = re.fullmatch(r"([A-Za-z][\w.]*)::([^:].*)", function)
+    parts = re.fullmatch(r"([A-Za-z][\w.]*)::([^:].*)", str(function))
     if not parts:
         raise SettingError(f"Name the function with its package, as in 'pcalg::ida': {function!r}.")
     package, name = parts.groups()
