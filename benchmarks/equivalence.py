@@ -65,9 +65,9 @@ def time_(graphs: int, peer_graphs: int, cap: float, seed: int) -> None:
     """Time `equivalence_class`. The ratio is the median over the graphs that both ran."""
     ha.equivalence_class(ha.ADMG.parse("a -> b -> c"))
     print("    p  in-degree  median ms  worst ms  complete  greedyBAPs s  ratio")
-    for p, degree in [(5, 2), (10, 3), (20, 6), (30, 9), (100, 3), (500, 3)]:
+    for p, degree in [(5, 2), (10, 3), (20, 6), (30, 9), (100, 3)]:
         ours, theirs, complete = [], [], 0
-        for i in range(graphs if p < 500 else 2):
+        for i in range(graphs):
             graph = ha.random_admg(p, max_in_degree=degree, seed=seed + i)
             began = time.perf_counter()
             complete += ha.equivalence_class(graph).complete

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import pyhybridadmg as ha
-from pyhybridadmg.api import constraint
-from pyhybridadmg.graphs.knowledge import Knowledge
+from pyhybridadmg.api.learn import learn
 
 SEEDS = 60
 ARROWHEAD_AT_RIGHT = {"->", "<->", "o->"}
@@ -34,7 +33,7 @@ def problem(seed, hidden=True):
         required = [(a, rng.choice(arrows), b) for a, b in pairs if rng.random() < 0.12]
         tiers = [data.columns[levels == level] for level in range(3)] if seed % 4 else None
         try:
-            return data, Knowledge(tiers, forbidden, required)
+            return data, ha.Knowledge(tiers, forbidden, required)
         except ha.KnowledgeError:
             continue
 
@@ -61,7 +60,7 @@ def breaches(graph, knowledge):
 
 
 def test_the_check_sees_each_kind_of_breach():
-    known = Knowledge(["a", "b"], "c -> d; d -- a", "c <-> e")
+    known = ha.Knowledge(["a", "b"], "c -> d; d -- a", "c <-> e")
     graph = ha.PAG.parse("b -> c -> d -> a; a o-o b; c o-> e")
     assert len(list(breaches(graph, known))) == 5
 
@@ -69,15 +68,26 @@ def test_the_check_sees_each_kind_of_breach():
 @pytest.mark.parametrize(
     ("search", "options"),
     [
-        (constraint.pc, {}),
-        (constraint.pc, {"maj_rule": True, "solve_confl": True}),
-        (constraint.fci, {}),
-        (constraint.fci, {"selection_bias": False, "conservative": True, "alpha": 0.3}),
-        (constraint.rfci, {}),
+        (ha.pc, {}),
+        (ha.pc, {"maj_rule": True, "solve_confl": True}),
+        (ha.fci, {}),
+        (ha.fci, {"selection_bias": False, "conservative": True, "alpha": 0.3}),
+        (ha.rfci, {}),
     ],
 )
 def test_constraint_based_searches(search, options):
     for seed in range(SEEDS):
-        data, known = problem(seed, hidden=search is not constraint.pc)
+        data, known = problem(seed, hidden=search is not ha.pc)
         graph = search(data, knowledge=known, **options).graph
         assert not list(breaches(graph, known)), (seed, known, graph)
+
+
+@pytest.mark.parametrize("method", ["tempered", "hybrid", "greedy"])
+def test_learn_with_its_class_and_its_near_graphs(method):
+    for seed in range(SEEDS // 2):
+        data, known = problem(seed)
+        result = learn(data, method=method, knowledge=known, seed=seed, effort=0.2, n_jobs=1)
+        near = [graph for graph, _ in result.near]
+        bows = [fit.graph for fit in result.bow.fits] if result.bow else []
+        for graph in [result.graph, *result.equivalence_class.witnesses, *near, *bows]:
+            assert not list(breaches(graph, known)), (seed, known, graph)

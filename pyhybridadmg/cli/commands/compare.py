@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pyhybridadmg.cli.options import INPUT, OUTPUT, echo_json, json_option
+from pyhybridadmg.cli.options import INPUT, PICTURE, echo_json, json_option
 
 if TYPE_CHECKING:
     from pyhybridadmg.graphs.codings import Coding
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     help="How to read a graph that is given as an adjacency matrix.",
 )
 @click.option("--knowledge", type=INPUT, help="A Tetrad knowledge file, to narrow both classes.")
-@click.option("--plot", type=OUTPUT, help="Draw the two side by side in an SVG, PDF or PNG file.")
+@click.option("--plot", type=PICTURE, help="Draw the two side by side in an SVG, PDF or PNG file.")
 @json_option
 def compare(
     estimate: str,
