@@ -20,6 +20,11 @@ from .data.dataset import Dataset as Dataset
 from .data.intake import load as load
 from .discovery.bows.result import Bow as Bow
 from .discovery.constraint.result import ConstraintResult as ConstraintResult
+from .display.exports import export as export
+from .display.imports import read_graph as read_graph
+from .display.plots import plot as plot
+from .display.plots import plot_difference as plot_difference
+from .display.saving import load_result as load_result
 from .errors import BackendError as BackendError
 from .errors import DataError as DataError
 from .errors import Error as Error
@@ -28,6 +33,8 @@ from .errors import KnowledgeError as KnowledgeError
 from .errors import SettingError as SettingError
 from .evaluation.bootstrap import Bootstrap as Bootstrap
 from .evaluation.bootstrap import bootstrap as bootstrap
+from .evaluation.crosscheck import Crosscheck as Crosscheck
+from .evaluation.crosscheck import crosscheck as crosscheck
 from .evaluation.metrics import Comparison as Comparison
 from .evaluation.metrics import compare as compare
 from .evaluation.study import Study as Study
