@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
@@ -12,10 +13,14 @@ import pandas as pd
 
 from pyhybridadmg.discovery.assessment import MARGIN, Margin, Near
 from pyhybridadmg.graphs.knowledge import Knowledge, KnowledgeLike
+from pyhybridadmg.graphs.outputs import Outputs
 from pyhybridadmg.graphs.text import write_link
 from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from pyhybridadmg.data.files import FilePath
     from pyhybridadmg.discovery.bows.result import Bow
     from pyhybridadmg.discovery.penalty import Penalty
     from pyhybridadmg.evaluation.bootstrap import Bootstrap
@@ -32,7 +37,7 @@ _LEGEND = (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Outputs):
     """The best graph found, its fit, and how far the data determine each of its edges."""
 
     fit: Fit
@@ -117,6 +122,27 @@ class Result:
         """Return the total effect of one variable on another, with its range."""
         return self.effects()[cause, effect]
 
+    def plot_trace(self, path: FilePath | None = None, **options: Any) -> Figure:
+        """Draw the score that each run of the search reached, and write it if given a path."""
+        from pyhybridadmg.display.traces import plot_trace
+
+        return plot_trace(self, path, **options)
+
+    def report(self, path: FilePath) -> None:
+        """Write one self-contained HTML page: graph, edges, effects, fit, notes and the call."""
+        self.export(path, "html")
+
+    def save(self, path: FilePath) -> None:
+        """Write the whole result as JSON, for `load`. It holds no rows of the data."""
+        self.export(path, "json")
+
+    @staticmethod
+    def load(path: FilePath) -> Result:
+        """Read a result that `save` wrote."""
+        from pyhybridadmg.display.saving import load_result
+
+        return load_result(path)
+
     def to_dict(self) -> dict[str, Any]:
         """Return the result as plain values."""
         fit, knowledge = self.fit, self.knowledge
@@ -162,19 +188,30 @@ class Result:
         parts += [str(part) for part in (self.bow, self.bootstrap) if part is not None]
         return "\n\n".join([*parts, "\n".join(self.remarks())]).rstrip()
 
+    def _repr_html_(self) -> str:
+        from pyhybridadmg.display.report import to_fragment
+
+        return to_fragment(self)
+
     def _listing(self) -> str:
         rows = [["edge", "weight", "standardized", "adjacency", "type", ""]]
         for edge, record in zip(self.graph.edges, self._records(), strict=True):
-            margins = [_margin(record[f"{claim}_margin"]) for claim in ("adjacency", "type")]
+            margins = [margin_text(record[f"{claim}_margin"]) for claim in ("adjacency", "type")]
             others = ", ".join(record["alternatives"]).replace("none", "no edge")
             verdict = "determined" if record["type_determined"] else "not assessed"
             weights = [f"{record['weight']:.4g}", f"{record['standardized']:.3f}"]
             rows.append(
                 [write_link(edge), *weights, *margins, f"or {others}" if others else verdict]
             )
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
         lines = [
-            "  ".join([edge.ljust(widths[0]), *map(str.rjust, numbers, widths[1:]), verdict])
+            "  ".join(
+                [
+                    edge + " " * (widths[0] - _width(edge)),
+                    *map(str.rjust, numbers, widths[1:]),
+                    verdict,
+                ]
+            )
             for edge, *numbers, verdict in rows
         ]
         above = "margin of".rjust(sum(widths[:4]) + 6)
@@ -217,7 +254,13 @@ def _edge_lists(graph: ADMG) -> dict[str, list[list[str]]]:
     }
 
 
-def _margin(value: float) -> str:
+def _width(text: str) -> int:
+    """Return the columns that text takes in a terminal, where a Chinese character takes two."""
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+
+
+def margin_text(value: float) -> str:
+    """Return a margin as it is printed."""
     if not math.isfinite(value):
         return "-" if math.isnan(value) else "required"
     return f"{value:.1f}" if abs(value) < 100 else f"{value:,.0f}"

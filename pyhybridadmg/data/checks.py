@@ -1,6 +1,7 @@
 """Moments of complete rows, and the faults that make a correlation matrix unusable."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Final, NoReturn
 
 import numpy as np
@@ -41,12 +42,12 @@ def standardise(covariance: Floats) -> tuple[Floats, Floats]:
 
 def require_variation(names: Sequence[str], mean: Floats, variance: Floats) -> None:
     """Refuse columns that are constant, up to rounding, or whose variance no float can hold."""
-    if vast := [names[j] for j in np.flatnonzero(~(variance < 1e300))]:
+    if vast := list(compress(names, ~(variance < 1e300))):
         raise DataError(
             f"The values of {listed(vast)} are too large to square. Change their units."
         )
     constant = np.sqrt(np.maximum(variance, 0)) <= np.maximum(1e-15 * np.abs(mean), 1e-150)
-    if flat := [names[j] for j in np.flatnonzero(constant)]:
+    if flat := list(compress(names, constant)):
         subject = f"Column {listed(flat)} is" if len(flat) == 1 else f"Columns {listed(flat)} are"
         raise DataError(
             f"{subject} constant, and what does not vary shows no causes or effects. "

@@ -119,9 +119,15 @@ def require_names(wanted: Iterable[str], names: Sequence[str]) -> None:
 def leave_out(names: Sequence[str]) -> str:
     """Return how to leave these columns out, in Python and on the command line."""
     shown = list(names[:8])
-    flags = " ".join(f"--exclude {shlex.quote(_as_csv(name))}" for name in shown)
-    return f"exclude={shown!r} (on the command line, {flags})"
+    return f"exclude={shown!r} (on the command line, {name_flags('--exclude', shown)})"
+
+
+def name_flags(flag: str, names: Iterable[str]) -> str:
+    """Return an option that takes these names, quoted for a shell."""
+    return f"{flag} {shlex.quote(','.join(map(_as_csv, names)))}"
 
 
 def _as_csv(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"' if "," in name or name.startswith('"') else name
+    return (
+        '"' + name.replace('"', '""') + '"' if "," in name or name.startswith(('"', " ")) else name
+    )

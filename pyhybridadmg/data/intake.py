@@ -97,7 +97,7 @@ def load(
 
     ddof = 1
     if isinstance(data, Covariance):
-        data, n, ddof = data.matrix, data.n, data.ddof
+        n, ddof, data = data.n, data.ddof, data.matrix
         if n is None:
             raise DataError("A Covariance needs n, the number of rows that it was computed from.")
     source = Path(data).expanduser().absolute() if isinstance(data, str | os.PathLike) else None
@@ -253,7 +253,7 @@ def _refuse_missing(frame: pd.DataFrame, names: Sequence[str], rows: Floats) -> 
     if absent.any():
         first = place(frame, int(absent.any(axis=1).argmax()))
         raise DataError(
-            f"There are missing values in {listed(compress(names, absent.any(axis=0)))}: "
+            f"There are missing values in {listed(compress(names, absent.sum(axis=0)))}: "
             f"{absent.sum():,} in all, the first in {first}. "
             "missing='em' uses every observed value, and missing='drop' the complete rows."
         )

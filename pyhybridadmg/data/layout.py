@@ -213,7 +213,7 @@ def _footer(frame: pd.DataFrame) -> str | None:
     final = numbers.iloc[-1].to_numpy(float)
     if np.isfinite(final).sum() > 1 and len(frame) > 5:
         for j in np.flatnonzero(np.isfinite(final)):
-            column = numbers.iloc[:-1, j].to_numpy(float)
+            column = numbers.iloc[:-1, int(j)].to_numpy(float)
             if not np.isclose(np.nansum(column), final[j], rtol=1e-4, atol=0):
                 return None
         return "a row of totals" if final[np.isfinite(final)].any() else None

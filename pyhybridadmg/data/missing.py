@@ -15,6 +15,7 @@ is never less than the number of complete rows.
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -94,7 +95,7 @@ def estimate(names: Sequence[str], rows: Floats) -> Estimate:
 
 def _worth(gaps: _Gaps, covariance: Floats) -> Floats:
     """Return ``Σ w[i] w[j]`` for each pair, with infinity on the diagonal."""
-    precision, worth = np.linalg.inv(covariance), np.zeros_like(covariance)
+    precision, worth = np.asarray(np.linalg.inv(covariance), float), np.zeros_like(covariance)
     for start in range(0, len(gaps.values), _BLOCK):
         shares = _shares(gaps.starts[start : start + _BLOCK + 1], gaps.columns, precision)
         worth += shares.T @ shares
@@ -108,7 +109,7 @@ def _require_overlap(names: Sequence[str], present: Bools) -> Floats:
     for start in range(0, len(present), _BLOCK):
         block = present[start : start + _BLOCK].astype(np.float32)
         together += block.T @ block
-    if empty := [names[j] for j in np.flatnonzero(np.diag(together) < checks.MIN_ROWS)]:
+    if empty := list(compress(names, np.diag(together) < checks.MIN_ROWS)):
         raise DataError(
             f"There are no values, or fewer than {checks.MIN_ROWS}, in {listed(empty)}. "
             f"Use {leave_out(empty)}."
@@ -150,7 +151,7 @@ def _iterate(gaps: _Gaps, ridge: float) -> tuple[Floats, Floats, bool]:
         rough = _iterate(_Gaps(gaps.values[:few], gaps.starts[: few + 1], gaps.columns), ridge)
         mean, covariance = rough[:2] if rough[2] else (mean, covariance)
     for _ in range(_MAX_ITERATIONS):
-        precision = np.linalg.inv(covariance + ridge * np.eye(p))
+        precision = np.asarray(np.linalg.inv(covariance + ridge * np.eye(p)), float)
         if np.abs(precision).max() > 10 / checks.SINGULAR:
             break
         total, products = _expect(gaps, mean, precision)

@@ -19,6 +19,8 @@ RED: Final = "#b5412a"
 BLUE: Final = "#1767b0"
 ORANGE: Final = "#d98a00"
 GREY: Final = "#98a0a8"
+DASHED: Final = (4.0, 2.2)
+DOTTED: Final = (1.0, 1.8)
 
 NAME_SIZE: Final = 10.0
 SMALL_SIZE: Final = 7.5
@@ -35,7 +37,7 @@ class Pen(NamedTuple):
 
     colour: str = INK
     width: float = 1.0
-    dashed: bool = False
+    dashes: tuple[float, ...] = ()
 
 
 class KeyEntry(NamedTuple):
@@ -154,7 +156,7 @@ def _stroke(ax: Axes, strokes: Sequence[tuple[Floats, str, Pen]], scale: float) 
             lines,
             colors=[pen.colour for pen in pens],
             linewidths=[pen.width * scale for pen in pens],
-            linestyles=[(0, (3.5, 2.2)) if pen.dashed else "solid" for pen in pens],
+            linestyles=[(0, pen.dashes) if pen.dashes else "solid" for pen in pens],
             gid="edges",
         )
         ends = PolyCollection(

@@ -1,11 +1,14 @@
 """Writing a graph, a fit or a result for other programs."""
 
+from pathlib import Path
 from typing import cast, get_args
 
 import networkx as nx
 import pandas as pd
 
+from pyhybridadmg.api.result import Result
 from pyhybridadmg.data.files import FORMAT_VERSION, FilePath, to_json, write_file
+from pyhybridadmg.discovery.assessment import MARGIN
 from pyhybridadmg.display.endings import FORMATS, PICTURES, format_of
 from pyhybridadmg.display.formats import dot, lavaan, tables, tetrad
 from pyhybridadmg.display.subject import Subject
@@ -23,6 +26,7 @@ def export(thing: object, path: FilePath, format: str | None = None) -> None:
         By default the name's ending says which: ``"arrows"`` (.txt), ``"dagitty"``, ``"lavaan"``
         (.lav), ``"dot"``, ``"tetrad"``, ``"edges"`` (.csv), the matrices ``"ggm"``, ``"pag"`` and
         ``"cpdag"`` (.ggm.csv and so on), ``"json"``, ``"html"``, ``"svg"``, ``"pdf"`` or ``"png"``.
+        A result's JSON is the whole result, and its HTML is the report.
     """
     format = format or format_of(path)
     if format in PICTURES:
@@ -30,6 +34,10 @@ def export(thing: object, path: FilePath, format: str | None = None) -> None:
         from pyhybridadmg.display.plots import plot
 
         content = render(plot(thing), format)
+    elif format == "json" and isinstance(thing, Result):
+        from pyhybridadmg.display.saving import dumps
+
+        content = dumps(thing, Path(path).expanduser().parent).encode()
     else:
         # Excel reads a CSV file as UTF-8 only if it starts with a byte-order mark.
         text = to_text(thing, format)
@@ -38,7 +46,7 @@ def export(thing: object, path: FilePath, format: str | None = None) -> None:
 
 
 def to_text(thing: object, format: str) -> str:
-    """Return what `export` would write in a text format."""
+    """Return the text that `export` writes in a format; for JSON, that of the graph alone."""
     subject = Subject.of(thing)
     graph = subject.graph
     if format in get_args(Coding):
@@ -58,6 +66,12 @@ def to_text(thing: object, format: str) -> str:
             return tetrad.to_tetrad(graph)
         case "edges":
             return tables.edges_to_csv(edge_table(thing), graph.nodes)
+        case "html" if isinstance(thing, Result):
+            from pyhybridadmg.display.report import to_html
+
+            return to_html(thing)
+        case "html":
+            raise SettingError("Only a result of learn has a report.")
         case "json":
             record = {"type": type(graph).__name__, "nodes": graph.nodes, "edges": graph.edges}
             return to_json({"format_version": FORMAT_VERSION, **record}) + "\n"
@@ -67,8 +81,8 @@ def to_text(thing: object, format: str) -> str:
 def edge_table(thing: object) -> pd.DataFrame:
     """Return a row for each edge: left, arrow and right, then the estimates and class if known.
 
-    ``determined`` says that every equivalent graph has this edge, and ``could_be`` lists the
-    other types that the pair takes.
+    ``determined`` says that every equivalent graph has this edge and, for a result, every graph
+    within the margin too. ``could_be`` lists the pair's other types, with "none" for no edge.
     """
     subject = Subject.of(thing)
     edges = subject.graph.edges
@@ -78,10 +92,15 @@ def edge_table(thing: object) -> pd.DataFrame:
         estimates["standardized"] = subject.fit.estimates(standardized=True)["estimate"]
         table = table.merge(estimates, how="left", on=["left", "arrow", "right"])
         table.attrs = estimates.attrs
-    if subject.equivalents:
+    if subject.equivalents or subject.margins is not None:
         others = subject.alternatives()
         table["determined"] = [link not in others for link in edges]
         table["could_be"] = [" or ".join(others.get(link, ())) for link in edges]
+    if subject.margins is not None:
+        margins = [subject.margins[a, b] for a, _, b in edges]
+        table["adjacency_margin"] = [margin.adjacency for margin in margins]
+        table["type_margin"] = [margin.type for margin in margins]
+        table["determined"] = table["type_margin"] > MARGIN
     return table
 
 

@@ -70,7 +70,7 @@ def _parsed(source: Any, coding: Coding | None) -> Parsed:
     # Text that could only be one lone node is far more likely a mistyped path.
     is_text = isinstance(source, str) and re.search(r"[\n;{]|.~|->|<-|--|o-o", source)
     if is_text and not os.path.isfile(source):  # noqa: PTH113 (Path raises on long text)
-        return _from_text(source, coding)
+        return _from_text(str(source), coding)
     try:
         text, _ = decode(read_bytes(source, MAX_BYTES))
         named = [c for c in get_args(Coding) if f".{c}" in Path(source).suffixes[:-1]]

@@ -7,8 +7,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pyhybridadmg.data.files import FilePath
+from pyhybridadmg.discovery.assessment import NO_EDGE
 from pyhybridadmg.display.canvas import Picture, save
-from pyhybridadmg.display.drawing import BLUE, GREY, INK, ORANGE, RED, KeyEntry, Pen, Scene
+from pyhybridadmg.display.drawing import (
+    BLUE,
+    DASHED,
+    DOTTED,
+    GREY,
+    INK,
+    ORANGE,
+    RED,
+    KeyEntry,
+    Pen,
+    Scene,
+)
 from pyhybridadmg.display.geometry import Direction
 from pyhybridadmg.display.subject import Subject
 from pyhybridadmg.errors import SettingError
@@ -33,8 +45,8 @@ def plot(
     Parameters
     ----------
     thing
-        A graph, a `Fit`, an `EquivalenceClass` or a result. Where there is a class, the edges
-        that the data do not determine are dashed.
+        A graph, a `Fit`, an `EquivalenceClass` or a result. An edge is dashed if the data do not
+        determine its type, and dotted if they do not determine that it is there.
     path
         An SVG, PDF or PNG file to write.
     weights
@@ -53,12 +65,18 @@ def plot(
     values = subject.weights(standardized=weights != "raw") if weights else {}
     style = "{:.3g}" if weights == "raw" else "{:.2f}"
     labels = {e: style.format(values[e]).replace("-", "−") for e in graph.edges if e in values}
-    pens = {e: Pen(RED if e.arrow == "<->" else INK, dashed=e in undetermined) for e in graph.edges}
+    pens = {
+        e: Pen(RED if e.arrow == "<->" else INK, dashes=_dashes(undetermined.get(e)))
+        for e in graph.edges
+    }
     entries = []
     if subject.fit and graph.bidirected_edges:
         entries.append(KeyEntry("hidden common cause", "<->", Pen(RED)))
-    if undetermined:
-        entries.append(KeyEntry("type not determined by the data", "--", Pen(dashed=True)))
+    for dashes, claim in ((DASHED, "type"), (DOTTED, "presence")):
+        if any(pen.dashes == dashes for pen in pens.values()):
+            entries.append(
+                KeyEntry(f"{claim} not determined by the data", "--", Pen(dashes=dashes))
+            )
     if labels:
         entries.append(
             KeyEntry(f"numbers: {'raw' if weights == 'raw' else 'standardized'} estimates")
@@ -92,19 +110,25 @@ def plot_difference(
         KeyEntry("another type in the other", "--", changed),
         KeyEntry("only in this one", "--", only),
     ]
+    if any(subject.alternatives() for subject in subjects):
+        key.append(KeyEntry("not determined by the data", "--", Pen(dashes=DASHED)))
     scene = Scene(graphs, {}, direction, key, titles)
     picture = Picture(figsize=((2 * scene.width + 24) / 72, scene.height / 72))
     share = scene.width / (2 * scene.width + 24)
     for side, (subject, other) in enumerate(zip(subjects, graphs[::-1], strict=True)):
-        theirs, dashed = _by_marks(other), subject.alternatives()
+        theirs, undetermined = _by_marks(other), subject.alternatives()
         pairs = {frozenset((link.left, link.right)) for link in other.edges}
         pens = {}
         for ends, link in _by_marks(subject.graph).items():
             pen = same if ends in theirs else changed if {link.left, link.right} in pairs else only
-            pens[link] = pen._replace(dashed=link in dashed)
+            pens[link] = pen._replace(dashes=_dashes(undetermined.get(link)))
         ax = picture.add_axes((side * (1 - share), 0, share, 1))
         scene.draw(ax, subject.graph, pens, titles[side])
     return _finished(ax, path, subjects)
+
+
+def _dashes(alternatives: Sequence[str] | None) -> tuple[float, ...]:
+    return () if not alternatives else DOTTED if NO_EDGE in alternatives else DASHED
 
 
 def _by_marks(graph: Graph) -> Mapping[frozenset[tuple[str, int]], Link]:

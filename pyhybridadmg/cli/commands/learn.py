@@ -7,9 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pyhybridadmg.cli.options import INPUT, data_options, echo_json, json_option
+from pyhybridadmg.cli.options import (
+    INPUT,
+    OUTPUT,
+    data_options,
+    echo_json,
+    export_options,
+    json_option,
+    write_exports,
+)
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from pyhybridadmg.data.dataset import Dataset
 
 
@@ -39,9 +49,21 @@ def _penalty(_: click.Context, __: click.Parameter, value: str) -> str | float:
 @click.option("--restarts", type=int, help="The random restarts of --method greedy.")
 @click.option("--bootstrap", "replicates", type=int, metavar="N", help="Repeat on N resamples.")
 @click.option("--effects", is_flag=True, help="Also give the total effects, with their ranges.")
+@export_options
+@click.option("--report", type=OUTPUT, help="Write one self-contained HTML page.")
+@click.option(
+    "--save", type=OUTPUT, help="Write the whole result as JSON, to load or export later."
+)
 @json_option
 def learn(
-    data: Dataset, replicates: int | None, effects: bool, as_json: bool, **given: Any
+    data: Dataset,
+    replicates: int | None,
+    effects: bool,
+    exports: list[Path],
+    report: Path | None,
+    save: Path | None,
+    as_json: bool,
+    **given: Any,
 ) -> None:
     """Find the best graph for DATA, and say which of its edges the data determine."""
     from pyhybridadmg.api.learn import learn as learn_graph
@@ -55,7 +77,15 @@ def learn(
         from pyhybridadmg.evaluation.bootstrap import bootstrap
 
         result = replace(result, bootstrap=bootstrap(data, replicates=replicates, **options))
-    if as_json:
-        echo_json(result.to_dict() | ({"effects": result.effects().to_dict()} if effects else {}))
-    else:
-        click.echo(f"{result}\n\n{result.effects()}" if effects else result)
+    try:
+        if as_json:
+            more = {"effects": result.effects().to_dict()} if effects else {}
+            echo_json(result.to_dict() | more)
+        else:
+            click.echo(f"{result}\n\n{result.effects()}" if effects else result)
+    finally:  # A closed pipe must not cost the files.
+        if save:
+            result.save(save)
+        if report:
+            result.report(report)
+        write_exports(result, exports)

@@ -42,7 +42,7 @@ def to_lavaan(graph: Graph, starts: Mapping[Link, float]) -> str:
         else:
             covariances[link.left].append(term(link, link.right))
     # Unless told not to, sem() correlates the nodes with no causes, and those with no effects.
-    roots, leaves = ~graph.directed.any(axis=0), ~graph.directed.any(axis=1)
+    roots, leaves = graph.directed.sum(axis=0) == 0, graph.directed.sum(axis=1) == 0
     fixed = (roots[:, None] & roots | leaves[:, None] & leaves) & ~graph.bidirected
     for a, b in zip(*fixed.nonzero(), strict=True):
         if a < b:

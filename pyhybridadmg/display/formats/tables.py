@@ -72,7 +72,8 @@ def parse(text: str, coding: codings.Coding | None) -> Parsed | None:
 
 def _edges(header: list[str], body: Grid, left: str, right: str) -> Parsed:
     named = {word: arrow for arrow, word in _WORDS.items()} | {"": "->"}
-    nodes, links = [], []
+    nodes: list[str] = []
+    links = []
     for cells in body:
         shifted = len(cells) > len(header) and cells[-1]  # By write.table's row names.
         row = dict(zip(header, cells[1:] if shifted else cells, strict=False))
