@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from pyhybridadmg.errors import GraphError
+from pyhybridadmg.graphs.outputs import Outputs
 from pyhybridadmg.graphs.text import quote
 from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.sem.information import Information
@@ -38,7 +39,7 @@ _ARROWS = np.array(["->", "<->", "--"])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(Outputs):
     """The maximum likelihood fit of a graph. `fit` and `learn` make one.
 
     Matrices are labelled and on the data's own scale. Inference is computed on first use.

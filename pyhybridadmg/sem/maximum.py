@@ -19,7 +19,7 @@ _SAME = 1e-9
 _LARGE_SAMPLE = 500
 _PLAIN_ROUNDS = 20
 _RANDOM_STARTS = 6
-_CRAWLING = 60
+_CRAWLING = 30
 """A fit that takes more sweeps is checked by Newton's method, as small gains then prove little."""
 _PATIENCE = 1_000
 _SWEEPS_PER_STEP = 20
@@ -49,7 +49,7 @@ def maximise(
         return first
     has_bow = (directed & bidirected).any()
     if n >= _LARGE_SAMPLE and first.converged and not has_bow:
-        df = math.comb(p, 2) - _edges(directed, bidirected)
+        df = math.comb(p, 2) - count_edges(directed, bidirected)
         if n * (first.misfit - saturated_misfit(correlation)) < df + 3 * math.sqrt(2 * df):
             return first
     consistent = instrumental_start(*problem) if has_bow else None
@@ -76,7 +76,7 @@ def climb(
 ) -> Estimate:
     """Run `ricf` from one start, and finish by Newton's method if it crawls."""
     problem = correlation, directed, bidirected
-    if len(correlation) + _edges(directed, bidirected) > _NEWTON_PARAMETERS:
+    if len(correlation) + count_edges(directed, bidirected) > _NEWTON_PARAMETERS:
         return ricf(*problem, start=start, max_iter=max_iter, tol=tol)
     estimate = ricf(*problem, start=start, max_iter=min(max_iter, _PATIENCE), tol=tol)
     steps = (max_iter - estimate.sweeps) // _SWEEPS_PER_STEP
@@ -90,5 +90,6 @@ def saturated_misfit(correlation: Floats) -> float:
     return float(np.linalg.slogdet(correlation)[1] + len(correlation))
 
 
-def _edges(directed: Bools, bidirected: Bools) -> int:
+def count_edges(directed: Bools, bidirected: Bools) -> int:
+    """Return the number of edges in a graph's two matrices."""
     return int(np.count_nonzero(directed) + np.count_nonzero(bidirected) // 2)

@@ -8,10 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pyhybridadmg.cli.options import INPUT, Command, data_options, echo_json, json_option
+from pyhybridadmg.cli.options import (
+    INPUT,
+    Command,
+    data_options,
+    echo_json,
+    export_options,
+    json_option,
+    write_exports,
+)
 from pyhybridadmg.errors import GraphError
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from pyhybridadmg.data.dataset import Dataset
     from pyhybridadmg.graphs.base import Graph
     from pyhybridadmg.graphs.codings import Coding
@@ -57,8 +67,15 @@ def _graph_first(command: Command) -> Command:
 @click.option("--max-iter", type=int, help="The most sweeps from one start.  [default: 5000]")
 @click.option("--tol", type=float, help="The tolerance on deviance / n.  [default: 1e-13]")
 @json_option
+@export_options
 def fit(
-    data: Dataset, graph: Graph, level: float, effects: bool, as_json: bool, **options: Any
+    data: Dataset,
+    graph: Graph,
+    level: float,
+    effects: bool,
+    as_json: bool,
+    exports: list[Path],
+    **options: Any,
 ) -> None:
     """Fit a given graph to DATA by maximum likelihood.
 
@@ -69,17 +86,10 @@ def fit(
 
     fitted = fit_graph(graph, data, **{k: v for k, v in options.items() if v is not None})
     totals = fitted.effects(level=level) if effects else None
-    if not as_json:
-        click.echo(fitted.summary(level=level) + ("" if totals is None else f"\n\n{totals}"))
-        return
-    echo_json(
-        {
-            "nodes": graph.nodes,
-            "directed_edges": graph.directed_edges,
-            "bidirected_edges": graph.bidirected_edges,
-            "undirected_edges": graph.undirected_edges,
-            **fitted.to_dict(level=level),
-            **({} if totals is None else {"effects": totals.to_dict()}),
-            "notes": data.notes,
-        }
-    )
+    if as_json:
+        edges = ("nodes", "directed_edges", "bidirected_edges", "undirected_edges")
+        record = {name: getattr(graph, name) for name in edges} | fitted.to_dict(level=level)
+        echo_json(record | {"effects": totals and totals.to_dict(), "notes": data.notes})
+    else:
+        click.echo(fitted.summary(level=level) + (f"\n\n{totals}" if totals else ""))
+    write_exports(fitted, exports)

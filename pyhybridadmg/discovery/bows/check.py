@@ -1,6 +1,8 @@
 """The bow check: which graphs to look near, and how much better a bow must score."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
@@ -15,14 +17,13 @@ from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class
 from pyhybridadmg.sem.fit import Fit
 from pyhybridadmg.sem.identification import is_identified
-from pyhybridadmg.sem.ricf import ricf
+from pyhybridadmg.sem.maximum import climb
 
-MARGIN = 2.0
-"""How much better a graph with a bow must score to be reported."""
+_FEW_EDGES = 5
+_CLOSER_FIT = 4.0
 _REARRANGED = 6
 _NEAR = 1
 _DESCENTS = 2
-_REACH = 1.0
 _TIE = 0.05
 
 
@@ -63,39 +64,52 @@ def find_bow(
         for base in bases
         if base.score < winner.score + penalty + _TIE
         for point in search.with_a_bow(base)
-        if point.score < winner.score + _REACH * penalty and abs(point.score - winner.score) > _TIE
+        if point.score < winner.score + penalty and abs(point.score - winner.score) > _TIE
     ]
     found = []
-    for seed in _best_at_each_bow(seeds)[:_DESCENTS]:
+    for seed in _best_at_each(seeds, frozenset)[:_DESCENTS]:
         point = search.descend(seed, seed.bow)
-        if point.score < winner.score - MARGIN and is_identified(*point.edges):
+        if _beats(point, winner):
             # What a bow-free graph can gain at the same two nodes is no evidence of a bow.
-            bar = search.best_without_bow(winner, point) - MARGIN
-            if point.score < bar:
-                pair = [point, *search.reversed(point)]
-                found += [each for each in pair if each.score < bar and is_identified(*each.edges)]
+            rival = search.best_without_bow(winner, point)
+            if _beats(point, rival):
+                found += [point, *(each for each in search.reversed(point) if _beats(each, rival))]
     if not found:
         return None
-    first, *rest = (_report(fit, search, winner, point) for point in _best_at_each_bow(found))
-    return Bow(first.fit, first.gain, fit, tuple(rest))
+    bows = [_report(fit, search, winner, point) for point in _best_at_each(found, tuple)]
+    first = min((bow for bow in bows if bow.gain > bows[0].gain - _TIE), key=_vagueness)
+    return replace(first, alternatives=tuple(bow for bow in bows if bow is not first))
 
 
-def _best_at_each_bow(points: list[Point]) -> list[Point]:
-    """Sort by score. Of graphs that tie, the one that needs the weakest confounding comes first."""
-    lowest = min((point.score for point in points), default=0.0)
+def _beats(point: Point, rival: Point) -> bool:
+    """Say whether a graph with a bow is identified, and better by more than luck would explain.
 
-    def rank(point: Point) -> tuple[float, float]:
-        (a, b), errors = point.bow, point.estimate.errors
-        return max(point.score, lowest + _TIE), errors[a, b] ** 2 / (errors[a, a] * errors[b, b])
+    Each edge is a place where chance may favour a bow, so the margin grows with their number, as
+    in extended BIC. Chance gives a closer fit much more often than it makes an edge needless.
+    """
+    margin = max(_TIE, 2 * math.log(max(rival.size / _FEW_EDGES, 1)))
+    if point.size >= rival.size:
+        margin += min(2 * margin, _CLOSER_FIT)
+    return point.score < rival.score - margin and is_identified(*point.edges)
 
-    best: dict[tuple[int, int], Point] = {}
-    for point in sorted(points, key=rank):
-        best.setdefault(point.bow, point)
+
+def _best_at_each(points: list[Point], place: Callable[[tuple[int, int]], object]) -> list[Point]:
+    """Return the best graph at each place for a bow, best first."""
+    best: dict[object, Point] = {}
+    for point in sorted(points, key=lambda point: point.score):
+        best.setdefault(place(point.bow), point)
     return list(best.values())
 
 
+def _vagueness(bow: Bow) -> float:
+    """Return the effect's standard error without units. Strong instruments make it small."""
+    cause, effect = map(bow.graph.index, bow.graph.bows[0])
+    return float(np.nan_to_num(bow.fit.information.effect_errors(cause)[effect], nan=math.inf))
+
+
 def _report(rival: Fit, search: Search, winner: Point, point: Point) -> Bow:
-    estimate = ricf(rival.data.correlation, *point.edges, start=point.estimate[:2])
+    point = search.with_fewer_confounders(point, _TIE)
+    estimate = climb(rival.data.correlation, *point.edges, start=point.estimate[:2])
     graph = ADMG.from_matrices(rival.graph.nodes, *point.edges)
     gain = winner.score - search.point(point.edges, estimate).score
     return Bow(Fit(graph, rival.data, estimate, searched=True), gain, rival)
@@ -105,20 +119,24 @@ def _rearranged(graph: Graph, members: EquivalenceClass) -> Iterator[Bools]:
     """Yield versions of a graph in which the two ends of an edge have like edges from others.
 
     That is the form in which a bow-free graph's imitation of a bow can be seen. The class may hold
-    it when the graph itself does not.
+    it when the graph itself does not. A bow's two edges can also nearly cancel, so a pair with no
+    edge is given one if it shares most of its neighbours.
     """
     edges, order = _edges(graph), [members.representative.index(name) for name in graph.nodes]
     directed, bidirected = (
         each[order][:, order] for each in (members.directed, members.bidirected)
     )
-    either = (directed | bidirected).astype(np.float32)
-    shared = (either.T @ either > 1) & (either + either.T > 0)
-    for pair in np.argwhere(np.triu(shared)):
+    heads = (directed | bidirected).astype(np.float32)
+    shared, counts = heads.T @ heads, heads.sum(axis=0)
+    alike = (shared > 1) & (graph.adjacent | (3 * shared > counts + counts[:, None]))
+    for pair in np.argwhere(np.triu(alike, 1)):
         causes = directed[:, pair].all(axis=1)
         spouses = bidirected[:, pair].all(axis=1) & ~causes
-        others = np.flatnonzero(causes | spouses)
-        if len(others) > 1 and not edges[:, others[:, None], pair].all(axis=2).any(axis=0).all():
+        others, joined = np.flatnonzero(causes | spouses), graph.adjacent[*pair]
+        in_form = edges[:, others[:, None], pair].all(axis=2).any(axis=0).all()
+        if len(others) > 1 and not (joined and in_form):
             changed = edges.copy()
+            changed[1, pair, pair[::-1]] |= not joined
             for end in pair:
                 changed[0, end, others] = False
                 changed[:, others, end] = causes[others], spouses[others]

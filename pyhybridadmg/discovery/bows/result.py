@@ -66,7 +66,7 @@ class Bow:
 
     @property
     def fits(self) -> tuple[Fit, ...]:
-        """This fit, then those of the alternatives."""
+        """The fit with this bow, then those of the alternatives."""
         return self.fit, *(other.fit for other in self.alternatives)
 
     def to_dict(self) -> dict[str, Any]:

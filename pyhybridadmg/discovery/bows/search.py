@@ -1,6 +1,7 @@
 """A local search among graphs with one bow."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,12 @@ from pyhybridadmg.arrays import Bools, Floats
 from pyhybridadmg.discovery.bows.pricing import Prices
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.reach import topological_order
+from pyhybridadmg.sem.identification import instrumental_start, is_identified
 from pyhybridadmg.sem.information import COVARIANCE, WEIGHT, Information, Parameters
+from pyhybridadmg.sem.maximum import count_edges
 from pyhybridadmg.sem.ricf import Estimate, ricf
+
+_score = attrgetter("score")
 
 _SWEEPS = 60
 _GAIN = 0.01
@@ -25,8 +30,10 @@ class Point(NamedTuple):
     edges: Bools
     """The directed and the bidirected edges, stacked, so that `Parameters` index it."""
     estimate: Estimate
+    size: int
+    """The number of edges."""
     score: float
-    """``n · misfit + penalty · edges``."""
+    """``n · misfit + penalty · size``."""
 
     @property
     def bow(self) -> tuple[int, int]:
@@ -48,8 +55,8 @@ class Search:
 
     def point(self, edges: Bools, estimate: Estimate) -> Point:
         """Score a graph that is already fitted."""
-        count = np.count_nonzero(edges[WEIGHT]) + np.count_nonzero(edges[COVARIANCE]) // 2
-        return Point(edges, estimate, float(self._n * estimate.misfit + self._penalty * count))
+        size = count_edges(*edges)
+        return Point(edges, estimate, size, self._n * estimate.misfit + self._penalty * size)
 
     def fitted(self, edges: Bools, weights: Floats | None = None) -> Point:
         """Fit a graph closely enough to compare scores, from `weights` or the closed form."""
@@ -59,8 +66,8 @@ class Search:
             if weights is not None:
                 unmixing = np.eye(len(weights)) - weights * edges[WEIGHT]
                 start = weights, unmixing.T @ self._correlation @ unmixing
-            limits = {"max_iter": _SWEEPS, "tol": _GAIN / self._n}
-            estimate = ricf(self._correlation, *edges, start=start, **limits)
+            tol = _GAIN / self._n
+            estimate = ricf(self._correlation, *edges, start=start, max_iter=_SWEEPS, tol=tol)
             self._seen[key] = self.point(edges, estimate)
         return self._seen[key]
 
@@ -83,21 +90,21 @@ class Search:
         bows = np.count_nonzero(point.edges.all(axis=0))
         for _ in range(_STEPS):
             moved = self._moves(point, touching & ~point.edges, bows)
-            best = min([point, *moved], key=lambda each: each.score)
+            best = min([point, *moved], key=_score)
             if best.score > point.score - _GAIN:
                 break
             point = best
         return point
 
-    def best_without_bow(self, winner: Point, point: Point) -> float:
-        """Return the best score of descents from `winner` and from `point` with its bow undone."""
+    def best_without_bow(self, winner: Point, point: Point) -> Point:
+        """Return the best of descents from `winner` and from `point` with its bow undone."""
         cause, effect = point.bow
         starts = [winner]
         for kind in (WEIGHT, COVARIANCE):
-            edges = _without(point.edges, Parameters(*np.array([[kind], [cause], [effect]])))
+            edges = _without(point.edges, _edge(kind, cause, effect))
             if self.is_legal(edges, 0):
                 starts.append(self.fitted(edges))
-        return min(self.descend(start, point.bow).score for start in starts)
+        return min((self.descend(start, point.bow) for start in starts), key=_score)
 
     def reversed(self, point: Point) -> Iterator[Point]:
         """Yield the graph that solves the effect's equation for the cause, if it is legal.
@@ -118,6 +125,17 @@ class Search:
             weights[effect, cause] = 1 / slope
             yield self.fitted(edges, weights)
 
+    def with_fewer_confounders(self, point: Point, tie: float) -> Point:
+        """Make each other ``<->`` at the bow's cause a directed edge into it, if that ties."""
+        (cause, effect), ceiling = point.bow, point.score + tie
+        for spouse in np.flatnonzero(point.edges[COVARIANCE, cause]):
+            edges = _without(point.edges, _edge(COVARIANCE, spouse, cause))
+            edges[WEIGHT, spouse, cause] = True
+            if spouse != effect and self.is_legal(edges, 1) and is_identified(*edges):
+                other = self.fitted(edges, instrumental_start(self._correlation, *edges)[0])
+                point = other if other.score < ceiling else point
+        return point
+
     def _moves(self, point: Point, additions: Bools, bows: int) -> Iterator[Point]:
         """Yield refits of the moves that promise most and leave this many bows."""
         if not np.isfinite(point.score) or not point.edges.any():
@@ -135,6 +153,10 @@ class Search:
                 yield self.fitted(edges, move.weights)
                 if not (tries := tries - 1):
                     return
+
+
+def _edge(kind: int, left: int, right: int) -> Parameters:
+    return Parameters(*np.array([[kind], [left], [right]]))
 
 
 def _without(edges: Bools, dropped: Parameters) -> Bools:
