@@ -112,8 +112,8 @@ def export_options(command: Command) -> Command:
         "--export",
         type=EXPORT,
         multiple=True,
-        help="Write the graph as .dagitty, .lav, .dot, .tetrad, .json, .txt (arrows), .csv (edges), "
-        "or a matrix: .ggm.csv, .pag.csv or .cpdag.csv. It can be repeated.",
+        help="Write the graph as .dagitty, .lav, .dot, .tetrad, .json, .txt (arrows), .csv "
+        "(edges), or a matrix: .ggm.csv, .pag.csv or .cpdag.csv. It can be repeated.",
     )
     @functools.wraps(command)
     def with_exports(plot: Path | None, export: tuple[Path, ...], **options: Any) -> None:

@@ -92,6 +92,12 @@ def find_layout(grid: Grid) -> Layout:
         notes.append(f"Took the numbers on line {header + 1} as the names of the columns.")
     else:
         start = min(i for i, row in rows.items() if i >= first or not any(map(is_word, row)))
+        if start - 1 in rows and not rows[start - 1][0].startswith("#"):
+            raise DataError(
+                f"Line {start} should name the {filled} columns, but it is "
+                f"{' '.join(filter(None, rows[start - 1]))[:60]!r}. Give each column a name of its "
+                "own, with the separator that the rows have."
+            )
         notes = ["Found no header, so the columns are named X1, X2 and so on."]
         names = [f"X{j + 1}" for j in range(max(map(len, tail)))]
         return Layout(names, start, notes + _skipped([i for i in rows if i < start], grid))
@@ -145,8 +151,15 @@ def without_row_names(table: Table) -> Table:
         table.labels, frame, names = labels, frame.iloc[:, 1:], names[1:]
     elif len(frame) == len(names) and not isinstance(frame.index, pd.RangeIndex):
         table.labels = [str(label) for label in frame.index.tolist()]
-    for j, name in enumerate(names):
-        if not name:
+    for j in reversed([j for j, name in enumerate(names) if not name]):
+        column = frame.iloc[:, j]
+        if column.dtype.kind == "i" and (np.diff(column) == 1).all():
+            table.notes.append(
+                f"Column {j + 1} has no name and numbers the rows, so it is not a variable."
+            )
+            del names[j]
+            frame = frame.take(np.delete(np.arange(frame.shape[1]), j), axis=1)
+        else:
             names[j] = f"X{j + 1}"
             table.notes.append(f"Column {j + 1} has no name, so it is called {names[j]}.")
     table.frame, table.names = frame, names
@@ -161,6 +174,8 @@ def _aligned(header: list[str], body: Grid) -> list[str]:
     widths = Counter(len(row) for row in body)
     common = widths.most_common(1)[0][0] if body else len(header)
     width = max(widths) if len(widths) == len(body) > 1 else common
+    if len(names) == width + 1 and names[0] == "#":  # As numpy.savetxt writes it.
+        return names[1:]
     if any(len(row) > len(names) and row[len(names)] for row in body) and width == len(names) + 1:
         labels = [row[0] for row in body]
         counts = all(map(str.isdecimal, labels)) and (
@@ -181,22 +196,23 @@ def _aligned(header: list[str], body: Grid) -> list[str]:
 
 def _is_header(row: list[str], body: Grid, numeric: set[int]) -> bool:
     """Say whether a first row of numbers is too unlike the rest to be an observation."""
-    cells = {j: row[j] for j in sorted(numeric) if j < len(row) and is_number(row[j])}
-    below = {j: [r[j] for r in body if j < len(r) and is_number(r[j])] for j in cells}
-    if len(set(cells.values())) < len(cells) or not all(below.values()):
-        return False
     if any(is_word(row[j]) for j in numeric if j < len(row)):
         return True
-    if all(map(str.isdecimal, cells.values())):
-        counts = len(cells) > 2 and all(int(b) == int(a) + 1 for a, b in pairwise(cells.values()))
-        rest = [cell for column in below.values() for cell in column]
-        if counts or sum("." in cell or "," in cell for cell in rest) > 0.9 * len(rest):
-            return True
-    for j, cell in cells.items():
-        value, *others = pd.to_numeric([c.replace(",", ".") for c in [cell, *below[j]]], "coerce")
-        if len(others) < 10 or not abs(value - np.median(others)) > 2 * np.ptp(others):
-            return False
-    return True
+    columns = sorted(numeric)
+    cells = [
+        r[j].replace(",", ".") if j < len(r) else "" for r in [row, *body[:50]] for j in columns
+    ]
+    values = np.asarray(pd.to_numeric(cells, errors="coerce"), dtype=float)
+    first, rest = np.split(values.reshape(-1, len(columns)), [1])
+    named = ~np.isnan(first[0]) & ~np.isnan(rest).all(axis=0)
+    first, rest = first[0, named], rest[:, named]
+    if not 0 < len(set(first)) == len(first):
+        return False
+    counts = len(first) > 2 and (np.diff(first) == 1).all()
+    if not (first % 1).any() and (counts or np.mean(rest[~np.isnan(rest)] % 1 != 0) > 0.9):
+        return True
+    low, high = np.nanmin(rest, axis=0), np.nanmax(rest, axis=0)
+    return len(rest) >= 10 and bool((np.abs(first - (low + high) / 2) > 2 * (high - low)).all())
 
 
 def _footer(frame: pd.DataFrame) -> str | None:

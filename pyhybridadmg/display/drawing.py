@@ -49,7 +49,7 @@ class KeyEntry(NamedTuple):
 
 
 class Scene:
-    """One layout, on which each of several graphs can be drawn with its nodes in the same places."""
+    """One layout, on which several graphs can be drawn with their nodes in the same places."""
 
     def __init__(
         self,

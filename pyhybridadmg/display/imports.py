@@ -50,6 +50,8 @@ def read_graph(
     ADMG.parse('a <-> b; b -> c')
     """
     parsed = _parsed(source, coding)
+    if not parsed.nodes:
+        raise GraphError("The graph is empty: it has no nodes.")
     if kind := kind or _KINDS.get(parsed.kind or ""):
         return kind(parsed.nodes, parsed.links)
     used = {link.arrow for link in parsed.links}
@@ -81,8 +83,6 @@ def _parsed(source: Any, coding: Coding | None) -> Parsed:
 
 def _from_text(text: str, coding: Coding | None) -> Parsed:
     text = re.sub(r"(?m)^```\w*\s*$", "", re.sub(r"\r\n?", "\n", text)).strip() + "\n"
-    if not text.strip():
-        raise GraphError("The graph is empty: it has no nodes.")
     try:
         if text.startswith("{"):
             return _from_record(json.loads(text))

@@ -16,7 +16,7 @@ class Outputs:
     """A base for graphs, and for results with a ``graph``. The work is done in `display`."""
 
     def plot(self, path: FilePath | None = None, **options: Any) -> Figure:
-        """Draw the graph, and write it if given an SVG, PDF or PNG path. See `pyhybridadmg.plot`."""
+        """Draw the graph, and write it if given a path. See `pyhybridadmg.plot`."""
         from pyhybridadmg.display.plots import plot
 
         return plot(self, path, **options)

@@ -66,6 +66,10 @@ SAVED = {
     "footnote": lambda f: csv(f) + "\nSource: the clinic,,,\n",
     "labelled total": lambda f: csv(pd.concat([f, f.mean().to_frame("Mean").T]), index=True),
     "bare total": lambda f: csv(pd.concat([f, f.sum().to_frame().T.round(2)])),
+    "numpy.savetxt": lambda f: "# " + csv(f, sep=" "),
+    "row numbers last": lambda f: (
+        csv(f.assign(**{"": range(60)}).assign(x=1)).replace(",x", ",").replace(",1\n", ",\n")
+    ),
     "code fence": lambda f: f"```csv\n{csv(f)}```\n",
 }
 
@@ -110,7 +114,8 @@ def test_what_r_writes(frame, tmp_path):
         saveRDS(d, "rows4.rds"); saveRDS(as.matrix(d), "rows5.rds"); save(d, file = "rows6.RData")
         write.csv(s, "cov1.csv"); write.table(s, "cov2.txt"); saveRDS(s, "cov3.rds")
         write.csv2(t, "cov4.csv"); save(d, s, file = "both.rda")
-        d$age[3] <- NA; d$count <- c(NA, 1:59 %% 7L); d$site <- factor(1:2); saveRDS(d, "odd.rds")"""
+        d$age[3] <- NA; d$count <- c(NA, 1:59 %% 7L)
+        d$site <- factor(1:2); saveRDS(d, "odd.rds")"""
     subprocess.run(["Rscript", "-e", script], cwd=tmp_path, check=True)
     assert len(list(tmp_path.glob("rows*"))) + len(list(tmp_path.glob("cov*"))) == 10
     for path in tmp_path.glob("rows*"):
@@ -141,7 +146,11 @@ def test_a_first_row_of_numbers_is_a_header_only_if_it_is_unlike_the_rest(frame)
             load(io.StringIO(csv(rows, header=False))),
             rows.set_axis(["X1", "X2", "X3", "X4"], axis=1),
         )
-        for names in (["0", "1", "2", "3"], ["91990", "91995", "92000", "99999"]):
+        for names in (
+            ["0", "1", "2", "3"],
+            ["2.0", "3.0", "4.0", "5.0"],
+            ["91990", "91995", "92000", "99999"],
+        ):
             assert_holds(load(io.StringIO(csv(rows, header=names))), rows.set_axis(names, axis=1))
 
 
@@ -172,6 +181,7 @@ def test_an_ambiguous_mark_is_not_guessed(frame):
         (lambda t: inserted(t, 1, "1,2,inf,4"), r"'pay' is infinite in row 1 \(line 2\)"),
         (lambda t: t.replace("age,", "", 1), "3 names, but the rows have 4 cells"),
         (lambda t: t.replace("age,", "bp,", 1), "More than one column is named 'bp'"),
+        (lambda t: t.replace(",", ";", 3), "Line 1 should name the 4 columns"),
         (lambda t: t.splitlines()[0], "has 0 rows"),
         (lambda t: "", "empty"),
         (lambda t: "\0\1\2" + t, "not text"),

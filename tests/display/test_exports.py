@@ -123,7 +123,8 @@ def test_graphviz_reads_the_dot(odd_graph):
         ),
         ("# A model\ny + z ~ 1 + b1*a +\n  0*w; y ~~ z\nd := b1*2", "a -> y; a -> z; y <-> z; w"),
         (
-            "Graph Nodes:\na,b,c\n\nGraph Edges:\n1. a --> b dd nl\n2. c <-- b\n\nGraph Attributes:\nBIC: 1",
+            "Graph Nodes:\na,b,c\n\nGraph Edges:\n1. a --> b dd nl\n2. c <-- b\n\n"
+            "Graph Attributes:\nBIC: 1",
             "a -> b -> c",
         ),
         ('"","from","to"\n"1","a","b"\n', "a -> b"),
@@ -167,6 +168,8 @@ def test_a_matrix_of_ones_needs_its_coding(tmp_path):
         ("from,type,to\na,causes,b\n", "no type of edge"),
         ("x,y\n1.5,2\n3,4\n5,6\n", "Found no graph"),
         ("a -> b -> c -> a", "cycle"),
+        ("from,to\n", "empty"),
+        ("ggm,a,b\nb,0,1\nc,0,0\n", "the same names"),
         (7, "Expected a graph"),
     ],
 )
@@ -216,7 +219,8 @@ def test_dagitty_reads_the_export_and_we_read_its_own(odd_graph, tmp_path):
     script = """for (i in 2:0) {
         g <- dagitty(paste(readLines(paste0(i, ".dagitty")), collapse = "\\n"))
         cat(g, file = paste0(i, ".back")) }
-        writeLines(c(names(g), dseparated(g, "Âge (ans)", "NA", c()), dseparated(g, "Âge (ans)", "<b>chol</b>", "a->b; c")))"""
+        writeLines(c(names(g), dseparated(g, "Âge (ans)", "NA", c()),
+            dseparated(g, "Âge (ans)", "<b>chol</b>", "a->b; c")))"""
     *names, apart, given_collider = run_r("dagitty", script, tmp_path)
     assert (sorted(names), apart, given_collider) == (sorted(odd_graph.nodes), "TRUE", "FALSE")
     assert [read_graph(tmp_path / f"{i}.back") for i in range(3)] == graphs
@@ -233,7 +237,8 @@ def test_lavaan_finds_our_likelihood(odd_graph, tmp_path):
         fits.append(ha.fit(graph, tmp_path / f"{i}.csv"))
         graph.export(tmp_path / f"{i}.lav")
         export(fits[-1], tmp_path / f"{i}.started.lav")
-    script = """for (i in 0:2) for (end in c(".lav", ".started.lav")) for (f in c("sem", "lavaan")) {
+    script = """for (i in 0:2) for (end in c(".lav", ".started.lav"))
+      for (f in c("sem", "lavaan")) {
         model <- paste(readLines(paste0(i, end)), collapse = "\\n")
         fit <- do.call(f, list(model, data = read.csv(paste0(i, ".csv"))))
         cat(sprintf("%.8f", logLik(fit)), fitMeasures(fit, "df"), "\\n") }"""

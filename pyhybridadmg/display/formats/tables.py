@@ -8,7 +8,7 @@ from typing import Final, cast, get_args
 
 import pandas as pd
 
-from pyhybridadmg.data.cells import is_word
+from pyhybridadmg.data.cells import is_number, is_word
 from pyhybridadmg.data.layout import Grid
 from pyhybridadmg.data.reading import split_cells
 from pyhybridadmg.display.formats import Parsed
@@ -59,14 +59,18 @@ def parse(text: str, coding: codings.Coding | None) -> Parsed | None:
     for separator in ",;\t ":
         rows = [row for row in split_cells(lines, separator)[0] if any(row)]
         rows = [[re.sub(f"^'(?={_RISKY})", "", cell) for cell in row] for row in rows]
+        for row in rows:
+            while not row[-1]:
+                row.pop()
         for start, row in enumerate(rows[:10]):
             header = [cell.lower() for cell in row]
             body = [cells for cells in rows[start + 1 :] if cells[0] != "```"]
+            labels = {cells[0].lower() for cells in body} if _is_matrix(row, body) else set()
+            for left, right in _ENDS:
+                if {left, right} <= set(header) - labels and not any("->" in c for c in header):
+                    return _edges(header, body, left, right)
             if body and (start == 0 or any(map(is_word, row))) and _is_matrix(row, body):
                 return _matrix(row, body, coding)
-            for left, right in _ENDS:
-                if left in header and right in header and not any("->" in c for c in header):
-                    return _edges(header, body, left, right)
     return None
 
 
@@ -75,7 +79,7 @@ def _edges(header: list[str], body: Grid, left: str, right: str) -> Parsed:
     nodes: list[str] = []
     links = []
     for cells in body:
-        shifted = len(cells) > len(header) and cells[-1]  # By write.table's row names.
+        shifted = len(cells) > len(header)  # By write.table's row names.
         row = dict(zip(header, cells[1:] if shifted else cells, strict=False))
         a, b, kind = row.get(left, ""), row.get(right, ""), row.get("type", row.get("arrow", ""))
         nodes += filter(None, (a, b))
@@ -94,15 +98,18 @@ def _is_matrix(header: list[str], body: Grid) -> bool:
     return (
         len(header) in (p, p + 1)
         and all(len(row) in (p, p + 1) for row in body)
-        and all(re.fullmatch(r"-?\d+(\.\d*)?", cell) for row in body for cell in row[-p:])
-        and (len(body[0]) == p or {row[0] for row in body} == set(header[-p:]) or not header[0])
+        and all(is_number(cell) for row in body for cell in row[-p:])
     )
 
 
 def _matrix(header: list[str], body: Grid, coding: codings.Coding | None) -> Parsed:
     p = len(body)
     labels = [row[0] for row in body]
-    index = labels if len(body[0]) > p and set(labels) == set(header[-p:]) else None
+    index = (
+        labels
+        if len(body[0]) > p and (set(labels) == set(header[-p:]) or any(map(is_word, labels)))
+        else None
+    )
     matrix = pd.DataFrame([row[-p:] for row in body], index, header[-p:]).astype(float)
     if len(header) > p and header[0] in get_args(codings.Coding):
         if coding not in (None, header[0]):
