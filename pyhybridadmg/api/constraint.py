@@ -258,11 +258,12 @@ def _run(
     holder = _holder(data, indep_test, reading)
     source = _source(holder, indep_test)
     names = tuple(source.names)
-    options = replace(
-        options,
-        fixed_gaps=pair_matrix("fixed_gaps", fixed_gaps, names),
-        fixed_edges=pair_matrix("fixed_edges", fixed_edges, names),
-    )
+    if fixed_gaps is not None or fixed_edges is not None:
+        options = replace(
+            options,
+            fixed_gaps=pair_matrix("fixed_gaps", fixed_gaps, names),
+            fixed_edges=pair_matrix("fixed_edges", fixed_edges, names),
+        )
     constraints = resolve(knowledge, names)
     in_pcalg = isinstance(source, Dataset) and constraints is None and options.max_tests is None
     half = NATIVE if backend == "auto" and not in_pcalg else fci_half(backend)

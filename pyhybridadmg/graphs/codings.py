@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from pyhybridadmg.arrays import Ints
 from pyhybridadmg.errors import GraphError, SettingError
 from pyhybridadmg.graphs.marks import ARROWS, Link
 from pyhybridadmg.graphs.text import write_link
@@ -24,6 +25,11 @@ _GGM_BOW: Final = (101, 100)
 
 def encode(nodes: tuple[str, ...], links: tuple[Link, ...], coding: Coding) -> pd.DataFrame:
     """Return the labelled matrix of a graph."""
+    return pd.DataFrame(cells(nodes, links, coding), index=list(nodes), columns=list(nodes))
+
+
+def cells(nodes: tuple[str, ...], links: tuple[Link, ...], coding: Coding) -> Ints:
+    """Return the bare matrix of a graph."""
     entries = _entries(coding)
     index = {name: i for i, name in enumerate(nodes)}
     matrix = np.zeros((len(nodes), len(nodes)), dtype=np.int64)
@@ -35,7 +41,7 @@ def encode(nodes: tuple[str, ...], links: tuple[Link, ...], coding: Coding) -> p
             raise GraphError(f"Only the 'ggm' coding can hold the bow at {write_link(link)}.")
         matrix[a, b] += entries[link.arrow][0]
         matrix[b, a] += entries[link.arrow][1]
-    return pd.DataFrame(matrix, index=list(nodes), columns=list(nodes))
+    return matrix
 
 
 def decode(matrix: pd.DataFrame | ArrayLike, coding: Coding) -> tuple[list[str], list[Link]]:

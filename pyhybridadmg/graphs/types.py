@@ -14,7 +14,7 @@ from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.marks import CIRCLE, HEAD, TAIL, Edge, Link
 from pyhybridadmg.graphs.patterns import complete, extend
 from pyhybridadmg.graphs.reach import Families, bits, members, row_sets, set_rows, topological_order
-from pyhybridadmg.graphs.sketch import Sketch
+from pyhybridadmg.graphs.sketch import Separates, Sketch
 from pyhybridadmg.graphs.text import quote, write_link
 from pyhybridadmg.graphs.zhang import ZhangRules
 
@@ -104,7 +104,7 @@ class AcyclicGraph(Graph):
         families = self.families
         seen = (1 << len(self.nodes)) - 1 & ~unseen & ~given
         causes = [families.anterior(1 << node | given) for node in range(len(self.nodes))]
-        joined = np.argwhere(np.triu(self.adjacent)).tolist()
+        joined = [(a, b) for a, b in np.argwhere(np.triu(self.adjacent)).tolist()]
         if unseen or given:
             joined = [
                 (a, b)
@@ -132,11 +132,7 @@ class AcyclicGraph(Graph):
         """
         mag = self.to_mag(hidden, selected)
         causes = [mag.families.anterior(1 << node) for node in range(len(mag.nodes))]
-        sketch = Sketch(mag.adjacent)
-        rules = ZhangRules(sketch, lambda a, b, c: bool((causes[a] | causes[c]) >> b & 1))
-        rules.orient_colliders()
-        rules.apply()
-        return PAG.from_marks(mag.nodes, sketch.marks())
+        return _oriented(mag, lambda a, b, c: bool((causes[a] | causes[c]) >> b & 1))
 
     def _inseparable_gaps(self) -> Iterator[tuple[int, int]]:
         """Yield the pairs that are not adjacent, though no set separates them."""
@@ -280,6 +276,28 @@ class PAG(Graph):
         except GraphError:
             return False
 
+    def narrows_a_class(self) -> bool:
+        """Say whether this is a valid PAG with some circles decided, as by prior knowledge.
+
+        The decided marks must make no new collider, and no head at an ancestor.
+
+        Examples
+        --------
+        >>> PAG.parse("a o-> b -> c").narrows_a_class(), PAG.parse("a o-> b -> c").is_valid
+        (True, False)
+        """
+        marks = self.marks
+
+        def separates(a: int, b: int, c: int) -> bool:
+            return bool(marks[c, b] != HEAD or (marks[a, b] and marks[a, b] != HEAD))
+
+        try:
+            AncestralGraph(self.nodes, [e for e in self.edges if e.arrow in AncestralGraph.arrows])
+        except GraphError:
+            return False
+        whole = _oriented(self, separates)
+        return whole.is_valid and bool(np.all((whole.marks == marks) | (whole.marks == CIRCLE)))
+
     def to_mag(self, root: str | None = None) -> MAG:
         """Return a MAG of the class with no head at `root` but those that the PAG has.
 
@@ -300,3 +318,12 @@ class PAG(Graph):
         marks[circles] = TAIL
         marks[set_rows(extension[0]).T | circles & (self.marks.T == TAIL)] = HEAD
         return MAG.from_marks(self.nodes, marks)
+
+
+def _oriented(skeleton: Graph, separates: Separates) -> PAG:
+    """Return the PAG that Zhang's rules make of these adjacencies and separations."""
+    sketch = Sketch(skeleton.adjacent)
+    rules = ZhangRules(sketch, separates)
+    rules.orient_colliders()
+    rules.apply()
+    return PAG.from_marks(skeleton.nodes, sketch.marks())

@@ -1,7 +1,9 @@
 """Answering batches of questions with any test, under a budget, with progress and Ctrl-C."""
 
+import logging
 import math
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -29,6 +31,8 @@ _ALONE = 200_000
 """The subsets that a batch gets on one thread; most need no more, and spare the hand-over."""
 _TURN = 4_000_000
 """The subsets that a thread takes before it comes back to Python."""
+_PATIENCE = 10.0
+"""The seconds after which a phase says so, if it could go on for more than an hour."""
 
 
 class Examiner:
@@ -56,7 +60,8 @@ class Examiner:
         self.cut_short: str | None = None
         self._control = control
         self._na_delete = na_delete
-        self._left = math.inf if max_tests is None else max_tests
+        self._limit = math.inf if max_tests is None else max_tests
+        self._spent = 0
         self._threads = control.n_jobs if max_tests is None else 1
         self._report: Callable[[float], object] = lambda _: None
         self._local = threading.local()
@@ -69,7 +74,17 @@ class Examiner:
     def progress(self, description: str, questions: Questions) -> Iterator[None]:
         """Show one bar for these questions, however they are split into batches."""
         total = questions.bound() if self._control.progress else None
-        with self._control.bar(description, total) as self._report:
+        began, spent = time.monotonic(), self._spent
+
+        def report(subsets: float) -> None:
+            nonlocal began
+            update(subsets)
+            if self._limit == math.inf and (seconds := time.monotonic() - began) > _PATIENCE:
+                began = math.inf
+                _warn_if_endless(description, questions.bound(), (self._spent - spent) / seconds)
+
+        with self._control.bar(description, total) as update:
+            self._report = report
             yield
         self._report = lambda _: None
 
@@ -88,7 +103,8 @@ class Examiner:
             budget = _ALONE
             while len(pending) and self._may_go_on():
                 turns = [pending[i::threads].copy() for i in range(min(threads, len(pending)))]
-                take = partial(self._take_turn, questions, answers, int(min(budget, self._left)))
+                budget = int(min(budget, self._limit - self._spent))
+                take = partial(self._take_turn, questions, answers, budget)
                 spent += self._spend(sum(self._control.map(take, turns)))
                 pending = pending[answers.status[pending] == PENDING]
                 threads, budget = self._threads, _TURN
@@ -139,13 +155,24 @@ class Examiner:
         return float(self._na_delete if math.isnan(p) else p)
 
     def _spend(self, subsets: int) -> int:
-        self._left -= subsets
+        self._spent += subsets
         self._report(subsets)
         return subsets
 
     def _may_go_on(self) -> bool:
-        if self._left <= 0:
+        if self._spent >= self._limit:
             self.cut_short = "max_tests"
         elif self._control.stopped:
             self.cut_short = self._control.cut_short
         return self.cut_short is None
+
+
+def _warn_if_endless(phase: str, tests: float, per_second: float) -> None:
+    if tests > 3_600 * per_second:
+        logging.getLogger("pyhybridadmg").warning(
+            "%s: this phase could take up to %.0e tests, and %.0e are done in an hour. "
+            "To bound the work, set m_max or max_tests (--m-max, --max-tests).",
+            phase,
+            tests,
+            3_600 * per_second,
+        )

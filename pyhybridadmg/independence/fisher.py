@@ -78,6 +78,7 @@ def _by_elimination(block: Floats, n: float) -> float:
 def _by_pseudoinverse(correlation: Floats, nodes: Ints, n: float) -> float:
     """Do the same on a singular or indefinite block, where the answer is pcalg's convention."""
     block = correlation[np.ix_(nodes, nodes)]
+    rest: np.ndarray
     if len(nodes) == 3:
         rest = block[1:, 1:] - np.outer(block[0, 1:], block[0, 1:])
     else:

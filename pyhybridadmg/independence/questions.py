@@ -14,6 +14,13 @@ DELICATE: Final = 3
 """The compiled search met a near-singular block, and leaves the question to the plain one."""
 
 
+def true_cells(matrix: Bools) -> tuple[Ints, Ints]:
+    """Return the rows and the columns of the true cells, row by row."""
+    (cells,) = matrix.ravel().nonzero()
+    rows = cells // len(matrix)
+    return rows, cells - rows * len(matrix)
+
+
 class Questions(NamedTuple):
     """For each ``x, y``, a search of the pool of ``x`` for a set that makes them independent.
 
@@ -33,12 +40,16 @@ class Questions(NamedTuple):
     reply: bool = False
     """Whether `tried` is read at row ``y`` instead, and its members go to the back of the pool."""
 
+    def pool_sizes(self) -> Ints:
+        """Return the size of each question's pool."""
+        sizes: Ints = self.pools.sum(axis=1)[self.xs] - self.pools[self.xs, self.ys]
+        return sizes
+
     def bound(self) -> float:
         """Return the most subsets that the answers could take."""
-        sizes = self.pools.sum(axis=1)[self.xs] - self.pools[self.xs, self.ys]
         subsets = sum(
             count * math.comb(pool, size)
-            for pool, count in enumerate(np.bincount(sizes).tolist())
+            for pool, count in enumerate(np.bincount(self.pool_sizes()).tolist())
             if count
             for size in range(self.smallest, min(self.largest, pool) + 1)
         )

@@ -11,6 +11,9 @@ import pytest
 
 import pyhybridadmg as ha
 from pyhybridadmg import DAG, PAG, Oracle
+from pyhybridadmg.control import Control
+from pyhybridadmg.discovery.constraint.fci import fci
+from pyhybridadmg.independence import examiner
 
 SEARCHES = [ha.skeleton, ha.pc, ha.fci, ha.rfci]
 CHAIN = Oracle(DAG.parse("a -> b -> c"))
@@ -164,6 +167,16 @@ def test_max_tests_ends_a_search_that_would_never_finish(search):
 def test_a_budget_that_suffices_changes_nothing(frame):
     result = ha.fci(frame, max_tests=10**6)
     assert (result.graph, result.cut_short) == (ha.fci(frame).graph, None)
+
+
+def test_a_search_that_would_take_years_says_what_to_set(monkeypatch, caplog):
+    monkeypatch.setattr(examiner, "_PATIENCE", 0)
+    model = ha.random_dag(70, prob=0.06, lb=0.3, ub=0.6)
+    data = ha.load(ha.rmv_dag(500, model))
+    with Control(time_limit=0.5) as control:
+        assert fci(data, control=control).cut_short == "time limit"
+    assert "Possible-D-SEP: this phase could take up to" in caplog.text
+    assert "m_max" in caplog.text
 
 
 def test_a_dense_search_shows_progress_stays_small_and_obeys_ctrl_c(capsys, frame):

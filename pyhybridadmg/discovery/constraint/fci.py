@@ -13,7 +13,7 @@ from pyhybridadmg.graphs.reach import members, set_rows
 from pyhybridadmg.graphs.sketch import Sketch
 from pyhybridadmg.graphs.types import PAG
 from pyhybridadmg.graphs.zhang import ZhangRules
-from pyhybridadmg.independence.questions import Questions
+from pyhybridadmg.independence.questions import Questions, true_cells
 
 
 def fci(
@@ -59,7 +59,7 @@ def _thin_by_possible_d_sep(search: Search) -> None:
         m_max = max(len(search.n_tests) - 1 - (options.skel_method == "stable.fast"), 0)
     largest = min(int(sizes.max()), p if m_max is None else m_max)
     small = sizes[:, None] - pools <= (p if options.pdsep_max is None else options.pdsep_max)
-    xs, ys = np.divmod(np.flatnonzero(search.unsettled & small), p)
+    xs, ys = true_cells(search.unsettled & small)
     everything = Questions(xs, ys, pools, 1, largest, search.adjacent)
     tests = np.zeros(largest + 1, np.int64)
     with search.examiner.progress("Possible-D-SEP", everything):

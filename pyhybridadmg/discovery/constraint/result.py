@@ -1,6 +1,7 @@
 """What a constraint-based search returns."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +14,7 @@ from pyhybridadmg.arrays import Floats
 from pyhybridadmg.discovery.constraint.options import Options
 from pyhybridadmg.errors import BackendError, GraphError
 from pyhybridadmg.graphs.base import Graph
-from pyhybridadmg.graphs.marks import CIRCLE, Edge
+from pyhybridadmg.graphs.marks import Edge
 from pyhybridadmg.graphs.outputs import Outputs
 from pyhybridadmg.graphs.text import quote, write_link
 from pyhybridadmg.graphs.types import CPDAG, PAG, PDAG
@@ -56,10 +57,8 @@ class ConstraintResult(Outputs):
 
     def __post_init__(self) -> None:
         if self.method == "pc" and isinstance(self.graph, PDAG):
-            try:
+            with suppress(GraphError):
                 vars(self)["graph"] = CPDAG(self.graph.nodes, self.graph.edges)
-            except GraphError:
-                return
 
     @cached_property
     def valid(self) -> bool:
@@ -68,17 +67,13 @@ class ConstraintResult(Outputs):
         Prior knowledge adds marks, so with it this says whether the graph narrows a true one.
         """
         graph = self.graph
-        if not self.used_knowledge:
-            return graph.is_valid if isinstance(graph, PAG) else not isinstance(graph, PDAG)
-        try:
-            if isinstance(graph, PAG):
-                shared = graph.to_mag().to_pag().marks
-                return bool(np.all((shared == graph.marks) | (shared == CIRCLE)))
-            if isinstance(graph, PDAG):
+        if isinstance(graph, PAG):
+            return graph.narrows_a_class() if self.used_knowledge else graph.is_valid
+        if isinstance(graph, PDAG) and self.used_knowledge:
+            with suppress(GraphError):
                 graph.to_dag()
-        except GraphError:
-            return False
-        return True
+                return True
+        return not isinstance(graph, PDAG)
 
     def separating_set(self, a: str, b: str) -> tuple[str, ...] | None:
         """Return the set that made `a` and `b` independent, or None if no test found one."""
@@ -179,8 +174,7 @@ class ConstraintResult(Outputs):
         title = "Skeleton" if self.method == "skeleton" else self.method.upper()
         lines = [f"{title}: {', '.join(facts)}", ""]
         lines += [f"  {write_link(link)}" for link in graph.edges] or ["  (no edges)"]
-        joined = graph.adjacent.any(axis=0)
-        lone = [quote(name) for name, used in zip(graph.nodes, joined, strict=True) if not used]
+        lone = [quote(graph.nodes[i]) for i in np.flatnonzero(~graph.adjacent.any(axis=0))]
         remarks = [f"No edge meets {', '.join(lone)}."] if lone and graph.edges else []
         remarks += self._remarks()
         return "\n".join([*lines, *([""] if remarks else []), *remarks])

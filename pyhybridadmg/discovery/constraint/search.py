@@ -66,13 +66,14 @@ class Search:
     def thin(self, questions: Questions) -> Ints:
         """Remove each pair that the answers separate. Return the number of tests of each size."""
         answers = self.examiner.answer(questions)
-        xs, ys = questions.xs, questions.ys
-        self.p_max[xs, ys] = np.maximum(self.p_max[xs, ys], answers.p_max)
-        found = np.flatnonzero(answers.status == SEPARATED)
+        cells = questions.xs * len(self.names) + questions.ys
+        p_max = self.p_max.reshape(-1)
+        p_max[cells] = np.maximum(p_max[cells], answers.p_max)
+        (found,) = (answers.status == SEPARATED).nonzero()
         if len(found):
-            xs, ys = xs[found], ys[found]
-            for matrix in self.adjacent, self.unsettled:
-                matrix[xs, ys] = matrix[ys, xs] = False
+            xs, ys = questions.xs[found], questions.ys[found]
+            removed = np.concatenate([cells[found], ys * len(self.names) + xs])
+            self.adjacent.reshape(-1)[removed] = self.unsettled.reshape(-1)[removed] = False
             if questions.largest:
                 columns = xs, ys, answers.size[found], answers.given[found]
                 for x, y, size, given in zip(*(c.tolist() for c in columns), strict=True):
@@ -103,7 +104,7 @@ class Search:
 
     def result(self, method: str, graph: Graph, sketch: Sketch | None = None) -> ConstraintResult:
         """Wrap up the run."""
-        gaps = self.unsettled & ~graph.adjacent
+        gaps = self.unsettled & ~self.adjacent
         if self.options.fixed_gaps is not None:
             gaps |= self.options.fixed_gaps
         doubts = {} if sketch is None else sketch.ambiguous
@@ -115,7 +116,7 @@ class Search:
             tuple(self.n_tests),
             tuple(self.n_tests_pdsep),
             tuple(sorted(ambiguous)),
-            frozenset(map(tuple, np.argwhere(gaps).tolist())),
+            frozenset(divmod(cell, len(gaps)) for cell in np.flatnonzero(gaps).tolist()),
         )
         return ConstraintResult(
             method,

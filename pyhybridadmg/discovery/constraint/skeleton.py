@@ -11,7 +11,7 @@ from pyhybridadmg.discovery.constraint.result import ConstraintResult
 from pyhybridadmg.discovery.constraint.search import Search, Source, searching
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.types import UndirectedGraph
-from pyhybridadmg.independence.questions import Questions
+from pyhybridadmg.independence.questions import Questions, true_cells
 
 
 def skeleton(
@@ -32,14 +32,14 @@ def find_skeleton(search: Search) -> None:
     """Condition on ever larger sets of neighbours, until no node has enough of them."""
     m_max, nothing = search.options.m_max, np.zeros_like(search.adjacent)
     for size in count():
-        xs, ys = np.divmod(np.flatnonzero(search.unsettled), len(nothing))
+        xs, ys = true_cells(search.unsettled)
         level = Questions(xs, ys, search.adjacent.copy(), size, size, nothing)
         tests, more = 0, False
         with search.examiner.progress(f"Skeleton, sets of {size}", level):
             for batch in _batches(search, level):
-                choices = batch.pools.sum(axis=1)[batch.xs] - batch.pools[batch.xs, batch.ys]
-                more |= bool((choices > size).any())
-                tests += int(search.thin(batch)[0])
+                if len(batch.xs):
+                    more = more or batch.pool_sizes().max() > size
+                    tests += int(search.thin(batch)[0])
         if tests or not size or search.options.skel_method != "stable.fast":
             search.n_tests.append(tests)
         remain = search.adjacent.any() or search.unsettled.any()
@@ -58,7 +58,8 @@ def _batches(search: Search, level: Questions) -> Iterator[Questions]:
     if method != "original" or level.largest == 0:
         first = xs < ys
         yield level._replace(xs=xs[first], ys=ys[first])
-        second = ~first & search.unsettled[xs, ys]
+        xs, ys = true_cells(search.unsettled)
+        second = xs > ys
         if method != "stable.fast":
             yield level._replace(xs=xs[second], ys=ys[second])
         elif level.largest:

@@ -108,8 +108,16 @@ def test_fci_with_true_tiers_makes_no_false_mark():
         mag = dag.to_mag(hidden)
         order = mag.topological_order()
         knowledge = Knowledge(tiers=[order[:2], order[3:5], order[5:]])
-        marks = ha.fci(Oracle(mag), knowledge=knowledge).graph.marks
+        result = ha.fci(Oracle(mag), knowledge=knowledge)
+        marks = result.graph.marks
+        assert result.valid
         assert ((marks == mag.marks) | (marks == CIRCLE) & mag.adjacent).all()
+
+
+@pytest.mark.parametrize("search", [ha.pc, ha.fci])
+def test_knowledge_that_makes_a_cycle_with_the_data_is_not_valid(search):
+    oracle = Oracle(DAG.parse("a -> c <- b; c -> d -> e; a -> e; c -> e; b -> e"))
+    assert not search(oracle, knowledge=Knowledge(required="e -> c")).valid
 
 
 def test_pc_refuses_a_required_confounder():
