@@ -9,16 +9,18 @@ import operator
 from collections.abc import Callable
 from typing import Any, Final
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import ConcreteTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
 
-from pyhybridadmg.arrays import Floats
+from pyhybridadmg.arrays import Bools, Floats
 from pyhybridadmg.compiled import track
 
 LANES: Final = 8
+_BITS: Final = 1 << np.arange(LANES)
 
 
 def padded(length: int) -> int:
@@ -37,6 +39,31 @@ def store(matrix: Floats, row: int, column: int, values: Floats) -> None:
     matrix[row, column : column + LANES] = values
 
 
+def gather(matrix: Floats, row: int, column: int, slope: int) -> Floats:
+    """Read down from ``[row, column]``, moving `slope` columns to the right at each row."""
+    return matrix[row + np.arange(LANES), column + slope * np.arange(LANES)]
+
+
+def repeat(value: float) -> Floats:
+    """Put one number in every lane."""
+    return np.full(LANES, value)
+
+
+def above(left: Floats, right: Floats) -> int:
+    """Return the set of lanes in which `left` is the greater, with a bit for each."""
+    return int((left > right) @ _BITS)
+
+
+def flags(matrix: Bools, row: int, column: int) -> int:
+    """Return the set of lanes that are true, starting at ``[row, column]``."""
+    return int(matrix[row, column : column + LANES] @ _BITS)
+
+
+def keep(lanes: int, values: Floats) -> Floats:
+    """Put zero in all but a set of lanes."""
+    return np.where(lanes & _BITS, values, 0.0)
+
+
 def any_above(left: Floats, right: Floats) -> bool:
     """Say whether `left` is the greater in any lane."""
     return bool((left > right).any())
@@ -53,7 +80,9 @@ class _Lanes(types.Type):  # type: ignore[misc]
 
 _lanes = _Lanes("lanes")
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_MASK = ir.VectorType(ir.IntType(1), LANES)
 _MATRIX = types.Array(types.float64, 2, "C")
+_BOOLS = types.Array(types.boolean, 2, "C")
 
 
 @register_model(_Lanes)
@@ -74,32 +103,73 @@ def _compiles(function: Any, result: Any, *parameters: Any) -> Callable[[Any], A
     return register
 
 
-def _address(context: Any, builder: Any, matrix: Any, row: Any, column: Any) -> Any:
-    array = context.make_array(_MATRIX)(context, builder, matrix)
-    last = builder.add(column, column.type(LANES - 1))
+def _cell(context: Any, builder: Any, kind: Any, matrix: Any, row: Any, column: Any) -> Any:
+    array, checked = context.make_array(kind)(context, builder, matrix), context.enable_boundscheck
+    return cgutils.get_item_pointer(context, builder, kind, array, [row, column], False, checked)
+
+
+def _run(context: Any, builder: Any, kind: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """Return the address of `LANES` cells in a row."""
     if context.enable_boundscheck:
-        shape = cgutils.unpack_tuple(builder, array.shape)
-        for index, length in zip((row, last), shape, strict=True):
-            cgutils.do_boundscheck(context, builder, index, length)
-    pointer = cgutils.get_item_pointer(context, builder, _MATRIX, array, [row, column])
-    return builder.bitcast(pointer, _VECTOR.as_pointer())
+        _cell(context, builder, kind, matrix, row, builder.add(column, column.type(LANES - 1)))
+    first = _cell(context, builder, kind, matrix, row, column)
+    return builder.bitcast(
+        first, ir.VectorType(context.get_data_type(kind.dtype), LANES).as_pointer()
+    )
+
+
+def _as_set(context: Any, builder: Any, mask: Any) -> Any:
+    bits = builder.bitcast(mask, ir.IntType(LANES))
+    return builder.zext(bits, context.get_value_type(types.intp))
 
 
 @_compiles(load, _lanes, _MATRIX, types.intp, types.intp)
 def _load(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-    return builder.load(_address(context, builder, *arguments), align=8)
+    return builder.load(_run(context, builder, _MATRIX, *arguments), align=8)
 
 
 @_compiles(store, types.none, _MATRIX, types.intp, types.intp, _lanes)
 def _store(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-    builder.store(arguments[3], _address(context, builder, *arguments[:3]), align=8)
+    builder.store(arguments[3], _run(context, builder, _MATRIX, *arguments[:3]), align=8)
     return context.get_dummy_value()
 
 
+@_compiles(gather, _lanes, _MATRIX, types.intp, types.intp, types.intp)
+def _gather(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+    (matrix, row, column, slope), values = arguments, _VECTOR(ir.Undefined)
+    for lane in range(LANES):
+        value = builder.load(_cell(context, builder, _MATRIX, matrix, row, column))
+        values = builder.insert_element(values, value, ir.IntType(32)(lane))
+        row, column = builder.add(row, row.type(1)), builder.add(column, slope)
+    return values
+
+
+@_compiles(repeat, _lanes, types.float64)
+def _repeat(_context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+    first = builder.insert_element(_VECTOR(ir.Undefined), arguments[0], ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+
+@_compiles(above, types.intp, _lanes, _lanes)
+def _above(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+    return _as_set(context, builder, builder.fcmp_ordered(">", *arguments))
+
+
 @_compiles(any_above, types.boolean, _lanes, _lanes)
-def _any_above(_context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-    mask = builder.bitcast(builder.fcmp_ordered(">", *arguments), ir.IntType(LANES))
-    return builder.icmp_unsigned("!=", mask, mask.type(0))
+def _any_above(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+    return cgutils.is_not_null(builder, _above(context, builder, _, arguments))
+
+
+@_compiles(flags, types.intp, _BOOLS, types.intp, types.intp)
+def _flags(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+    cells = builder.load(_run(context, builder, _BOOLS, *arguments), align=1)
+    return _as_set(context, builder, builder.icmp_unsigned("!=", cells, cells.type(None)))
+
+
+@_compiles(keep, _lanes, types.intp, _lanes)
+def _keep(_context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+    mask = builder.bitcast(builder.trunc(arguments[0], ir.IntType(LANES)), _MASK)
+    return builder.select(mask, arguments[1], _VECTOR(None))
 
 
 @_compiles(lowest, types.intp, types.int64)
@@ -111,8 +181,7 @@ def _arithmetic(instruction: str) -> Callable[..., Any]:
     def generate(_context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         left, right = arguments
         if left.type != _VECTOR:
-            left = builder.insert_element(_VECTOR(ir.Undefined), left, ir.IntType(32)(0))
-            left = builder.shuffle_vector(left, left, ir.VectorType(ir.IntType(32), LANES)(None))
+            left = _repeat(_context, builder, _, [left])
         return getattr(builder, instruction)(left, right, flags=["contract"])
 
     return generate

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -13,23 +14,26 @@ from pyhybridadmg.api.result import Result
 from pyhybridadmg.control import Control
 from pyhybridadmg.data.intake import Reading, load, require_full_rank
 from pyhybridadmg.discovery import hybrid
-from pyhybridadmg.discovery.assessment import Margin, Winner, assess, crown
+from pyhybridadmg.discovery.assessment import Margin, Near, Winner, assess, crown
+from pyhybridadmg.discovery.bows.check import find_bow
 from pyhybridadmg.discovery.penalty import PenaltyLike
 from pyhybridadmg.discovery.penalty import resolve as resolve_penalty
 from pyhybridadmg.discovery.tempered.chain import Problem
 from pyhybridadmg.discovery.tempered.search import Found, search
+from pyhybridadmg.discovery.tempered.starts import from_fci
 from pyhybridadmg.errors import SettingError
 from pyhybridadmg.graphs.knowledge import Knowledge, KnowledgeLike
 from pyhybridadmg.graphs.knowledge import resolve as resolve_knowledge
-from pyhybridadmg.sem.equivalence.classes import mirror
 from pyhybridadmg.sem.fit import Fit
-from pyhybridadmg.sem.ricf import closed_form
+from pyhybridadmg.sem.ricf import ricf
 from pyhybridadmg.settings import require_between, require_choice, require_count
 
 if TYPE_CHECKING:
     from pyhybridadmg.data.dataset import Dataset
     from pyhybridadmg.data.intake import Data
+    from pyhybridadmg.graphs.marks import Edge
     from pyhybridadmg.graphs.types import ADMG
+    from pyhybridadmg.protocols import Backend
 
 Method = Literal["tempered", "hybrid", "greedy"]
 
@@ -112,36 +116,26 @@ def learn(
     )
     with control:
         if method == "tempered":
-            found, notes = _tempered(ordered, problem, halves, seed, effort, control), ()
-            winner = crown(problem, ordered.names, found.points[0], control)
+            starts = from_fci(ordered, problem, halves.fci, halves.fci is backends.NATIVE, control)
+            found, notes = search(problem, starts, seed, effort, control), tuple[str, ...]()
         else:
-            found = Found([], [], None)
-            winner, notes = _published(ordered, problem, halves, own_options, seed, control)
+            found, notes = _published(ordered, problem, halves, own_options, seed, control)
         assessment = assess(
             problem,
-            winner,
-            found.points,
+            crown(problem, ordered.names, found.points[0], control),
+            found.points if method == "tempered" else [],
             challenged=margins,
             adopt=method == "tempered",
             seed=seed,
             effort=effort,
             control=control,
         )
-        winner = assessment.winner
-        square = np.ix_(*[np.argsort(order)] * 2)
-        weights, errors, *rest = winner.estimate
-        fit = Fit(
-            winner.graph.reordered(dataset.names),
-            dataset,
-            type(winner.estimate)(weights[square], errors[square], *rest),
-            searched=True,
-            backend=halves.name,
-            versions=halves.versions,
-        )
-        near = tuple(n._replace(graph=n.graph.reordered(dataset.names)) for n in assessment.near)
+        fit = _fit(assessment.winner, dataset, halves)
+        near = tuple(Near(g.reordered(dataset.names), excess) for g, excess in assessment.near)
         bow = None
         if margins and not control.stopped:
-            bow = _find_bow(fit, cost.per_edge, knowledge, winner, [graph for graph, _ in near])
+            members, graphs = assessment.winner.members, [graph for graph, _ in near]
+            bow = find_bow(fit, cost.per_edge, knowledge=knowledge, members=members, near=graphs)
 
     offset = fit.bic - dataset.n * fit.estimate.misfit - np.log(dataset.n) * len(fit.graph.edges)
     settings = {"method": method, "penalty": penalty, "seed": int(seed), "effort": float(effort)}
@@ -173,10 +167,12 @@ def _canonical_order(dataset: Dataset) -> list[int]:
 
 
 def _method_options(method: Method, options: dict[str, Any]) -> Any:
-    from_greedy = method == "greedy"
-    if from_greedy:
+    """Return the method's own settings, checked; the tempered search has none."""
+    kind: type | None = hybrid.HybridOptions if method == "hybrid" else None
+    if method == "greedy":
         from pyhybridadmg.discovery.greedy import GreedyOptions
-    kind = GreedyOptions if from_greedy else hybrid.HybridOptions if method == "hybrid" else None
+
+        kind = GreedyOptions
     known = [field.name for field in fields(kind)] if kind else []
     if unknown := [name for name in options if name not in known]:
         offer = f" Its options are {', '.join(known)}." if known else ""
@@ -184,56 +180,43 @@ def _method_options(method: Method, options: dict[str, Any]) -> Any:
     return kind and kind(**options)
 
 
-def _tempered(
-    dataset: Dataset, problem: Problem, halves: Any, seed: int, effort: float, control: Control
-) -> Found:
-    return search(problem, [], seed, effort, control)
-
-
 def _published(
-    dataset: Dataset, problem: Problem, halves: Any, options: Any, seed: int, control: Control
-) -> tuple[Winner, tuple[str, ...]]:
+    dataset: Dataset, problem: Problem, halves: Backend, options: Any, seed: int, control: Control
+) -> tuple[Found, tuple[str, ...]]:
+    """Run the hybrid or the greedy method, whichever the options are for."""
+    constraints, penalty = problem.constraints, problem.penalty
     if isinstance(options, hybrid.HybridOptions):
-        outcome = hybrid.search(
+        graph, estimate, notes = hybrid.search(
             dataset,
             halves,
             options,
-            constraints=problem.constraints,
-            penalty=problem.penalty,
+            constraints=constraints,
+            penalty=penalty,
             seed=seed,
             control=control,
         )
     else:
         from pyhybridadmg.discovery import greedy
 
-        outcome = greedy.search(
-            dataset, problem.constraints, seed, control, problem.penalty, options
+        graph, estimate, notes = greedy.search(
+            dataset, constraints, seed, control, penalty, options
         )
-    graph, estimate = outcome.graph, outcome.estimate
-    usable = (
-        estimate[:2]
-        if np.isfinite(estimate.misfit)
-        else closed_form(problem.correlation, graph.directed)
+    if not np.isfinite(estimate.misfit):
+        estimate = ricf(problem.correlation, graph.directed, graph.bidirected)
+    return Found([problem.start(graph.directed, graph.bidirected, estimate[:2])]), notes
+
+
+def _fit(winner: Winner, dataset: Dataset, halves: Backend) -> Fit:
+    """Return the winner's fit, in the order of the data."""
+    order = [winner.graph.index(name) for name in dataset.names]
+    square, estimate = np.ix_(order, order), winner.estimate
+    estimate = estimate._replace(weights=estimate.weights[square], errors=estimate.errors[square])
+    graph = winner.graph.reordered(dataset.names)
+    return Fit(
+        graph, dataset, estimate, searched=True, backend=halves.name, versions=halves.versions
     )
-    return crown(
-        problem, dataset.names, problem.start(graph.directed, graph.bidirected, usable), control
-    ), outcome.notes
 
 
-def _find_bow(
-    fit: Fit, penalty: float, knowledge: KnowledgeLike, winner: Winner, near: list[ADMG]
-) -> Any:
-    from pyhybridadmg.discovery.bows import check
-
-    if not hasattr(check, "find_bow"):
-        return None
-    return check.find_bow(fit, penalty, knowledge=knowledge, members=winner.members, near=near)
-
-
-def _oriented(margins: Any, a: str, b: str) -> Margin:
+def _oriented(margins: Mapping[Edge, Margin], a: str, b: str) -> Margin:
     """Return the margin of an edge as read from `a` to `b`."""
-    if (a, b) in margins:
-        return margins[a, b]
-    margin = margins[b, a]
-    others = tuple((s if s == "none" else mirror(s), excess) for s, excess in margin.others)
-    return Margin(others, margin.assessed)
+    return margins[a, b] if (a, b) in margins else margins[b, a].mirrored()

@@ -9,14 +9,15 @@ import numpy as np
 
 from pyhybridadmg.arrays import Floats
 from pyhybridadmg.control import Control
-from pyhybridadmg.discovery.tempered import plans
 from pyhybridadmg.discovery.tempered.chain import SETTLED, Point, Problem
-from pyhybridadmg.discovery.tempered.rivals import Challenge, Rival, challenge, tabulate
+from pyhybridadmg.discovery.tempered.changes import SAME_SCORE, Rival, is_legal, merge
+from pyhybridadmg.discovery.tempered.rivals import Challenge, challenge, tabulate
 from pyhybridadmg.graphs.marks import Edge
-from pyhybridadmg.graphs.reach import topological_order
 from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class
-from pyhybridadmg.sem.ricf import Estimate, closed_form, ricf
+from pyhybridadmg.sem.equivalence.classes import mirror
+from pyhybridadmg.sem.maximum import climb
+from pyhybridadmg.sem.ricf import Estimate, closed_form
 from pyhybridadmg.sem.update import bidirected_of, directed_of
 
 MARGIN: Final = 6.0
@@ -24,7 +25,6 @@ MARGIN: Final = 6.0
 NO_EDGE: Final = "none"
 _MOST_NEAR: Final = 20
 _MOST_ROUNDS: Final = 6
-_SAME_SCORE: Final = 0.02
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,11 @@ class Margin:
     def alternatives(self) -> tuple[str, ...]:
         """The other states that are within `MARGIN`."""
         return tuple(state for state, excess in self.others if excess <= MARGIN)
+
+    def mirrored(self) -> "Margin":
+        """Return the same margin, with the arrows read from the other end."""
+        others = ((s if s == NO_EDGE else mirror(s), excess) for s, excess in self.others)
+        return Margin(tuple(others), self.assessed)
 
 
 class Near(NamedTuple):
@@ -87,7 +92,7 @@ def crown(problem: Problem, names: Sequence[str], point: Point, control: Control
         start = closed_form(total.T @ start[1] @ total, graph.directed)
     sweeps = max(30, (10**5 if control.cut_short else 10**7) // problem.p**2)
     edges = graph.directed, graph.bidirected
-    estimate = ricf(problem.correlation, *edges, start=start, max_iter=min(sweeps, 5_000))
+    estimate = climb(problem.correlation, *edges, start=start, max_iter=min(sweeps, 5_000))
     score = problem.n * estimate.misfit + problem.penalty * len(graph.edges)
     return Winner(
         graph, estimate, members, problem.start(*edges, estimate[:2])._replace(score=score)
@@ -115,7 +120,7 @@ def assess(
         if not adopt or round_ == _MOST_ROUNDS - 1 or control.cut_short:
             break
         old = winner.point
-        better = _improved(problem, old, [rival for found in tried.values() for rival in found])
+        better = merge(problem, old, [rival for found in tried.values() for rival in found])
         if better is old:
             break
         winner = crown(problem, winner.graph.nodes, better, control)
@@ -123,7 +128,7 @@ def assess(
         change = Rival.of(old, winner.point)
         moved = change.nodes(old)
         for pair, found in list(tried.items()):
-            if any(not moved.isdisjoint(rival.nodes(old)) for rival in found):
+            if any(rival.parameters or moved & rival.nodes(old) for rival in found):
                 pool += tried.pop(pair)
         pool = [change] + [
             Rival(rival.excess + change.excess, np.setxor1d(rival.cells, change.cells))
@@ -169,23 +174,6 @@ def _margin(least: Floats, edge: Challenge, assessed: bool) -> Margin:
     return Margin(tuple(sorted(met, key=lambda item: round(item[1], 2))), assessed)
 
 
-def _improved(problem: Problem, winner: Point, rivals: list[Rival]) -> Point:
-    """Apply the changes of the better rivals, as far as they do not meet."""
-    best, touched = winner, set[int]()
-    plan, rng = plans.polish(problem, 6, refit=60), np.random.default_rng(0)
-    for rival in sorted(rivals, key=lambda rival: round(rival.excess, 2)):
-        if rival.excess > -_SAME_SCORE:
-            break
-        nodes = rival.nodes(winner)
-        uses = rival.uses(best)
-        if nodes and touched.isdisjoint(nodes) and _is_legal(problem, Point(0, uses, best.values)):
-            point = problem.run(Point(0, uses, best.values), plan, rng, np.array(sorted(nodes)))
-            if point.score < best.score - _SAME_SCORE:
-                best = point
-                touched |= Rival.of(best, winner).nodes(winner)
-    return best
-
-
 def _near(problem: Problem, winner: Winner, rivals: list[Rival]) -> tuple[Near, ...]:
     """Return a graph for each score within `MARGIN`; graphs that tie are taken as equivalent."""
     near: list[Near] = []
@@ -193,18 +181,12 @@ def _near(problem: Problem, winner: Winner, rivals: list[Rival]) -> tuple[Near, 
     for rival in sorted(rivals, key=lambda rival: rival.excess):
         if rival.excess > MARGIN or len(near) == _MOST_NEAR:
             break
-        if all(abs(rival.excess - excess) > _SAME_SCORE for excess in seen):
+        if all(abs(rival.excess - excess) > SAME_SCORE for excess in seen):
             point = winner.point._replace(uses=rival.uses(winner.point))
-            if _is_legal(problem, point):
+            if is_legal(problem, point.uses):
                 seen.append(rival.excess)
                 near.append(Near(_graph(winner.graph.nodes, point), float(rival.excess)))
     return tuple(near)
-
-
-def _is_legal(problem: Problem, point: Point) -> bool:
-    """Say whether changes that were each legal are so together."""
-    directed = directed_of(point.uses)
-    return len(topological_order(directed | problem.constraints.later.T)) == problem.p
 
 
 def _graph(names: Sequence[str], point: Point) -> ADMG:

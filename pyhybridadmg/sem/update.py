@@ -18,7 +18,18 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.lanes import LANES, load, padded, store
+from pyhybridadmg.lanes import (
+    LANES,
+    above,
+    flags,
+    gather,
+    keep,
+    load,
+    lowest,
+    padded,
+    repeat,
+    store,
+)
 from pyhybridadmg.tight import tight, tight_inline
 
 COLLINEAR: Final = 1e-11
@@ -78,7 +89,7 @@ def new_state(correlation: Floats, directed: Bools, bidirected: Bools) -> State:
         _aligned(p, width),
         np.zeros((p, 2 * width), bool),
         _aligned(p, 2 * width),
-        _aligned(p, 3 * width),
+        _aligned(width, 3 * width),
     )
     state.sample[:, :p] = correlation
     directed_of(state.uses)[:], bidirected_of(state.uses)[:] = directed, bidirected
@@ -90,6 +101,7 @@ def new_regression(p: int) -> Regression:
     """Return the workspace for graphs on `p` nodes."""
     columns = 2 * padded(p)
     table, work, past = (_aligned(rows, columns) for rows in (2 * p, 8, 2 * p))
+    work[FLOOR] = COLLINEAR
     return Regression(table, work, past, *np.zeros((3, columns + 1), np.int64))
 
 
@@ -171,7 +183,7 @@ def _invert(state: State, work: Floats) -> float:
     determinant = 0.0
     for v in range(p):
         for j in range(0, width, LANES):
-            zero = 0.0 * load(state.sample, v, j)
+            zero = repeat(0.0)
             for block in range(3):
                 store(pseudo, v, block * width + j, zero)
             store(work, _IN, j, zero)
@@ -202,28 +214,28 @@ def begin(state: State, fit: Regression, v: int, ridge: float) -> None:
 
     The variance of each ``Z`` is raised by the share `ridge`, which shrinks ``Ω`` off its diagonal.
     """
-    pseudo, work = state.pseudo, fit.work
-    p, width = state.sample.shape
+    pseudo, work, width = state.pseudo, fit.work, state.sample.shape[1]
     for i in range(1, fit.chosen[0] + 1):
         fit.slot[fit.chosen[i]] = 0
     fit.chosen[0] = 0
     scale, own = -1.0 / pseudo[v, 2 * width + v], pseudo[v, width + v]
-    for u in range(p):
-        a = scale * pseudo[v, 2 * width + u]
-        a = a if abs(a) > _NEGLIGIBLE else 0.0
-        before = pseudo[u, width + u]
-        work[_OUT, u] = a
-        work[VARIANCE, u] = state.sample[u, u]
-        work[FLOOR, u] = COLLINEAR
-        after = before + a * (2.0 * pseudo[v, width + u] + a * own)
-        work[_RIDGE, width + u] = ridge * after
-        work[VARIANCE, width + u] = after + ridge * after
-        work[FLOOR, width + u] = COLLINEAR * before
-    work[_OUT, v] = -1.0
+    for j in range(0, width, LANES):
+        z = width + j
+        a = _significant(scale * load(pseudo, v, width + z))
+        before = gather(pseudo, j, z, 1)
+        after = before + a * (2.0 * load(pseudo, v, z) + own * a)
+        store(work, _OUT, j, a)
+        store(work, VARIANCE, j, repeat(1.0))
+        store(work, VARIANCE, z, after + ridge * after)
+        store(work, FLOOR, z, COLLINEAR * before)
+        store(work, _RIDGE, z, ridge * after)
     _covariances(state, work, v, v, fit.table, 0)
-    for column in range(2 * width):
-        if state.uses[v, column] and usable(fit, v, column):
-            toggle(state, fit, v, column)
+    for j in range(0, 2 * width, LANES):
+        used = flags(state.uses, v, j)
+        while used:
+            column, used = j + lowest(used), used & used - 1
+            if usable(fit, v, column):
+                toggle(state, fit, v, column)
 
 
 @tight_inline
@@ -290,12 +302,17 @@ def change(state: State, fit: Regression, v: int) -> float:
 def commit(state: State, fit: Regression, v: int) -> None:
     """Give `v` the coefficients of its regression. `State.uses` is left to the caller."""
     values, pseudo, table, work = state.values, state.pseudo, fit.table, fit.work
-    p, width = state.sample.shape
+    width = state.sample.shape[1]
     left = _residual_variance(fit, v)
-    for u in range(p):
-        if values[v, width + u] != 0.0:
-            values[u, width + v] = 0.0
-        values[v, u] = values[v, width + u] = work[_IN, u] = 0.0
+    zero = repeat(0.0)
+    for j in range(0, width, LANES):
+        old = load(values, v, width + j)
+        spouses = above(old * old, zero)
+        while spouses:
+            values[j + lowest(spouses), width + v], spouses = 0.0, spouses & spouses - 1
+        store(values, v, j, zero)
+        store(values, v, width + j, zero)
+        store(work, _IN, j, zero)
 
     # With v back, each Z_u gains w_u R / var(R), for the residual R and w = −K Ω[:, v].
     for i in range(1, fit.chosen[0] + 1):
@@ -306,20 +323,22 @@ def commit(state: State, fit: Regression, v: int) -> None:
             u = column - width
             values[u, width + v] = value
             for j in range(0, width, LANES):
-                out = load(pseudo, u, 2 * width + j) + work[_OUT, u] * load(
-                    pseudo, v, 2 * width + j
-                )
+                k = 2 * width + j
+                out = load(pseudo, u, k) + work[_OUT, u] * load(pseudo, v, k)
                 store(work, _IN, j, load(work, _IN, j) - value * out)
-    work[_IN, v] = 0.0
     variance, count = left, 0
-    for u in range(p):
-        variance -= values[v, width + u] * work[_IN, u]
-        if abs(work[_IN, u]) <= _NEGLIGIBLE:
-            work[_IN, u] = 0.0
-        if work[_IN, u] != 0.0 or work[_OUT, u] != 0.0:
+    for i in range(1, fit.chosen[0] + 1):
+        if fit.chosen[i] >= width:
+            variance -= values[v, fit.chosen[i]] * work[_IN, fit.chosen[i] - width]
+    values[v, width + v], work[_IN, v], work[_OUT, v] = variance, 1.0, -1.0
+    for j in range(0, width, LANES):
+        a, w = load(work, _OUT, j), _significant(load(work, _IN, j))
+        store(work, _IN, j, w)
+        moved = above(a * a + w * w, zero)
+        while moved:
             count += 1
-            fit.changed[count] = u
-    values[v, width + v], work[_IN, v], fit.changed[0] = variance, 1.0, count
+            fit.changed[count], moved = j + lowest(moved), moved & moved - 1
+    fit.changed[0] = count
 
     # cov(Z, Z) gains a eᵀ + e aᵀ + w fᵀ + f wᵀ; e and f sit in the second halves of a and w.
     inverse, own = 1.0 / left, pseudo[v, width + v]
@@ -342,20 +361,27 @@ def commit(state: State, fit: Regression, v: int) -> None:
             store(pseudo, u, j, with_x)
             store(pseudo, u, z, with_z + w_u * load(work, _IN, z) + f_u * w)
             store(pseudo, u, k, load(pseudo, u, k) + a_u * load(work, _OLD_K, j) + gain * w)
-    mirror(pseudo, fit.changed)
+    mirror(state, fit.changed)
 
 
 @tight_inline
-def mirror(pseudo: Floats, changed: Ints) -> None:
+def mirror(state: State, changed: Ints) -> None:
     """Copy changed rows of ``cov(Z, Z)``, listed in increasing order, into the other rows."""
-    p, width, count = len(pseudo), pseudo.shape[1] // 3, changed[0]
-    passed = 1
-    for u in range(p):
-        if passed <= count and changed[passed] == u:
-            passed += 1
-        else:
+    (p, width), pseudo, count = state.sample.shape, state.pseudo, changed[0]
+    first = 0
+    for gap in range(1, count + 2):
+        last = changed[gap] if gap <= count else p
+        if first < last:
             for i in range(1, count + 1):
-                pseudo[u, width + changed[i]] = pseudo[changed[i], width + u]
+                for u in range(first, last):
+                    pseudo[u, width + changed[i]] = pseudo[changed[i], width + u]
+        first = last + 1
+
+
+@tight_inline
+def _significant(values: Floats) -> Floats:
+    """Zero what is only rounding error, so that the rows of other districts are left alone."""
+    return keep(above(values * values, repeat(_NEGLIGIBLE**2)), values)
 
 
 @tight_inline
@@ -370,16 +396,14 @@ def _residual_variance(fit: Regression, v: int) -> float:
 @tight_inline
 def _covariances(state: State, work: Floats, v: int, column: int, target: Floats, to: int) -> None:
     """Write a column's covariances with every other, with `v` taken out."""
-    pseudo = state.pseudo
-    p, width = state.sample.shape
+    pseudo, width = state.pseudo, state.sample.shape[1]
     if column < width:
+        with_v = pseudo[v, column]
         for j in range(0, width, LANES):
             store(target, to, j, load(state.sample, column, j))
-        with_v = pseudo[v, column]
-        for u in range(p):
-            target[to, width + u] = pseudo[u, column] + with_v * work[_OUT, u]
-        for u in range(p, width):
-            target[to, width + u] = 0.0
+            store(
+                target, to, width + j, gather(pseudo, j, column, 0) + with_v * load(work, _OUT, j)
+            )
     else:
         u = column - width
         a = work[_OUT, u]

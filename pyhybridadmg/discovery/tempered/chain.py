@@ -11,6 +11,7 @@ from pyhybridadmg.compiled import kernel
 from pyhybridadmg.discovery.tempered.moves import WORD, Rules, tuck, update
 from pyhybridadmg.discovery.tempered.selection import Heat
 from pyhybridadmg.graphs.constraints import Constraints
+from pyhybridadmg.lanes import LANES, flags, lowest
 from pyhybridadmg.sem.ricf import refit, restart
 from pyhybridadmg.sem.update import (
     Regression,
@@ -29,6 +30,9 @@ ROWS, PARENT, SPOUSE, TEMPERATURE, RIDGE, TUCKS, REFIT = range(7)
 SETTLED: Final = 0.01
 """A gain in score that is too small to matter."""
 _SWEEPS_PER_REBUILD: Final = 25
+
+Cells = tuple[list[int], list[int]]
+"""Rows and columns of `State.uses`."""
 
 
 class Point(NamedTuple):
@@ -74,7 +78,7 @@ class Problem:
         plan: Floats,
         rng: np.random.Generator,
         nodes: Ints | None = None,
-        banned: tuple[list[int], list[int]] = ([], []),
+        banned: Cells | None = None,
     ) -> Point:
         """Sweep over `nodes` as the plan says, without the `banned` cells of `State.uses`."""
         if not hasattr(self._local, "workspace"):
@@ -82,10 +86,10 @@ class Problem:
         state, saved, fit, rules = self._local.workspace
         state.uses[:], state.values[:] = start.uses, start.values
         nodes = self.nodes if nodes is None else nodes
-        allowed = rules.allowed[banned]
-        rules.allowed[banned] = False
+        if banned:
+            rules = rules._replace(allowed=rules.allowed.copy())
+            rules.allowed[banned] = False
         misfit, edges = _run(state, saved, fit, rules, nodes, plan, rng)
-        rules.allowed[banned] = allowed
         score = self.n * misfit + self.penalty * edges
         return Point(score, state.uses.copy(), state.values.copy())
 
@@ -101,9 +105,10 @@ class Problem:
             allowed=state.uses.copy(),
             optional=np.array(constraints.absent, order="C"),
             later=later,
+            tiered=bool(len(late)),
             children=np.zeros_like(later),
             below=np.zeros(words + p, np.int64),
-            menu=np.zeros((2, state.uses.shape[1])),
+            menu=np.zeros((2, state.uses.shape[1]), np.int64),
             stale=np.ones(p, bool),
         )
         return state, saved, new_regression(p), rules
@@ -182,11 +187,17 @@ def _visit(
     """Update a node, and try to reverse each edge into it with chance `tucks`."""
     greedy = Heat(heat.rows, heat.parent, heat.spouse, 0.0, heat.ridge)
     cost = update(state, fit, rules, v, heat, rng)
-    for u in range(len(state.uses)):
-        if state.uses[v, u] and rules.allowed[u, v] and rng.random() < tucks:
-            if heat.temperature > 0.0:  # So that the reversal is judged against the best as it is.
-                cost += update(state, fit, rules, v, greedy, rng)
-                cost += update(state, fit, rules, u, greedy, rng)
-            if state.uses[v, u]:
-                cost += tuck(state, saved, fit, rules, u, v, heat, rng)
+    warm = unsettled = heat.temperature > 0.0
+    for j in range(0, state.sample.shape[1], LANES):
+        parents = flags(state.uses, v, j)
+        while parents:
+            u, parents = j + lowest(parents), parents & parents - 1
+            if rng.random() < tucks and rules.allowed[u, v]:
+                # A reversal is greedy, so it must be judged against ends that are greedy too.
+                if unsettled:
+                    cost, unsettled = cost + update(state, fit, rules, v, greedy, rng), False
+                if warm and state.uses[v, u]:
+                    cost += update(state, fit, rules, u, greedy, rng)
+                if state.uses[v, u]:
+                    cost += tuck(state, saved, fit, rules, u, v, heat, rng)
     return cost

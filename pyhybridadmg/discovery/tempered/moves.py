@@ -1,17 +1,17 @@
 """The moves of a chain: a node's update, and the tuck that reverses an edge."""
 
 import math
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import numpy as np
 
-from pyhybridadmg.arrays import Bools, Floats, Ints
+from pyhybridadmg.arrays import Bools, Ints
 from pyhybridadmg.discovery.tempered.selection import ALLOWED, Heat, climb, draw
-from pyhybridadmg.lanes import LANES, load, lowest, store
+from pyhybridadmg.lanes import LANES, flags, load, lowest, store
 from pyhybridadmg.sem.update import Regression, State, begin, change, commit, mirror, toggle
 from pyhybridadmg.tight import tight, tight_inline
 
-WORD = 62
+WORD: Final = 32
 
 
 class Rules(NamedTuple):
@@ -22,11 +22,13 @@ class Rules(NamedTuple):
     optional: Bools
     """The pair may have no edge."""
     later: Ints
-    """The nodes that a node must not descend from."""
+    """The nodes in a later tier, which count as its children in the test for cycles."""
+    tiered: bool
+    """Whether there are any."""
     children: Ints
     below: Ints
     """Scratch: a node's descendants, then a stack."""
-    menu: Floats
+    menu: Ints
     stale: Bools
     """The nodes whose rows differ from the saved state's."""
 
@@ -37,15 +39,13 @@ def update(
 ) -> float:
     """Choose and fit the edges into `v`, greedily at temperature 0. Return the cost's change."""
     uses, menu = state.uses, rules.menu
-    p, width = state.sample.shape
+    width = state.sample.shape[1]
     begin(state, fit, v, heat.ridge)
     _descend(rules, v)
-    for word in range(rules.children.shape[1]):
-        children, below = rules.children[v, word], rules.below[word]
-        for u in range(word * WORD, min(p, word * WORD + WORD)):
-            menu[ALLOWED, u] = rules.allowed[v, u] & (below & 1 == 0)
-            menu[ALLOWED, width + u] = rules.allowed[v, width + u] & (children & 1 == 0)
-            children, below = children >> 1, below >> 1
+    for j in range(0, width, LANES):
+        below, children = rules.below[j // WORD], rules.children[v, j // WORD]
+        menu[ALLOWED, j] = flags(rules.allowed, v, j) & ~(below >> j % WORD)
+        menu[ALLOWED, width + j] = flags(rules.allowed, v, width + j) & ~(children >> j % WORD)
     for i in range(fit.chosen[0], 0, -1):
         if not rules.allowed[v, fit.chosen[i]]:
             toggle(state, fit, v, fit.chosen[i])
@@ -55,12 +55,15 @@ def update(
         climb(state, fit, v, menu, rules.optional, heat)
     misfit = change(state, fit, v)
     cost, moved = heat.rows * misfit, abs(misfit) > 1e-13
-    for column in range(2 * width):
-        if uses[v, column] != (fit.slot[column] > 0):
-            u = column if column < width else column - width
-            if rules.optional[v, u] or fit.slot[u] or fit.slot[width + u]:
-                cost += flip(state, rules, v, column, heat)
-                moved = True
+    for j in range(0, 2 * width, LANES):
+        used = flags(uses, v, j)
+        while used:
+            column, used = j + lowest(used), used & used - 1
+            if not fit.slot[column] and rules.optional[v, column - (j >= width) * width]:
+                cost, moved = cost + flip(state, rules, v, column, heat), True
+    for i in range(1, fit.chosen[0] + 1):
+        if not uses[v, fit.chosen[i]]:
+            cost, moved = cost + flip(state, rules, v, fit.chosen[i], heat), True
     if moved:
         commit(state, fit, v)
         for i in range(1, fit.changed[0] + 1):
@@ -97,27 +100,29 @@ def tuck(
 
     Return the cost's change, which is 0 if the reversal is refused.
     """
-    p, width = state.sample.shape
+    width = state.sample.shape[1]
     greedy = Heat(heat.rows, heat.parent, heat.spouse, 0.0, heat.ridge)
-    _descend(rules, u)
-    for w in range(p):
-        if has(rules.below, w) and (
-            (state.uses[v, w] and not rules.optional[v, w])
-            or rules.later[w, v // WORD] >> v % WORD & 1
-        ):
-            return 0.0
     copy_stale(state, saved, fit, rules)
-    cost, laps = 0.0, 1
-    for w in range(p):
-        if state.uses[v, w] and has(rules.below, w):
+    _descend(rules, u)
+    cost, spouses, legal = 0.0, 0, True
+    for j in range(0, width, LANES):
+        spouses |= flags(state.uses, v, width + j) | flags(state.uses, u, width + j)
+        cut = flags(state.uses, v, j) & rules.below[j // WORD] >> j % WORD
+        while cut:
+            w, cut = j + lowest(cut), cut & cut - 1
+            legal &= rules.optional[v, w]
             cost += flip(state, rules, v, w, heat)
-        if state.uses[v, width + w] or state.uses[u, width + w]:
-            laps = 2
-    cost += flip(state, rules, u, v, heat)
-    for turn in range(2 * laps):
-        cost += update(state, fit, rules, u if turn % 2 else v, greedy, rng)
-    if cost < -1e-6 - 2.0 * heat.temperature * math.log(1.0 - rng.random()):
-        return cost
+    if rules.tiered:
+        _descend(rules, u)
+        legal &= not rules.below[v // WORD] >> v % WORD & 1
+    if legal:
+        cost += flip(state, rules, u, v, heat)
+        limit = -1e-6 - 2.0 * heat.temperature * math.log(1.0 - rng.random())
+        for _ in range(2 if spouses else 1):
+            cost += update(state, fit, rules, v, greedy, rng)
+            cost += update(state, fit, rules, u, greedy, rng)
+            if cost < limit:
+                return cost
     copy_stale(saved, state, fit, rules)
     return 0.0
 
@@ -136,24 +141,15 @@ def copy_stale(source: State, target: State, fit: Regression, rules: Rules) -> N
                 store(target.pseudo, v, j, load(source.pseudo, v, j))
             for j in range(0, 2 * width, LANES):
                 store(target.values, v, j, load(source.values, v, j))
-            differs = False
-            for j in range(2 * width):
-                differs |= target.uses[v, j] != source.uses[v, j]
-            if differs:
-                word, bit = v // WORD, 1 << v % WORD
-                for j in range(2 * width):
-                    target.uses[v, j] = source.uses[v, j]
-                for u in range(p):
-                    others = rules.children[u, word] & ~bit
-                    rules.children[u, word] = others | bit if source.uses[v, u] else others
+                differing = flags(source.uses, v, j) ^ flags(target.uses, v, j)
+                while differing:
+                    column, differing = j + lowest(differing), differing & differing - 1
+                    used = target.uses[v, column] = source.uses[v, column]
+                    if column < width:
+                        others = rules.children[column, v // WORD] & ~(1 << v % WORD)
+                        rules.children[column, v // WORD] = others | int(used) << v % WORD
     fit.changed[0] = count
-    mirror(target.pseudo, fit.changed)
-
-
-@tight_inline
-def has(nodes: Ints, node: int) -> bool:
-    """Say whether a set holds a node."""
-    return bool(nodes[node // WORD] >> node % WORD & 1)
+    mirror(target, fit.changed)
 
 
 @tight

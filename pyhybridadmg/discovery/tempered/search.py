@@ -1,61 +1,207 @@
-"""The search as a whole: its starts, its rounds, and when it stops."""
+"""The search as a whole.
 
-from collections.abc import Callable
-from typing import NamedTuple
+Independent chains each anneal once, then reheat their own graph again and again, until enough of
+them agree or the budget is spent. All threads then work on the best graph, a part at a time.
+The number of chains and their seeds are fixed, so the result is the same on any number of cores.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Final, NamedTuple
 
 import numpy as np
 
-from pyhybridadmg.arrays import Floats
+from pyhybridadmg.arrays import Floats, Ints
 from pyhybridadmg.control import Control
-from pyhybridadmg.discovery.tempered import plans
 from pyhybridadmg.discovery.tempered.chain import Point, Problem
+from pyhybridadmg.discovery.tempered.changes import (
+    SAME_SCORE,
+    Rival,
+    adjacency,
+    merge,
+    neighbourhood,
+)
+from pyhybridadmg.discovery.tempered.plans import Planner, polish
+
+CHAINS: Final = 4
+_EPOCHS: Final = 8
+_WHOLE: Final = 32
+"""The most nodes that are reheated together."""
+_PILOT_SWEEPS: Final = 15
+_WORK_PER_CALL: Final = 2e7
+"""Keeps each call short enough for Ctrl-C and the progress bar."""
 
 
 class Found(NamedTuple):
-    """Where the chains ended."""
+    """Where the search ended."""
 
-    points: list[Point]
-    """The best first."""
-    trace: list[tuple[int, float]]
-    """For each run of a chain, the sweeps made by all up to then, and its score."""
-    agreed: bool | None
-    """Whether chains that shared no history reached the best score."""
+    points: Sequence[Point]
+    """The best, then others that are worth remembering."""
+    trace: Sequence[tuple[int, float]] = ()
+    """At the end of each stretch of work, the sweeps made so far and the score reached."""
+    agreed: bool | None = None
+    """Whether chains that shared no history reached the same score."""
+
+
+@dataclass
+class _Chain:
+    rng: np.random.Generator
+    current: Point
+    ends: list[Point] = field(default_factory=list)
+    """The best graphs at which it has settled, best first."""
+    sweeps: float = 0.0
 
 
 def search(
-    problem: Problem, starts: list[Point], seed: int, effort: float, control: Control
+    problem: Problem, starts: Sequence[Point], seed: int, effort: float, control: Control
 ) -> Found:
-    """Anneal."""
-    p = problem.p
-    sweeps = max(10, int(effort * min(5 * p * p, 1500)))
-    points, trace = [], []
-    with control.bar("Searching", 4 * sweeps * 1.2) as advance:
-
-        def go(i: int) -> Point:
-            rng = np.random.default_rng([seed, i])
-            return follow(
-                problem, problem.start(), plans.anneal(problem, sweeps), rng, control, advance
-            )
-
-        points = control.map(go, range(4))
-    trace = [(sweeps * (i + 1), point.score) for i, point in enumerate(points)]
-    points.sort(key=lambda point: point.score)
-    return Found(points, trace, points[1].score < points[0].score + 0.5)
+    """Look for the graph with the lowest score. Chains beyond the `starts` begin empty."""
+    with control.bar("Searching", 1.0) as advance:
+        return _Search(problem, seed, effort, control, advance).run(starts)
 
 
-def follow(
-    problem: Problem,
-    point: Point,
-    plan: Floats,
-    rng: np.random.Generator,
-    control: Control,
-    advance: Callable[[float], object],
-) -> Point:
-    """Follow a plan in pieces, then polish."""
-    piece = max(1, 200_000 // problem.p**2)
-    for done in range(0, len(plan), piece):
-        if control.stopped:
-            break
-        point = problem.run(point, plan[done : done + piece], rng)
-        advance(min(piece, len(plan) - done))
-    return problem.run(point, plans.polish(problem, 20), rng)
+class _Search:
+    def __init__(
+        self,
+        problem: Problem,
+        seed: int,
+        effort: float,
+        control: Control,
+        advance: Callable[[float], object],
+    ) -> None:
+        self.problem, self.seed, self.control, self.advance = problem, seed, control, advance
+        self.trace: list[tuple[int, float]] = []
+        self.quick = polish(problem, 2)
+        self.planner, self.budget = Planner(problem, 2.5), math.inf
+        self.pilot = self._follow(problem.start(), self.planner.anneal(_PILOT_SWEEPS), self._rng(0))
+        # So short a run leaves about half as many edges again as the best graph has.
+        self.planner = Planner(problem, 0.68 * adjacency(self.pilot).sum() / 2 / problem.p)
+        self.whole = problem.p <= _WHOLE
+        affordable = 2e7 * problem.p / self.planner.work(CHAINS) if not self.whole else math.inf
+        self.length = max(5, round(effort * min(self.planner.sweeps, max(affordable, 100))))
+        self.epochs = _EPOCHS if self.whole else 1
+        self.repairs = 2 if self.whole else 3
+        self.budget = self.planner.work(1.3 * CHAINS * self.length) * (self.epochs + self.repairs)
+        self.reheats: dict[tuple[int, int, int], Floats] = {}
+
+    def run(self, starts: Sequence[Point]) -> Found:
+        problem = self.problem
+        chains = [
+            _Chain(self._rng(1, i), starts[i] if i < len(starts) else problem.start())
+            for i in range(CHAINS)
+        ]
+        # Weak edges make many near ties in a large graph; the work on its parts settles those.
+        tolerance, agreeing = max(0.2, min(2 * (problem.p - 15), problem.p)), 1
+        for epoch in range(self.epochs):
+            self.control.map(self._advance, chains)
+            scores = [chain.ends[0].score for chain in chains]
+            for chain, score in zip(chains, scores, strict=True):
+                self._record(chain.sweeps, score)
+                chain.sweeps = 0.0
+            agreeing = sum(score <= min(scores) + tolerance for score in scores)
+            if (
+                agreeing >= (4 if problem.p <= 15 else 3, 3, 3, 2)[min(epoch, 3)]
+                or self.control.cut_short
+            ):
+                break
+        points = _ranked([self.pilot, *(point for chain in chains for point in chain.ends)])
+        best = points[0]
+        if agreeing < 2 or problem.p > 15:
+            best = self._repair(best, self.repairs if agreeing < 2 else 0.5)
+        if not self.control.stopped:
+            best = _ranked([best, self._settle(best)])[0]
+        return Found([best, *points], self.trace, None if self.control.cut_short else agreeing >= 2)
+
+    def _advance(self, chain: _Chain) -> None:
+        """Take a chain through one epoch."""
+        if not chain.ends:
+            rows = 60.0 if chain.current.uses.any() else 8.0
+            plan = self.planner.anneal(self.length, rows)
+            chain.current = self._follow(chain.current, plan, chain.rng)
+            chain.ends, chain.sweeps = [chain.current], len(plan)
+        goal = chain.sweeps + self.length * self.whole
+        slack = self.problem.penalty * max(1.0, self.planner.degree / 2)
+        while chain.sweeps < goal and not self.control.stopped:
+            point, sweeps = self._reheat(chain.current, chain.rng)
+            chain.sweeps += sweeps
+            if point.score < chain.current.score + chain.rng.exponential(slack):
+                chain.current = point
+            chain.ends = _ranked([*chain.ends, point])[:6]
+
+    def _repair(self, best: Point, epochs: float) -> Point:
+        """Reheat parts of the best graph side by side, and keep every gain."""
+
+        def attempt(base: Point, key: tuple[int, int]) -> tuple[Rival, float]:
+            if self.control.stopped:
+                return Rival.of(base, base), 0.0
+            point, sweeps = self._reheat(base, self._rng(2, *key))
+            return Rival.of(point, base), sweeps
+
+        left, round_ = epochs * CHAINS * self.length, 0
+        while left > 0 and not self.control.stopped:
+            keys = [(round_, i) for i in range(max(CHAINS, self.problem.p // 16 // 4 * 4))]
+            rivals, sweeps = zip(*self.control.map(partial(attempt, best), keys), strict=True)
+            best = merge(self.problem, best, rivals)
+            self._record(sum(sweeps), best.score)
+            left, round_ = left - sum(sweeps), round_ + 1
+        return best
+
+    def _reheat(self, point: Point, rng: np.random.Generator) -> tuple[Point, float]:
+        """Loosen and settle a graph, or a part of a large one. Also return the sweeps' worth."""
+        problem, nodes = self.problem, None
+        key = long, rows, cool = tuple(rng.integers((3, 6, 4)).tolist())
+        if key not in self.reheats:
+            longest = self.planner.sweeps / (3 if self.whole else 6)
+            sweeps = round(12 * max(1.0, longest / 12) ** (long / 2))
+            fewest, most = min(40 if self.whole else 20, problem.n / 4), problem.n / 3
+            start = fewest * (most / fewest) ** (rows / (5 if self.whole else 8))
+            self.reheats[key] = self.planner.reheat(sweeps, start, 3.0 if cool else 1.2)
+        if not self.whole:
+            # A misplaced node makes up for it with extra edges, so look where they are many.
+            adjacent = adjacency(point)
+            weights = (adjacent.sum(axis=0) + 1.0) ** 3
+            centre = rng.choice(problem.p, p=weights / weights.sum())
+            size = rng.integers(12, _WHOLE + 1)
+            nodes = neighbourhood(adjacent, [centre], size, rng.random(problem.p))
+        plan = self.reheats[key]
+        share = 1.0 if nodes is None else len(nodes) / problem.p
+        return self._follow(point, plan, rng, nodes), (len(plan) + 4) * share
+
+    def _follow(
+        self, point: Point, plan: Floats, rng: np.random.Generator, nodes: Ints | None = None
+    ) -> Point:
+        """Follow a plan for as long as the job goes on, and polish where that ends."""
+        per_sweep = self.planner.work(1, None if nodes is None else len(nodes))
+        piece = max(2, round(_WORK_PER_CALL / per_sweep))
+        for done in range(0, len(plan), piece):
+            if self.control.stopped:
+                break
+            part = plan[done : done + piece]
+            self.advance(len(part) * per_sweep / self.budget)
+            if done + piece >= len(plan):
+                return self.problem.run(point, np.vstack([part, self._finish(nodes)]), rng, nodes)
+            point = self.problem.run(point, part, rng, nodes)
+        return self.problem.run(point, polish(self.problem, 2, refit=0), rng, nodes)
+
+    def _finish(self, nodes: Ints | None) -> Floats:
+        return self.quick if nodes is None else polish(self.problem, 3, refit=0)
+
+    def _settle(self, point: Point) -> Point:
+        return self.problem.run(point, polish(self.problem, 4, tucks=1.0), self._rng(3))
+
+    def _record(self, sweeps: float, score: float) -> None:
+        self.trace.append((round(sweeps) + (self.trace[-1][0] if self.trace else 0), score))
+
+    def _rng(self, *key: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, *key])
+
+
+def _ranked(points: list[Point]) -> list[Point]:
+    """Sort by score, keeping the first of those that tie."""
+    kept: list[Point] = []
+    for point in points:
+        if all(abs(point.score - other.score) > SAME_SCORE for other in kept):
+            kept.append(point)
+    return sorted(kept, key=lambda point: point.score)

@@ -11,13 +11,13 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from pyhybridadmg.arrays import Bools, Floats
-from pyhybridadmg.lanes import LANES, any_above, load
+from pyhybridadmg.arrays import Bools, Ints
+from pyhybridadmg.lanes import LANES, above, load, lowest
 from pyhybridadmg.sem.update import COLLINEAR, FLOOR, VARIANCE, Regression, State, toggle
 from pyhybridadmg.tight import tight, tight_inline
 
-# The rows of the menu: 1 for a column that the graph allows, and for one that is also of a node
-# that the regression does not use yet.
+# The rows of the menu, which holds a set of lanes under the first column of each: the columns that
+# the graph allows, and those among them of nodes that the regression does not use yet.
 ALLOWED: Final = 0
 _FREE: Final = 1
 
@@ -40,7 +40,7 @@ def draw(
     state: State,
     fit: Regression,
     v: int,
-    menu: Floats,
+    menu: Ints,
     optional: Bools,
     heat: Heat,
     rng: np.random.Generator,
@@ -55,14 +55,15 @@ def draw(
     for _ in range(p):
         u = u + 1 if u + 1 < p else 0
         x, z = u, width + u
-        if menu[ALLOWED, x] + menu[ALLOWED, z] == 0.0:
+        may_x, may_z = _allows(menu, x), _allows(menu, z)
+        if not may_x | may_z:
             continue
         luck, left = rng.random(), table[0, v]
         old = x if fit.slot[x] else z if fit.slot[z] else _NONE
         if old == _NONE:
             # Most visits add nothing, which a bound on the weights shows without a logarithm.
-            gain_x = menu[ALLOWED, x] * table[0, x] ** 2
-            gain_z = menu[ALLOWED, z] * table[0, z] ** 2
+            gain_x = may_x * table[0, x] ** 2
+            gain_z = may_z * table[0, z] ** 2
             gain_x *= power / (work[VARIANCE, x] * left - gain_x)
             gain_z *= power / (work[VARIANCE, z] * left - gain_z)
             most = odds_x * (1.0 + gain_x * (1.0 + 1.1 * gain_x))
@@ -72,11 +73,11 @@ def draw(
         cost_none = 0.0 if optional[v, u] else math.inf
         cost_x = cost_z = math.inf
         bare = _after(fit, v, old, _NONE)
-        if menu[ALLOWED, x]:
+        if may_x:
             cost_x = parent + power * math.log(
                 (left if old == x else _after(fit, v, old, x)) / bare
             )
-        if menu[ALLOWED, z]:
+        if may_z:
             cost_z = spouse + power * math.log(
                 (left if old == z else _after(fit, v, old, z)) / bare
             )
@@ -89,16 +90,18 @@ def draw(
 
 
 @tight
-def climb(state: State, fit: Regression, v: int, menu: Floats, optional: Bools, heat: Heat) -> None:
+def climb(state: State, fit: Regression, v: int, menu: Ints, optional: Bools, heat: Heat) -> None:
     """Make the best addition, removal or exchange of a regressor until none gains."""
     table, work = fit.table, fit.work
     p, width = state.sample.shape
     parent, spouse = math.exp(heat.parent / heat.rows), math.exp(heat.spouse / heat.rows)
     for _ in range(4 * p):
-        for j in range(2 * width):
+        for j in range(0, 2 * width, LANES):
             menu[_FREE, j] = menu[ALLOWED, j]
         for i in range(1, fit.chosen[0] + 1):
-            menu[_FREE, fit.chosen[i]] = menu[_FREE, _partner(fit.chosen[i], width)] = 0.0
+            j, others = fit.chosen[i] & -LANES, ~(1 << (fit.chosen[i] & LANES - 1))
+            menu[_FREE, j] &= others
+            menu[_FREE, _partner(j, width)] &= others
         # A move's value is its residual variance, times the factors that its prices are worth.
         best, drop, add = table[0, v] * (1.0 - _TIE / heat.rows), _NONE, _NONE
         for i in range(fit.chosen[0] + 1):
@@ -106,7 +109,7 @@ def climb(state: State, fit: Regression, v: int, menu: Floats, optional: Bools, 
             if i:
                 old = fit.chosen[i]
                 refund, other = 1.0 / (parent if old < width else spouse), _partner(old, width)
-                if menu[ALLOWED, other]:
+                if _allows(menu, other):
                     value = (
                         _after(fit, v, old, other) * refund * (spouse if old < width else parent)
                     )
@@ -119,18 +122,19 @@ def climb(state: State, fit: Regression, v: int, menu: Floats, optional: Bools, 
             bare = _after(fit, v, old, _NONE)
             if bare * refund < best:
                 best, drop, add = bare * refund, old, _NONE
+            if i and add != _NONE and drop == _NONE:
+                continue  # Exchanges are the costly part, so they wait until nothing can be added.
             needed = bare - best / (refund * min(parent, spouse))
             for j in range(0, 2 * width, LANES):
-                row, free = load(table, i, j), load(menu, _FREE, j)
-                covariance = free * (load(table, 0, j) - lift * row)
-                variance = free * (load(work, VARIANCE, j) - inverse * row * row)
-                if any_above(covariance * covariance, needed * variance):
-                    for new in range(j, j + LANES):
-                        if menu[_FREE, new]:
-                            price = parent if new < width else spouse
-                            value = _after(fit, v, old, new) * refund * price
-                            if value < best:
-                                best, drop, add = value, old, new
+                row = load(table, i, j)
+                covariance = load(table, 0, j) - lift * row
+                variance = load(work, VARIANCE, j) - inverse * row * row
+                hopeful = above(covariance * covariance, needed * variance) & menu[_FREE, j]
+                while hopeful:
+                    new, hopeful = j + lowest(hopeful), hopeful & hopeful - 1
+                    value = _after(fit, v, old, new) * refund * (parent if new < width else spouse)
+                    if value < best:
+                        best, drop, add = value, old, new
         if drop == add:
             return
         _exchange(state, fit, v, drop, add)
@@ -163,6 +167,11 @@ def _exchange(state: State, fit: Regression, v: int, old: int, new: int) -> None
         toggle(state, fit, v, old)
     if new != _NONE:
         toggle(state, fit, v, new)
+
+
+@tight_inline
+def _allows(menu: Ints, column: int) -> int:
+    return int(menu[ALLOWED, column & -LANES] >> (column & LANES - 1) & 1)
 
 
 @tight_inline

@@ -1,0 +1,34 @@
+"""Where the chains begin: in MAGs of FCI's answer."""
+
+from typing import Final
+
+from pyhybridadmg.control import Control
+from pyhybridadmg.data.dataset import Dataset
+from pyhybridadmg.discovery.constraint.options import Options
+from pyhybridadmg.discovery.hybrid.augmentation import arrowhead_augmentation
+from pyhybridadmg.discovery.hybrid.method import pag_of
+from pyhybridadmg.discovery.tempered.chain import Point, Problem
+from pyhybridadmg.protocols import FciBackend
+
+_MOST_NODES: Final = 150
+"""Beyond this, orienting a skeleton that the tests left unfinished would outlast the search."""
+_TESTS_PER_PAIR: Final = 1_000
+
+
+def from_fci(
+    dataset: Dataset, problem: Problem, backend: FciBackend, bounded: bool, control: Control
+) -> list[Point]:
+    """Return a MAG of FCI's PAG.
+
+    Only our own FCI can be `bounded` by a count of tests, so any other skips Possible-D-SEP.
+    """
+    p = problem.p
+    if p > _MOST_NODES:
+        return []
+    most = _TESTS_PER_PAIR * p * (p - 1) // 2 + 1 if bounded else None
+    options = Options(
+        alpha=min(0.01, 0.1 / p), m_max=3, selection_bias=False, do_pdsep=bounded, max_tests=most
+    )
+    pag = pag_of(dataset, backend, options, control)
+    mag = arrowhead_augmentation(pag, dataset.names[0], problem.constraints).graphs[0]
+    return [problem.start(mag.directed, mag.bidirected)]
