@@ -1,15 +1,19 @@
-"""From a PAG to the graphs that the score search starts from (Turnbull 2024, Algorithm 2)."""
+"""From FCI to the graphs that the score search starts from (Turnbull 2024, Algorithm 2)."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Ints, Marks
-from pyhybridadmg.errors import KnowledgeError
+from pyhybridadmg.control import Control
+from pyhybridadmg.data.dataset import Dataset
+from pyhybridadmg.discovery.constraint.options import Options
+from pyhybridadmg.errors import BackendError, KnowledgeError
 from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.marks import CIRCLE, HEAD, TAIL
-from pyhybridadmg.graphs.types import ADMG
+from pyhybridadmg.graphs.types import ADMG, PAG
+from pyhybridadmg.protocols import FciBackend
 
 CYCLE = (
     "FCI's graph has a cycle; in the starts, an edge that would close one is turned or made <->."
@@ -29,12 +33,24 @@ class Starts(NamedTuple):
     """What was wrong with the PAG and what was done about it, in sentences for the user."""
 
 
+def pag_of(dataset: Dataset, backend: FciBackend, options: Options, control: Control | None) -> PAG:
+    """Return FCI's PAG in the order of the data; an empty one if it was stopped with no answer."""
+    try:
+        pag = backend.fci(dataset, options, None, control).graph
+    except BackendError:
+        if not (control and control.cut_short):
+            raise
+        return PAG(dataset.names)
+    if not isinstance(pag, Graph) or set(pag.nodes) != set(dataset.names):
+        raise BackendError("The backend's FCI must return a graph on the names of the data.")
+    return PAG(dataset.names, pag.edges)
+
+
 def starting_mags(pag: Graph, constraints: Constraints | None = None) -> Starts:
     """Run `arrowhead_augmentation` from each node in turn, and drop the duplicates.
 
     Examples
     --------
-    >>> from pyhybridadmg import PAG
     >>> for graph in starting_mags(PAG.parse("a o-o b o-o c")).graphs:
     ...     print(graph)
     a -> b; b -> c
@@ -59,7 +75,6 @@ def arrowhead_augmentation(pag: Graph, root: str, constraints: Constraints | Non
 
     Examples
     --------
-    >>> from pyhybridadmg import PAG
     >>> print(*arrowhead_augmentation(PAG.parse("a o-> c <-o b; a o-o d"), root="d").graphs)
     a -> c; b -> c; d -> a
     """

@@ -9,14 +9,13 @@ import numpy as np
 from pyhybridadmg.control import Control
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.discovery.constraint.options import Options
-from pyhybridadmg.discovery.hybrid.augmentation import Starts, starting_mags
+from pyhybridadmg.discovery.hybrid.augmentation import Starts, pag_of, starting_mags
 from pyhybridadmg.discovery.hybrid.scoring import Scorer
 from pyhybridadmg.discovery.hybrid.steps import four_moves, greedy_add, greedy_remove
 from pyhybridadmg.discovery.outcome import Outcome
-from pyhybridadmg.errors import BackendError, SettingError
-from pyhybridadmg.graphs.base import Graph
+from pyhybridadmg.errors import SettingError
 from pyhybridadmg.graphs.constraints import Constraints
-from pyhybridadmg.graphs.types import ADMG, PAG
+from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.protocols import Backend, FciBackend
 from pyhybridadmg.settings import require_count
 
@@ -89,15 +88,8 @@ def learn_mags(
 
     The `constraints` shape the MAGs, not FCI, so that every backend is asked the same question.
     """
-    try:
-        pag = backend.fci(dataset, (options or HybridOptions()).for_fci(), None, control).graph
-    except BackendError:
-        if not (control and control.cut_short):
-            raise
-        pag = PAG(dataset.names)
-    if not isinstance(pag, Graph) or set(pag.nodes) != set(dataset.names):
-        raise BackendError("The backend's FCI must return a graph on the names of the data.")
-    return starting_mags(PAG(dataset.names, pag.edges), constraints)
+    pag = pag_of(dataset, backend, (options or HybridOptions()).for_fci(), control)
+    return starting_mags(pag, constraints)
 
 
 def learn_admg(

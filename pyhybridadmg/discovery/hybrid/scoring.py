@@ -124,7 +124,7 @@ class Scorer:
             return changes
         is_open = np.zeros((*now.directed.shape, 3), dtype=bool)
         is_open[*legal_changes(now.directed, now.bidirected, self.constraints).T] = True
-        return changes[is_open[*changes.T]]
+        return np.compress(is_open[*changes.T], changes, axis=0)
 
     def improve(self, now: Fitted, changes: Ints) -> Fitted:
         """Make the best of some `legal` changes if it lowers the score; else return `now`."""
