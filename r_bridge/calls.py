@@ -34,6 +34,10 @@ _TAKES_MARKS: Final = {
     *("pag2magAM", "plotAG", "possibleDe", "qreach", "searchAM", "udag2pag", "visibleEdge"),
 }
 """pcalg's functions that read even a DAG in the "pag" coding."""
+_TAKES_TYPE: Final = {"adjustment": "amat.type"} | dict.fromkeys(
+    ("backdoor", "gac", "isValidGraph", "pcalg2dagitty", "possAn", "possDe"), "type"
+)
+"""pcalg's functions that read a matrix in the coding that another parameter implies."""
 _TAKES_NAMES: Final = {"addBgKnowledge", "dsep"}
 """pcalg's functions that know nodes by name. The others know them by position."""
 _POSITIONS: Final = {"x", "y", "z", "X", "Y", "S", "L", "x.pos", "y.pos", "y.pos.set"}
@@ -80,10 +84,11 @@ def call(function: str, /, *args: Any, **kwargs: Any) -> Any:
     free = free[: free.index("...")] if "..." in free else free
     bound = [*zip([*free, *[""] * len(args)], args, strict=False), *named.items()]
     nodes = _common_order([value for _, value in bound]) if package == "pcalg" else None
+    if package == "pcalg" and name in _TAKES_TYPE:
+        bound = _with_type(name, bound)
     arguments = as_list([_argument(package, name, *pair, nodes) for pair in bound])
-    keywords = to_r([""] * len(args) + list(named))
-    if named:
-        arguments = arguments._replace(attributes={"names": keywords})
+    if keywords := [parameter for parameter, _ in bound[len(args) :]]:
+        arguments = arguments._replace(attributes={"names": to_r([""] * len(args) + keywords)})
     result = run("call_function", package, name, arguments)
     return _as_graph(result, *_RETURNS[function]) if function in _RETURNS else result
 
@@ -143,6 +148,26 @@ def _common_order(values: list[Any]) -> tuple[str, ...] | None:
                 f"another {list(other)}. Give them one order, as with graph.reordered(names)."
             )
     return orders[0]
+
+
+def _with_type(function: str, bound: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    """Code a graph as its stated type demands, and state its own type if the call does not."""
+    graph = next((value for _, value in bound if isinstance(value, Graph)), None)
+    if graph is None:
+        return bound
+    parameter = _TAKES_TYPE[function]
+    if parameter not in dict(bound):
+        bound = [*bound, (parameter, type(graph).__name__.lower())]
+    kind = dict(bound)[parameter]
+    if kind not in ("dag", "cpdag", "pdag", "mag", "pag"):
+        raise SettingError(f"pcalg's {parameter} is dag, cpdag, pdag, mag or pag, not {kind!r}.")
+    has_marks = kind in ("mag", "pag")
+    matrix: Any = graph.to_amat("pag" if has_marks else "cpdag")
+    if function == "backdoor":
+        # It reads labels as positions, and a DAG or CPDAG as the transpose of the usual coding.
+        numbers = [str(i + 1) for i in range(len(matrix))]
+        matrix = pd.DataFrame((matrix if has_marks else matrix.T).to_numpy(), numbers, numbers)
+    return [(name, matrix if value is graph else value) for name, value in bound]
 
 
 def _argument(

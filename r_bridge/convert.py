@@ -115,11 +115,12 @@ def from_r(value: Value) -> Any:
     vector = _vector_from_r(value)
     shape = _listed(about.get("dim"))
     axes = about.get("dimnames") or []
-    labels = [_listed(axis) or None for axis in (axes.values() if isinstance(axes, dict) else axes)]
+    axes = axes.values() if isinstance(axes, dict) else axes
+    labels: list[Any] = [_listed(axis) or None for axis in axes]
     if len(shape) > 1:
         array = np.asarray(vector).reshape(shape, order="F")
         return pd.DataFrame(array, *labels) if len(shape) == 2 and any(labels) else array
-    if index := names or next(iter(labels), None):
+    if index := names or (labels and labels[0]):
         return pd.Series(vector, index)
     return vector.tolist()[0] if len(vector) == 1 else vector
 

@@ -19,7 +19,7 @@ from rpy2.rinterface_lib import callbacks, embedded, openrlib
 
 from r_bridge.wire import Reply, Value
 
-_NUMBERS = {
+_NUMBERS: dict[str, tuple[Any, Any]] = {
     "logical": (rinterface.BoolSexpVector, "i"),
     "integer": (rinterface.IntSexpVector, "i"),
     "double": (rinterface.FloatSexpVector, "d"),

@@ -86,3 +86,10 @@ def test_pag2magam_gives_a_member_of_the_class(pcalg):
     assert pcalg.to_mag(pag, "c") == ha.MAG.parse("c -> b -> a") == pag.to_mag("c")
     with pytest.raises(ha.GraphError, match="chordal"):
         pcalg.to_mag(ha.PAG.parse("a o-o b o-o c o-o d o-o a"), "a")
+
+
+def test_a_time_limit_ends_pcalgs_fci(pcalg):
+    data = ha.simulate(30, 10_000, seed=0).data
+    result = ha.learn(data, method="hybrid", backend=ha.Mixed(fci="r"), time_limit=0.5)
+    assert result.cut_short == "time limit"
+    assert result.graph.edges == ()

@@ -85,8 +85,9 @@ def test_ggm_takes_and_returns_our_graphs(ggm):
     assert theirs["dev"] == pytest.approx(ha.fit(graph, frame).deviance, abs=1e-6)
     assert list(theirs["Shat"].columns) == ODD
     assert call("ggm::DAG", evaluate("y ~ x + z")) == ha.DAG.parse("x -> y <- z")
-    hidden = ha.DAG.parse("a -> b <- h -> c <- d")
-    assert call("ggm::MAG", hidden, M="h") == ha.MAG.parse("a -> b <-> c <- d")
+    dag = ha.DAG.parse("a -> b <- c")
+    assert call("ggm::dSep", dag, "a", "c", None) is True
+    assert call("ggm::dSep", dag, "a", "c", "b") is False
 
 
 def test_ggm_reads_an_undirected_graph_in_either_of_its_codings(ggm):
@@ -108,6 +109,8 @@ def test_pcalg_takes_graphs_and_names(pcalg, model):
     effect = model.coefficients.loc["é 1", "b"] * model.coefficients.loc["b", "d"]
     assert call("pcalg::ida", "é 1", "d", model.covariance, cpdag) == pytest.approx(effect)
     assert call("pcalg::ida", 1, 4, mcov=model.covariance, graph_est=cpdag) == pytest.approx(effect)
+    joint = call("pcalg::jointIda", ["é 1", "c"], "d", model.covariance, cpdag, technique="RRC")
+    assert joint[0, 0] == pytest.approx(effect)
     assert call("pcalg::dsep", "é 1", "c", None, dag) is True
     assert call("pcalg::dsepAM", "é 1", "c", ["d"], dag) is False
     assert call("pcalg::gac", cpdag, "b", "d", None, "cpdag")["gac"] is True
@@ -138,3 +141,14 @@ def test_a_weighted_dag_keeps_its_weights(pcalg):
     dag = call("pcalg::randomDAG", 4, 0.8)
     total = np.linalg.inv(np.eye(4) - dag["weights"].to_numpy())
     np.testing.assert_allclose(call("pcalg::trueCov", dag), total.T @ total)
+
+
+def test_a_graph_is_coded_as_the_type_argument_demands(pcalg):
+    dag = ha.DAG.parse("z -> x -> y; z -> y")
+    assert call("pcalg::backdoor", dag, "x", "y") == dag.index("z") + 1
+    assert call("pcalg::possDe", dag, "x", ds=False).tolist() == [2, 3]
+    assert call("pcalg::gac", dag, "x", "y", "z")["gac"] is True
+    # Read as a MAG, x -> y may hide a confounder.
+    assert call("pcalg::gac", dag, "x", "y", "z", "mag")["gac"] is False
+    with pytest.raises(ha.SettingError, match="admg"):
+        call("pcalg::gac", ha.ADMG.parse("x <-> y"), "x", "y", None)
