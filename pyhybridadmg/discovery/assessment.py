@@ -11,6 +11,7 @@ from pyhybridadmg.arrays import Floats
 from pyhybridadmg.control import Control
 from pyhybridadmg.discovery.tempered.chain import SETTLED, Point, Problem
 from pyhybridadmg.discovery.tempered.changes import SAME_SCORE, Rival, is_legal, merge
+from pyhybridadmg.discovery.tempered.rivals import MARGIN as MARGIN
 from pyhybridadmg.discovery.tempered.rivals import Challenge, challenge, tabulate
 from pyhybridadmg.graphs.marks import Edge
 from pyhybridadmg.graphs.types import ADMG
@@ -20,8 +21,6 @@ from pyhybridadmg.sem.maximum import climb
 from pyhybridadmg.sem.ricf import Estimate, closed_form
 from pyhybridadmg.sem.update import bidirected_of, directed_of
 
-MARGIN: Final = 6.0
-"""A claim is determined when every graph found without it scores worse by more than this."""
 NO_EDGE: Final = "none"
 _MOST_NEAR: Final = 20
 _MOST_ROUNDS: Final = 6

@@ -16,9 +16,10 @@ from pyhybridadmg.discovery.tempered.chain import Cells, Point, Problem
 from pyhybridadmg.discovery.tempered.changes import Rival, adjacency, neighbourhood
 from pyhybridadmg.discovery.tempered.plans import Planner, polish
 
+MARGIN: Final = 8.0
+"""A claim is determined when every graph found without it scores worse by more than this."""
 _NEIGHBOURS: Final = 12
-_WORTH_A_SEARCH: Final = 300.0
-_WORTH_A_REFIT: Final = 30.0
+_WORTH_A_SEARCH: Final = 150.0
 
 
 class Challenge(NamedTuple):
@@ -48,16 +49,21 @@ def challenge(
         np.vstack([planner.reheat(8, problem.n / share, temperature), quick])
         for share, temperature in [(2, 1.5), (8, 3.0)]
     ]
-    # A very small graph has few edges to weigh, so each can have a longer search.
-    tries = math.ceil(effort * max(1, 400 / p**3 * 2))
+    # A very small graph has few edges to weigh, so each can have a longer search. With few rows,
+    # good rivals lie further off, so a margin that could go either way gets a longer one too.
+    tries = math.ceil(effort * max(1, 800 / p**3))
+    most = max(tries, round(effort * (1e4 / max(problem.n, 50)) ** 0.45))
 
     def without(banned: Cells, nodes: Ints, rng: np.random.Generator) -> list[Point]:
         points = [problem.run(winner, quick, rng, nodes, banned)]
-        for i in range(tries if points[0].score < winner.score + _WORTH_A_SEARCH else 0):
-            start = min(points, key=lambda point: point.score)
+        for i in range(most):
+            start = min(points, key=lambda point: round(point.score, 2))
+            excess = start.score - winner.score
+            if excess > _WORTH_A_SEARCH or (i >= tries and not MARGIN / 2 < excess < 4 * MARGIN):
+                break
             points.append(problem.run(start, reheats[i % 2], rng, nodes, banned))
         points.sort(key=lambda point: round(point.score, 2))
-        if points[0].score < winner.score + _WORTH_A_REFIT:
+        if points[0].score < winner.score + 4 * MARGIN:
             points[0] = problem.run(points[0], final, rng, nodes, banned)
         return points
 

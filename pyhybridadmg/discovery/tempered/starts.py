@@ -5,8 +5,7 @@ from typing import Final
 from pyhybridadmg.control import Control
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.discovery.constraint.options import Options
-from pyhybridadmg.discovery.hybrid.augmentation import arrowhead_augmentation
-from pyhybridadmg.discovery.hybrid.method import pag_of
+from pyhybridadmg.discovery.hybrid.augmentation import arrowhead_augmentation, pag_of
 from pyhybridadmg.discovery.tempered.chain import Point, Problem
 from pyhybridadmg.protocols import FciBackend
 

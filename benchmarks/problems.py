@@ -1,0 +1,125 @@
+"""Families of simulated problems for the benchmarks of the search.
+
+Each takes the number of variables and of rows, and a random generator.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+import pyhybridadmg as ha
+
+
+class Case(NamedTuple):
+    """A sample and the model that made it."""
+
+    data: pd.DataFrame
+    model: ha.Model
+
+
+def study(p, n, rng):
+    """Draw as the thesis does: dense uniform graphs, with standard normal weights."""
+    return _sampled(ha.random_model(ha.random_admg(p, seed=rng), seed=rng), n, rng)
+
+
+def sparse(p, n, rng):
+    """Draw the same, with at most three arrowheads at a node."""
+    graph = ha.random_admg(p, max_in_degree=3, seed=rng)
+    return _sampled(ha.random_model(graph, seed=rng), n, rng)
+
+
+def hidden(p, n, rng):
+    """Draw a DAG, and add p/4 hidden causes, each of two or three nodes that are not adjacent."""
+    weights = _weights(_ordered_dag(p, 1.5, rng), 0.4, 1.2, rng)
+    errors, adjacent = np.diag(rng.uniform(0.3, 1.0, p)), (weights != 0) | (weights != 0).T
+    for _ in range(p // 4):
+        while adjacent[np.ix_(*[nodes := rng.choice(p, rng.integers(2, 4), False)] * 2)].any():
+            pass
+        loadings = _weights(np.isin(np.arange(p), nodes), 0.7, 2.0, rng)
+        errors += np.outer(loadings, loadings)
+    return _sampled(_model(weights, errors), n, rng)
+
+
+def hubs(p, n, rng):
+    """Grow a graph by preferential attachment; a fifth of the edges are bidirected."""
+    directed, bidirected = np.zeros((2, p, p), bool)
+    for node in range(1, p):
+        degree = 1.0 + ((directed | directed.T | bidirected).sum(axis=0)[:node]) ** 1.5
+        for other in rng.choice(node, min(node, 2), False, degree / degree.sum()):
+            if rng.random() < 0.2:
+                bidirected[other, node] = bidirected[node, other] = True
+            else:
+                directed[other, node] = True
+    graph = ha.ADMG.from_matrices(_names(p), directed, bidirected)
+    return _sampled(ha.random_model(graph, seed=rng), n, rng)
+
+
+def weak(p, n, rng):
+    """Draw sparse graphs whose weights and error correlations are uniform from 0.1 to 0.3."""
+    graph = ha.random_admg(p, max_in_degree=3, seed=rng)
+    upper = _weights(np.triu(graph.bidirected), 0.1, 0.3, rng)
+    weights = _weights(graph.directed, 0.1, 0.3, rng)
+    return _sampled(_model(weights, np.eye(p) + upper + upper.T), n, rng)
+
+
+def heavy_tails(p, n, rng):
+    """Draw sparse graphs whose errors are mixtures of Student's t on 5 degrees of freedom."""
+    model = sparse(p, 1, rng).model
+    errors = rng.standard_t(5, (n, p)) @ np.linalg.cholesky(0.6 * model.error_covariance).T
+    rows = errors @ np.linalg.inv(np.eye(p) - model.coefficients)
+    return Case(pd.DataFrame(rows, columns=model.graph.nodes), model)
+
+
+def near_singular(p, n, rng):
+    """Draw sparse graphs in which a fifth of the errors are 10 to 100 times smaller."""
+    model = sparse(p, 1, rng).model
+    scale = np.where(rng.random(p) < 0.2, 10 ** rng.uniform(-2, -1, p), 1.0)
+    errors = model.error_covariance * np.outer(scale, scale)
+    return _sampled(ha.Model(model.graph, model.coefficients, errors), n, rng)
+
+
+FAMILIES: dict[str, Callable[[int, int, np.random.Generator], Case]] = {
+    family.__name__: family
+    for family in (study, sparse, hidden, hubs, weak, heavy_tails, near_singular)
+}
+
+
+def cases(setting, seed):
+    """Yield the cases of a setting such as ``"study,10,10000,30"``: family, p, n and how many."""
+    family, *numbers = setting.split(",")
+    p, n, count = map(int, numbers)
+    for number in range(count):
+        yield FAMILIES[family](p, n, np.random.default_rng([seed, p, n, number]))
+
+
+def gap(fit, case, per_edge=None):
+    """Return a fit's score less the true graph's, which is refitted from its true parameters."""
+    truth = ha.fit(case.model.graph, case.data, start=case.model)
+    extra = 0.0 if per_edge is None else per_edge - math.log(fit.n)
+    return fit.bic - truth.bic + extra * (len(fit.graph.edges) - len(truth.graph.edges))
+
+
+def _ordered_dag(p, degree, rng):
+    order = rng.permutation(p)
+    return np.triu(rng.random((p, p)) < 2 * degree / (p - 1), 1)[np.ix_(order, order)]
+
+
+def _weights(present, least, most, rng):
+    return present * rng.uniform(least, most, present.shape) * rng.choice([-1, 1], present.shape)
+
+
+def _names(p):
+    return [f"X{i + 1}" for i in range(p)]
+
+
+def _model(weights, errors):
+    names = _names(len(weights))
+    graph = ha.ADMG.from_matrices(names, weights != 0, np.triu(errors, 1) != 0)
+    return ha.Model(graph, *(pd.DataFrame(matrix, names, names) for matrix in (weights, errors)))
+
+
+def _sampled(model, n, rng):
+    return Case(model.sample(n, rng), model)
