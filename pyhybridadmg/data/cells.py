@@ -66,11 +66,13 @@ def decimal_mark(cells: Iterable[str], *, semicolons: bool = False) -> Decimal:
     return "."
 
 
-def to_numbers(frame: pd.DataFrame, names: list[str], decimal: Decimal | None) -> Floats:
-    """Return a new array of a table's values, with NaN where one is missing."""
+def to_numbers(
+    frame: pd.DataFrame, names: list[str], decimal: Decimal | None, *, copy: bool
+) -> Floats:
+    """Return a table's values, with NaN where one is missing."""
     dtypes = frame.dtypes.tolist()
     if all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes):
-        return frame.to_numpy(np.float64, copy=True)
+        return frame.to_numpy(np.float64, copy=copy)
     values = np.empty(frame.shape, order="F")
     texts, words = {}, {}
     for j, (_, column) in enumerate(frame.items()):

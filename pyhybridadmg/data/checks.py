@@ -10,7 +10,7 @@ from pyhybridadmg.arrays import Floats
 from pyhybridadmg.data.dataset import leave_out, listed
 from pyhybridadmg.errors import DataError
 
-SINGULAR: Final = 1e-10
+SINGULAR: Final = 1e-12
 """A correlation matrix with an eigenvalue below this counts as singular."""
 
 MIN_ROWS: Final = 4
@@ -79,14 +79,14 @@ def is_regular(correlation: Floats, least: float = SINGULAR) -> bool:
     return True
 
 
-def dependent_columns(correlation: Floats) -> list[int]:
+def dependent_columns(correlation: Floats, least: float = SINGULAR) -> list[int]:
     """Return the first column that earlier ones determine, after those; or nothing."""
-    if is_regular(correlation):
+    if is_regular(correlation, least):
         return []
     good, bad = 1, len(correlation)
     while bad - good > 1:
         size = (good + bad) // 2
-        good, bad = (size, bad) if is_regular(correlation[:size, :size]) else (good, size)
+        good, bad = (size, bad) if is_regular(correlation[:size, :size], least) else (good, size)
     weights = np.abs(np.linalg.solve(correlation[:good, :good], correlation[:good, good]))
     return [*np.flatnonzero(weights > 1e-5 * weights.max()).tolist(), good]
 

@@ -232,7 +232,8 @@ def _from_table(table: Table, names: list[str], missing: Missing) -> Dataset:
     with np.errstate(all="ignore"):
         suspects = np.flatnonzero(~np.isfinite(rows.sum(axis=0)))
     for j in suspects:
-        rows[np.isnan(rows[:, j]), j] = np.nan  # R's NA is a NaN on which arithmetic warns.
+        if not table.private:  # R's NA is a NaN on which arithmetic warns.
+            rows[np.isnan(rows[:, j]), j] = np.nan
         for row in np.flatnonzero(np.isinf(rows[:, j]))[:1]:
             raise DataError(
                 f"Column {names[j]!r} is infinite in {place(frame, row)}. Correct it, or leave "

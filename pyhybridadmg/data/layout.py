@@ -31,15 +31,18 @@ class Table:
     labels: list[str] | None = None
     """The row names, if they could be those of a matrix."""
 
+    private: bool = False
+    """Whether only we hold the frame, so that its numbers need no copy."""
+
     def numbers(self, names: list[str], rows: list[int] | None = None) -> Floats:
-        """Return a new array of these columns, with NaN where a value is missing."""
+        """Return our own array of these columns, with NaN where a value is missing."""
         frame = self.frame
         if rows is not None and rows != list(range(len(frame))):
             frame = frame.take(rows)
         if names != self.names:
             position = {name: j for j, name in enumerate(self.names)}
             frame = frame.take([position[name] for name in names], axis=1)
-        return to_numbers(frame, names, self.decimal)
+        return to_numbers(frame, names, self.decimal, copy=not self.private)
 
 
 @dataclass(frozen=True)
@@ -153,7 +156,7 @@ def without_row_names(table: Table) -> Table:
         table.labels = [str(label) for label in frame.index.tolist()]
     for j in reversed([j for j, name in enumerate(names) if not name]):
         column = frame.iloc[:, j]
-        if column.dtype.kind == "i" and (np.diff(column) == 1).all():
+        if column.dtype.kind in "if" and (np.diff(column) == 1).all():
             table.notes.append(
                 f"Column {j + 1} has no name and numbers the rows, so it is not a variable."
             )

@@ -31,6 +31,8 @@ _AMPLE: Final = 2
 """The rows for each variable below which the maximum is too unstable to use."""
 _RIDGE: Final = 0.02
 """The weight of the ridge, in rows for each variable."""
+_SUSPECT: Final = 1e-10
+"""An eigenvalue at which EM is heading for a singular matrix."""
 _BLOCK: Final = 4096
 
 
@@ -64,7 +66,7 @@ def estimate(names: Sequence[str], rows: Floats) -> Estimate:
     ridge, worth = 0.0, np.zeros((p, p))
     if together.min() > _AMPLE * p:
         mean, covariance, converged = _iterate(gaps, ridge)
-        if group := checks.dependent_columns(checks.standardise(covariance)[0]):
+        if group := checks.dependent_columns(checks.standardise(covariance)[0], _SUSPECT):
             _refuse_if_dependent(names, rows, group)
         elif converged:
             worth = _worth(gaps, covariance)
@@ -152,7 +154,7 @@ def _iterate(gaps: _Gaps, ridge: float) -> tuple[Floats, Floats, bool]:
         mean, covariance = rough[:2] if rough[2] else (mean, covariance)
     for _ in range(_MAX_ITERATIONS):
         precision = np.asarray(np.linalg.inv(covariance + ridge * np.eye(p)), float)
-        if np.abs(precision).max() > 10 / checks.SINGULAR:
+        if np.abs(precision).max() > 10 / _SUSPECT:
             break
         total, products = _expect(gaps, mean, precision)
         mean, previous = total / n, covariance

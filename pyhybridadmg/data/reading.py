@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import lzma
+import mmap
 import os
 import re
 import warnings
@@ -28,6 +29,7 @@ from pyhybridadmg.errors import DataError, Error, SettingError
 
 T = TypeVar("T")
 Source: TypeAlias = FilePath | IO[bytes] | IO[str]
+Content: TypeAlias = bytes | mmap.mmap
 
 MAX_BYTES: Final = 4 * 10**9
 MAX_WORKBOOK_BYTES: Final = 200 * 10**6
@@ -56,11 +58,11 @@ def read_table(
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the input"
     suffixes = [suffix.lower() for suffix in Path(name).suffixes]
     suffix = next((s for s in reversed(suffixes) if s not in _UNPACK), "")
-    raw = read_bytes(source, MAX_WORKBOOK_BYTES if suffix in _WORKBOOKS else MAX_BYTES)
+    raw = _content(source, MAX_WORKBOOK_BYTES if suffix in _WORKBOOKS else MAX_BYTES)
     if not raw:
         raise DataError(f"There is nothing in {name}: it is empty.")
     with _blaming(name):
-        if suffix in _WORKBOOKS or raw.startswith(b"PK\x03\x04"):
+        if suffix in _WORKBOOKS or raw[:4] == b"PK\x03\x04":
             return _workbook(raw, sheet)
         if suffix in (".rda", ".rdata"):
             return _choose(_r_objects(raw, suffix), sheet, "object")
@@ -68,7 +70,7 @@ def read_table(
             raise SettingError(f"sheet is for workbooks and .RData files, and {name} is neither.")
         if suffix == ".rds":
             return _choose(_r_objects(raw, suffix), None, "object")
-        if suffix in (".parquet", ".pq") or raw.startswith(b"PAR1\x15"):
+        if suffix in (".parquet", ".pq") or raw[:5] == b"PAR1\x15":
             return _parquet(raw, check_width)
         if suffix in (".feather", ".arrow"):
             return as_table(pd.read_feather(io.BytesIO(raw)))
@@ -79,6 +81,10 @@ def read_table(
 
 def read_bytes(source: Source, limit: int) -> bytes:
     """Return what is in a file or a stream, unpacked. More than `limit` bytes are refused."""
+    return bytes(_content(source, limit))
+
+
+def _content(source: Source, limit: int) -> Content:
     too_big = DataError(f"The file is larger than the limit of {limit / 1e6:,.0f} MB for its kind.")
     if not isinstance(source, str | os.PathLike):
         return _read_stream(source, limit, too_big)
@@ -87,9 +93,9 @@ def read_bytes(source: Source, limit: int) -> bytes:
         unpack = _UNPACK.get(path.suffix.lower())
         if path.stat().st_size > limit:
             raise too_big
-        if path.is_file() and not unpack:
-            return path.read_bytes()
         with (unpack or open)(path, "rb") as stream:
+            if not unpack and path.stat().st_size > _HEAD_BYTES:
+                return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
             return _read_stream(stream, limit, too_big)
 
 
@@ -131,7 +137,7 @@ def find_separator(lines: list[str]) -> str:
     return " " if (best == "," or merit(best) < 0) and merit(" ") > merit(best) else best
 
 
-def _delimited(raw: bytes, decimal: Decimal | None, check_width: Callable[[int], None]) -> Table:
+def _delimited(raw: Content, decimal: Decimal | None, check_width: Callable[[int], None]) -> Table:
     whole = len(raw) <= _HEAD_BYTES
     head = raw[: _head_end(raw)]
     text, encoding = decode(head)
@@ -146,31 +152,37 @@ def _delimited(raw: bytes, decimal: Decimal | None, check_width: Callable[[int],
     )
     steps = {len(b) - len(a) for a, b in pairwise(body)}
     if steps == {1} or not body:  # A lower triangle, whose rows grow.
-        lines = list(io.StringIO(text if whole else raw.decode(encoding), newline=""))
+        lines = list(io.StringIO(text if whole else str(raw, encoding), newline=""))
         table = from_grid(split_cells(lines, separator)[0], "line")
     else:
         if encoding == "utf_16":
-            raw = raw.decode(encoding).encode()
-        if separator == " " and any(s in raw for s in (b"  ", b"\t", b"\n ", b" \n", b" \r")):
+            raw = str(raw, encoding).encode()
+        if separator == " " and any(
+            raw.find(s) >= 0 for s in (b"  ", b"\t", b"\n ", b" \n", b" \r")
+        ):
             raw = re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]+", b" ", raw))
-        table = _body(raw, starts[layout.start], layout.names, separator, decimal)
+        # Knowing the types spares the parser from keeping every block in case it guessed wrong.
+        numeric = [] if whole else [j for j, cell in enumerate(body[-1]) if not is_word(cell)]
+        table = _body(raw, starts[layout.start], layout.names, numeric, separator, decimal)
         table.notes[:0] = layout.notes
         table = trimmed(table)
     table.decimal = decimal
     return table
 
 
-def _head_end(raw: bytes) -> int:
+def _head_end(raw: Content) -> int:
     """Return where to cut the file so that its start holds some whole lines and characters."""
     end = _HEAD_BYTES // 16
     for _ in range(30):
         if not (found := re.compile(rb"[\r\n]").search(raw, end)):
             return len(raw)
         end = found.end()
-    return end + end % 2 if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else end
+    return end + end % 2 if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else end
 
 
-def _body(raw: bytes, skip: int, names: list[str], separator: str, decimal: Decimal) -> Table:
+def _body(
+    raw: Content, skip: int, names: list[str], numeric: list[int], separator: str, decimal: Decimal
+) -> Table:
     odd: list[Any] = []
 
     def parse(handler: Callable[[Any], str] | None) -> pa.Table:
@@ -189,7 +201,10 @@ def _body(raw: bytes, skip: int, names: list[str], separator: str, decimal: Deci
                 invalid_row_handler=handler,
             ),
             pyarrow.csv.ConvertOptions(
-                null_values=sorted(MISSING), strings_can_be_null=True, decimal_point=decimal
+                column_types={} if handler else {str(j): pa.float64() for j in numeric},
+                null_values=sorted(MISSING),
+                strings_can_be_null=True,
+                decimal_point=decimal,
             ),
         )
 
@@ -217,8 +232,8 @@ def _body(raw: bytes, skip: int, names: list[str], separator: str, decimal: Deci
                 f"Line {odd[-1].number} has {odd[-1].actual_columns} cells, but the table has "
                 f"{len(names)} columns: {odd[-1].text[:60]!r}."
             ) from None
+    frame = columns.to_pandas()
     # Cells that are not UTF-8 can only be text, so their exact letters do not matter.
-    frame = columns.to_pandas(split_blocks=True, use_threads=False)
     for j, kind in enumerate(columns.schema.types):
         if pa.types.is_binary(kind):
             frame[str(j)] = frame[str(j)].str.decode("latin-1")
@@ -228,10 +243,10 @@ def _body(raw: bytes, skip: int, names: list[str], separator: str, decimal: Deci
     notes = [f"Skipped line {row.number}, which is a note." for row in remarks[:1]]
     if len(remarks) > 1:
         notes = [f"Skipped {len(remarks)} lines of notes, from line {remarks[0].number} on."]
-    return Table(names, frame, notes)
+    return Table(names, frame, notes, private=True)
 
 
-def _workbook(raw: bytes, sheet: str | None) -> Table:
+def _workbook(raw: Content, sheet: str | None) -> Table:
     book = pd.ExcelFile(io.BytesIO(raw), engine="calamine")
     grids = {}
     for name in [sheet] if sheet in book.sheet_names else book.sheet_names:
@@ -253,7 +268,7 @@ def _spelt(cell: object, mark: Decimal) -> str:
     return str(cell).strip()
 
 
-def _parquet(raw: bytes, check_width: Callable[[int], None]) -> Table:
+def _parquet(raw: Content, check_width: Callable[[int], None]) -> Table:
     from pyarrow.parquet import ParquetFile
 
     file = ParquetFile(pa.BufferReader(raw))
@@ -263,13 +278,13 @@ def _parquet(raw: bytes, check_width: Callable[[int], None]) -> Table:
     return as_table(file.read().to_pandas(split_blocks=True))
 
 
-def _r_objects(raw: bytes, suffix: str) -> dict[str, Table]:
+def _r_objects(raw: Content, suffix: str) -> dict[str, Table]:
     import rdata
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # About R classes, such as a tibble's, that do not matter.
         content = rdata.conversion.convert(
-            rdata.parser.parse_data(raw, extension=suffix.replace(".rdata", ".rda"))
+            rdata.parser.parse_data(bytes(raw), extension=suffix.replace(".rdata", ".rda"))
         )
     tables = {}
     for name, value in ({"": content} if suffix == ".rds" else content).items():

@@ -12,7 +12,7 @@ import numpy as np
 from pyhybridadmg.errors import GraphError
 from pyhybridadmg.graphs import codings, text
 from pyhybridadmg.graphs.marks import ARROWS, Edge, Link
-from pyhybridadmg.graphs.outputs import Outputs
+from pyhybridadmg.graphs.outputs import GraphOutputs
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +25,7 @@ A = TypeVar("A", bound=np.ndarray[Any, Any])
 _SYMMETRIC = frozenset(arrow for arrow, (left, right) in ARROWS.items() if left == right)
 
 
-class Graph(Outputs):
+class Graph(GraphOutputs):
     """An immutable graph on named nodes. Use a subclass, such as `ADMG` or `PAG`.
 
     Two graphs are equal when they have the same type, names and edges, in whatever order.
@@ -68,13 +68,6 @@ class Graph(Outputs):
         for name in named:
             graph.index(name)
         return graph
-
-    @classmethod
-    def read(cls, source: object, *, coding: codings.Coding | None = None) -> Self:
-        """Read a file, text in any format that we export, or a networkx graph. See `read_graph`."""
-        from pyhybridadmg.display.imports import read_graph
-
-        return read_graph(source, cls, coding=coding)
 
     @classmethod
     def from_amat(cls, matrix: pd.DataFrame | ArrayLike, coding: codings.Coding) -> Self:
@@ -228,11 +221,6 @@ class Graph(Outputs):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}.parse({str(self)!r})"
-
-    def _repr_svg_(self) -> str | None:
-        from pyhybridadmg.display.canvas import to_svg
-
-        return to_svg(self.plot()) if 0 < len(self.nodes) <= 50 and len(self.edges) <= 100 else None
 
 
 def _frozen(array: A) -> A:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self, cast
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from pyhybridadmg.data.files import FilePath
+    from pyhybridadmg.graphs.base import Graph
+    from pyhybridadmg.graphs.codings import Coding
 
 
 class Outputs:
@@ -59,3 +61,21 @@ class Outputs:
         from pyhybridadmg.display.exports import to_text
 
         return to_text(self, format)
+
+
+class GraphOutputs(Outputs):
+    """What only a graph has: it can be read back, and a notebook shows it as a picture."""
+
+    @classmethod
+    def read(cls, source: object, *, coding: Coding | None = None) -> Self:
+        """Read a file, text in any format that we export, or a networkx graph. See `read_graph`."""
+        from pyhybridadmg.display.imports import read_graph
+
+        return cast(Self, read_graph(source, cast("type[Graph]", cls), coding=coding))
+
+    def _repr_svg_(self) -> str | None:
+        from pyhybridadmg.display.canvas import to_svg
+
+        graph = cast("Graph", self)
+        is_small = 0 < len(graph.nodes) <= 50 and len(graph.edges) <= 100
+        return to_svg(self.plot()) if is_small else None

@@ -192,6 +192,13 @@ def test_faults_are_named(frame, edit, message):
         load(io.StringIO(edit(csv(frame))))
 
 
+@pytest.mark.parametrize("form", ["plain", "aligned", "write.table", "thousands points", "comment"])
+def test_a_large_file_is_read_as_a_small_one_is(frame, tmp_path, monkeypatch, form):
+    monkeypatch.setattr(reading, "_HEAD_BYTES", 64)
+    (tmp_path / "data").write_text(SAVED[form](frame), "utf-16" if form == "comment" else "utf-8")
+    assert_holds(load(tmp_path / "data"), frame)
+
+
 def test_a_typo_far_down_a_large_file_is_found(frame):
     text = csv(frame) + csv(frame, header=False) * 4000 + "1,2,3,4O\n"
     with pytest.raises(DataError, match=r"'4O' in row 240061 \(line 240062\)"):
