@@ -120,7 +120,7 @@ class Effects:
 
     def table(self) -> pd.DataFrame:
         """Return the fields of `Effect`, for each ordered pair whose effect may not be zero."""
-        possible = (self._all.low != 0) | (self._all.high != 0) | ~self._all.exact
+        possible = (self._all.low != 0) | (self._all.high != 0) | ~self._class.exact
         np.fill_diagonal(possible, False)
         table = pd.DataFrame(self._columns(*np.nonzero(possible)))
         table.attrs["notes"] = self.notes
@@ -268,7 +268,7 @@ def effects(
         if graph not in members:
             raise GraphError("The graph breaks the knowledge, so it is not in the narrowed class.")
         own = over_class(graph, information.total, information.implied, members, limit)
-    wider = widest = over_others(own, graph, near, fit.data.correlation, knowledge, limit)
+    wider = widest = over_others(own, fit, near, knowledge, limit)
     for bow in bows:
         widest = widest.join(Span.of(bow.information.total))
     return Effects(fit, level, own, wider, widest, tuple(bows))

@@ -192,17 +192,22 @@ class Information:
     ) -> Floats:
         """Apply the module's table, with `m` for one ``K`` in each product of its last line."""
         a, b, c, d = rows.left[:, None], rows.right[:, None], columns.left, columns.right
-        k = self.precision
+        k: Floats = self.precision
+        matrix: Floats
         if columns.kind[0] == WEIGHT:
             if rows.kind[0] == WEIGHT:
-                return k[b, d] * sigma[a, c]
-            return k[a, d] * total[b, c] + k[b, d] * total[a, c]
-        if rows.kind[0] == WEIGHT:
-            return self._of_kinds(columns, rows, sigma, total, m).T
-        if rows.kind[0] == CONCENTRATION:
-            k = m = self.errors
-        product = k[a, c] * m[b, d] + k[a, d] * m[b, c]
-        return product if m is k else (product + m[a, c] * k[b, d] + m[a, d] * k[b, c]) / 2
+                matrix = k[b, d] * sigma[a, c]
+            else:
+                matrix = k[a, d] * total[b, c] + k[b, d] * total[a, c]
+        elif rows.kind[0] == WEIGHT:
+            matrix = self._of_kinds(columns, rows, sigma, total, m).T
+        else:
+            if rows.kind[0] == CONCENTRATION:
+                k = m = self.errors
+            matrix = k[a, c] * m[b, d] + k[a, d] * m[b, c]
+            if m is not k:
+                matrix = (matrix + m[a, c] * k[b, d] + m[a, d] * k[b, c]) / 2
+        return matrix
 
     @cached_property
     def _variances(self) -> Floats:

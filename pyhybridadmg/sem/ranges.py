@@ -10,6 +10,8 @@ from pyhybridadmg.arrays import Bools, Floats
 from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.knowledge import KnowledgeLike
 from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class, equivalent
+from pyhybridadmg.sem.equivalence.classes import aligned
+from pyhybridadmg.sem.fit import Fit
 from pyhybridadmg.sem.information import districts, total_effects
 from pyhybridadmg.sem.maximum import maximise
 from pyhybridadmg.sem.ricf import closed_form
@@ -58,11 +60,7 @@ def over_class(
     """
     span, seen = Span.of(total), {graph.directed.tobytes()}
     for member in chain(members.witnesses, members.members()):
-        directed = (
-            member.reordered(graph.nodes).directed
-            if member.nodes != graph.nodes
-            else member.directed
-        )
+        directed = aligned(member, graph).directed
         if directed.tobytes() in seen:
             continue
         if span.graphs >= limit:
@@ -73,23 +71,24 @@ def over_class(
 
 
 def over_others(
-    span: Span,
-    graph: Graph,
-    others: Iterable[Graph],
-    correlation: Floats,
-    knowledge: KnowledgeLike,
-    limit: int,
+    span: Span, fit: Fit, others: Iterable[Graph], knowledge: KnowledgeLike, limit: int
 ) -> Span:
     """Widen a class's span by other graphs and their classes, which share `limit` members."""
-    distinct = [graph]
-    for other in others:
-        if not any(equivalent(known, other) for known in distinct):
-            distinct.append(other.reordered(graph.nodes))
-    for done, other in enumerate(distinct[1:]):
-        weights, errors, *_ = maximise(correlation, other.directed, other.bidirected)
-        total, share = total_effects(weights), limit // (len(distinct) - 1 - done)
+    by_skeleton, distinct = {fit.graph.adjacent.tobytes(): [fit.graph]}, []
+    for other in (aligned(other, fit.graph) for other in others):
+        known = by_skeleton.setdefault(other.adjacent.tobytes(), [])
+        if any(equivalent(each, other) for each in known):
+            continue
+        if len(distinct) == limit:
+            span = span._replace(exact=np.zeros_like(span.exact))
+            break
+        known.append(other)
+        distinct.append(other)
+    for done, other in enumerate(distinct):
+        estimate = maximise(fit.data.correlation, other.directed, other.bidirected, n=fit.n)
+        total, share = total_effects(estimate.weights), limit // (len(distinct) - done)
         members = equivalence_class(other, knowledge)
-        part = over_class(other, total, total.T @ errors @ total, members, share)
+        part = over_class(other, total, total.T @ estimate.errors @ total, members, share)
         span, limit = span.join(part), limit - part.graphs
     return span
 

@@ -7,7 +7,7 @@ import pytest
 
 import pyhybridadmg as ha
 from benchmarks.fit import Problem, ask, lavaan_differences, with_undirected
-from pyhybridadmg.api.fit import fit
+from pyhybridadmg import fit
 from pyhybridadmg.sem.ricf import ricf
 
 BUTTERFLY = (

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 import pyhybridadmg as ha
-from pyhybridadmg.api.fit import fit
+from pyhybridadmg import fit
 from pyhybridadmg.cli import main
 
 ARROWS = "X1 -> X2 <-> X3"

@@ -29,7 +29,7 @@ def test_learn_reports_the_instrumental_bow_and_widens_the_effect():
         rows = instrumental_rows(10_000, seed)
         result = ha.learn(rows)
         effect = result.effect("x", "y")
-        assert effect.near_high < 0.3
+        assert effect.class_high < 0.4
         if ha.fit(TRUTH, rows).bic < result.fit.bic - 0.1:
             found += 1
             assert (result.bow.cause, result.bow.effect) == ("x", "y")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pyhybridadmg as ha
-from pyhybridadmg.api.fit import fit
+from pyhybridadmg import fit
 from pyhybridadmg.data.files import to_json
 from pyhybridadmg.graphs.knowledge import Knowledge
 from pyhybridadmg.sem.effects import effects

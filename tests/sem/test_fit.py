@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import pyhybridadmg as ha
-from pyhybridadmg.api.fit import fit
+from pyhybridadmg import fit
 from pyhybridadmg.sem import information
 from pyhybridadmg.sem.fit import Fit
 

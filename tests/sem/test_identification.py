@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import pyhybridadmg as ha
-from pyhybridadmg.api.fit import fit
+from pyhybridadmg import fit
 from pyhybridadmg.sem.identification import instrumental_start, is_identified
 
 

@@ -64,7 +64,7 @@ def find_bow(
         for base in bases
         if base.score < winner.score + penalty + _TIE
         for point in search.with_a_bow(base)
-        if point.score < winner.score + penalty and abs(point.score - winner.score) > _TIE
+        if _lead(point, winner) > -penalty and abs(point.score - winner.score) > _TIE
     ]
     found = []
     for seed in _best_at_each(seeds, frozenset)[:_DESCENTS]:
@@ -82,7 +82,11 @@ def find_bow(
 
 
 def _beats(point: Point, rival: Point) -> bool:
-    """Say whether a graph with a bow is identified, and better by more than luck would explain.
+    return _lead(point, rival) > 0 and is_identified(*point.edges)
+
+
+def _lead(point: Point, rival: Point) -> float:
+    """Return how much better a graph with a bow scores than luck would explain.
 
     Each edge is a place where chance may favour a bow, so the margin grows with their number, as
     in extended BIC. Chance gives a closer fit much more often than it makes an edge needless.
@@ -90,7 +94,7 @@ def _beats(point: Point, rival: Point) -> bool:
     margin = max(_TIE, 2 * math.log(max(rival.size / _FEW_EDGES, 1)))
     if point.size >= rival.size:
         margin += min(2 * margin, _CLOSER_FIT)
-    return point.score < rival.score - margin and is_identified(*point.edges)
+    return rival.score - point.score - margin
 
 
 def _best_at_each(points: list[Point], place: Callable[[tuple[int, int]], object]) -> list[Point]:
@@ -130,8 +134,8 @@ def _rearranged(graph: Graph, members: EquivalenceClass) -> Iterator[Bools]:
     shared, counts = heads.T @ heads, heads.sum(axis=0)
     alike = (shared > 1) & (graph.adjacent | (3 * shared > counts + counts[:, None]))
     for pair in np.argwhere(np.triu(alike, 1)):
-        causes = directed[:, pair].all(axis=1)
-        spouses = bidirected[:, pair].all(axis=1) & ~causes
+        causes = directed[:, pair[0]] & directed[:, pair[1]]
+        spouses = bidirected[:, pair[0]] & bidirected[:, pair[1]] & ~causes
         others, joined = np.flatnonzero(causes | spouses), graph.adjacent[*pair]
         in_form = edges[:, others[:, None], pair].all(axis=2).any(axis=0).all()
         if len(others) > 1 and not (joined and in_form):

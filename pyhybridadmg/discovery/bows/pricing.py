@@ -48,7 +48,9 @@ class Prices:
         self._shifts = np.empty_like(crossed)
         for positions, covariance in information.blocks:
             self._shifts[:, positions] = -n * crossed[:, positions] @ np.nan_to_num(covariance)
-        own = np.diag(information.between(additions, additions))
+        kind, a, b = additions
+        k, variances = information.precision, np.diag(information.implied)
+        own = np.where(kind == WEIGHT, k[b, b] * variances[a], k[a, a] * k[b, b] + k[a, b] ** 2)
         h = n * np.maximum(own + (self._shifts * crossed).sum(axis=1), 1e-8 * own)[:, None]
         g = n * information.slopes(correlation, additions)[:, None]
 
@@ -73,7 +75,7 @@ class Prices:
         """Yield the drop of a needless edge, then up to `count` moves that may gain `promise`."""
         information, old = self._information, self._information.parameters
         if (self._z**2 < self._penalty).any():
-            weakest = self._edges[np.abs(self._z).argmin(keepdims=True)]
+            weakest = self._edges[[np.abs(self._z).argmin()]]
             yield Move(old.at(weakest[:0]), old.at(weakest), information.weights)
         _, causes, effects = old.at(is_weight := old.kind == WEIGHT)
         for j in np.argsort(self._changes)[:count]:
@@ -95,4 +97,4 @@ class Prices:
         unit = np.where(kind == WEIGHT, variances[tail], 1 / variances[tail]) / variances[head]
         kinds, lefts, rights = old.at(self._nearest)
         into = (rights == head[:, None]) | ((lefts == head[:, None]) & (kinds == COVARIANCE))
-        return 1 + (t * t * unit[:, None])[..., None] * into[:, None]
+        return np.asarray(1 + (t * t * unit[:, None])[..., None] * into[:, None])

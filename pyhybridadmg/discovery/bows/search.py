@@ -22,6 +22,8 @@ _GAIN = 0.01
 _PROMISE = 0.5
 _TRIES = 3
 _STEPS = 6
+_NODE_STEPS = 200
+"""Caps a descent's steps times the nodes, since a step costs more on a large graph."""
 
 
 class Point(NamedTuple):
@@ -84,11 +86,18 @@ class Search:
         return self._moves(base, base.edges[::-1], bows=1)
 
     def descend(self, point: Point, pair: tuple[int, int]) -> Point:
-        """Improve a graph by changing the edges at a pair of nodes. It keeps its count of bows."""
+        """Improve a graph by changing the edges that join a pair to nodes two steps off or less.
+
+        It keeps its count of bows.
+        """
         ends = np.isin(np.arange(len(self._correlation)), pair)
-        touching = np.stack([ends | ends[:, None], np.triu(ends | ends[:, None])])
-        bows = np.count_nonzero(point.edges.all(axis=0))
-        for _ in range(_STEPS):
+        adjacent = point.edges.any(axis=0) | point.edges[WEIGHT].T
+        nearby = ends | adjacent[ends].any(axis=0)
+        nearby |= adjacent[nearby].any(axis=0)
+        pairs = np.outer(ends, nearby) | np.outer(nearby, ends)
+        touching = np.stack([pairs, np.triu(pairs)])
+        bows = int(point.edges.all(axis=0).sum())
+        for _ in range(min(_STEPS, max(1, _NODE_STEPS // len(ends)))):
             moved = self._moves(point, touching & ~point.edges, bows)
             best = min([point, *moved], key=_score)
             if best.score > point.score - _GAIN:
@@ -128,7 +137,7 @@ class Search:
     def with_fewer_confounders(self, point: Point, tie: float) -> Point:
         """Make each other ``<->`` at the bow's cause a directed edge into it, if that ties."""
         (cause, effect), ceiling = point.bow, point.score + tie
-        for spouse in np.flatnonzero(point.edges[COVARIANCE, cause]):
+        for spouse in np.flatnonzero(point.edges[COVARIANCE, cause]).tolist():
             edges = _without(point.edges, _edge(COVARIANCE, spouse, cause))
             edges[WEIGHT, spouse, cause] = True
             if spouse != effect and self.is_legal(edges, 1) and is_identified(*edges):
@@ -140,7 +149,8 @@ class Search:
         """Yield refits of the moves that promise most and leave this many bows."""
         if not np.isfinite(point.score) or not point.edges.any():
             return
-        information = Information(*point.edges, *point.estimate[:2], self._n)
+        directed, bidirected = point.edges
+        information = Information(directed, bidirected, *point.estimate[:2], self._n)
         old, new = information.parameters, Parameters(*np.nonzero(additions & self._allowed))
         droppable = np.flatnonzero((old.left != old.right) & ~self._required[old])
         prices = Prices(information, self._correlation, new, droppable, self._penalty)
