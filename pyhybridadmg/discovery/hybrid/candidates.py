@@ -37,7 +37,7 @@ def possibly_induced(graph: AcyclicGraph, *, exact: bool = True) -> frozenset[Ed
     [('a', 'd')]
     >>> triangle = ADMG.parse("a -> b <-> c; a -> c")
     >>> sorted(possibly_induced(triangle)), sorted(possibly_induced(triangle, exact=False))
-    ([], [('a', 'c')])
+    ([], [('a', 'b'), ('a', 'c')])
     """
     families = graph.families
     joined = families.joined_by_inducing_path if exact else families.joined_by_colliders
