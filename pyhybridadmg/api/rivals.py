@@ -65,6 +65,7 @@ def ges(
 
     Examples
     --------
+    >>> import pandas as pd
     >>> a, b, noise = np.random.default_rng(0).standard_normal((3, 500))
     >>> print(ges(pd.DataFrame({"a": a, "b": b, "c": a + b + noise})).graph)
     a -> c; b -> c
@@ -217,6 +218,7 @@ def lingam(
 
     Examples
     --------
+    >>> import pandas as pd
     >>> a, noise = np.random.default_rng(0).uniform(-1, 1, (2, 1000))
     >>> result = lingam(pd.DataFrame({"b": a + noise, "a": a}))
     >>> result.order, result.trusted

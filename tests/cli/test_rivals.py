@@ -22,14 +22,14 @@ def data(tmp_path):
         ("ges", {}),
         ("ges --phase forward --max-degree 2", {"phase": "forward", "max_degree": 2}),
         ("ges --fixed-gap V1 V2 --no-iterate", {"fixed_gaps": [("V1", "V2")], "iterate": False}),
-        ("lrps_ges --folds 3 --seed 2", {"folds": 3, "seed": 2}),
-        ("lrps_ges --lambda 0.1 --gamma 0.3", {"lambda_": 0.1, "gamma": 0.3}),
+        ("lrps-ges --folds 3 --seed 2", {"folds": 3, "seed": 2}),
+        ("lrps-ges --lambda 0.1 --gamma 0.3", {"lambda_": 0.1, "gamma": 0.3}),
         ("lingam --seed 4 --penalty 20", {"seed": 4, "penalty": 20.0}),
     ],
 )
 def test_a_command_gives_what_the_function_does(data, tmp_path, command, options):
     name, *flags = command.split()
-    expected = getattr(ha, name)(data, **options)
+    expected = getattr(ha, name.replace("-", "_"))(data, **options)
     assert CliRunner().invoke(main, [name, data, *flags]).stdout == f"{expected}\n"
     saved = tmp_path / "graph.txt"
     printed = CliRunner().invoke(main, [name, data, *flags, "--json", "--export", saved]).stdout
@@ -41,14 +41,14 @@ def test_a_command_gives_what_the_function_does(data, tmp_path, command, options
 def test_greedy_and_the_kernel_test_have_commands(data):
     for arguments, expected in [
         (["learn", "--method", "greedy"], ha.learn(data, method="greedy")),
-        (["pc", "--indep-test", "kci"], ha.pc(data, indep_test="kci")),
+        (["pc", "--test", "kci"], ha.pc(data, indep_test="kci")),
     ]:
         printed = CliRunner().invoke(main, [*arguments, data, "--json"]).stdout
         assert read_graph(printed).edges == expected.graph.edges
 
 
 @pytest.mark.parametrize(
-    "command", ["ges --fixed-gap V1 nobody", "lrps_ges --gamma 2", "lingam --seed -1"]
+    "command", ["ges --fixed-gap V1 nobody", "lrps-ges --gamma 2", "lingam --seed -1"]
 )
 def test_a_bad_option_gets_one_message(data, command):
     done = CliRunner().invoke(main, [*command.split(), data])

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
+from pyhybridadmg.control import Control
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.discovery.greedy.moves import legal_changes, reachable
 from pyhybridadmg.discovery.greedy.pricing import Saved, price, take
@@ -21,6 +22,8 @@ from pyhybridadmg.settings import require_count
 _LEAST_GAIN = 1e-3
 """On the scale of BIC. Equivalent graphs differ by less, through rounding."""
 _SWEEPS_PER_STEP = 50
+_WORK_PER_CALL = 10**9
+"""Roughly the operations between two looks at the clock and at Ctrl-C."""
 
 
 @dataclass(frozen=True)
@@ -69,8 +72,9 @@ class Climber:
         constraints: Constraints,
         penalty: float,
         options: GreedyOptions,
+        control: Control,
     ) -> None:
-        self._constraints, self._options = constraints, options
+        self._constraints, self._options, self._control = constraints, options, control
         self._edge_cost, self._least = penalty / dataset.n, _LEAST_GAIN / dataset.n
         self._state = state = new_state(dataset.correlation, *start)
         self._fit = new_regression(dataset.p)
@@ -84,7 +88,7 @@ class Climber:
         self.score = self._take(0, 0, ABSENT)
 
     def step(self) -> bool:
-        """Move to a better neighbour, and say whether there was one."""
+        """Move to a better neighbour, and say whether one was found before the job stopped."""
         moves = legal_changes(
             self.directed, self.bidirected, self._constraints, self._options.max_in_degree
         )
@@ -110,8 +114,16 @@ class Climber:
         a, b, kind = moves.T
         had_edge = self.directed[a, b] | self.directed[b, a] | self.bidirected[a, b]
         costs: Floats = self._edge_cost * ((kind != ABSENT).astype(float) - had_edge)
-        arrays = self._state, self._fit, self._saved, self._district, moves, costs
-        price(*arrays, sweeps, self._least / 10, -self._least)
+        p, bar = len(self._district), -self._least
+        size = max(1, _WORK_PER_CALL // (p**3 * (3 + sweeps * p)))
+        for first in range(0, len(moves), size):
+            if self._control.stopped:
+                costs[first:] = math.inf
+                break
+            part = slice(first, first + size)
+            arrays = self._state, self._fit, self._saved, self._district, moves[part], costs[part]
+            price(*arrays, sweeps, self._least / 10, bar)
+            bar = min(bar, costs[part].min())
         return costs
 
     def _move(self, a: int, b: int, kind: int) -> bool:

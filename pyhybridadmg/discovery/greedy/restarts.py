@@ -39,8 +39,8 @@ def search(
             return None
         rng = np.random.default_rng([seed, number]) if number else None
         start = _start(allowed, options.max_in_degree, rng)
-        climber = Climber(dataset, start, allowed, penalty, options)
-        while climber.step() and not control.stopped:
+        climber = Climber(dataset, start, allowed, penalty, options, control)
+        while climber.step():
             pass
         advance(1)
         edges = climber.directed.copy(), climber.bidirected.copy()

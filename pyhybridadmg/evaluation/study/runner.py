@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from functools import partial
 
+import numpy as np
+
 from pyhybridadmg.control import Control
 from pyhybridadmg.data.files import FilePath
 from pyhybridadmg.evaluation.executors import ExecutorLike, as_finished
@@ -55,8 +57,8 @@ def study(
         require_between("time_limit", time_limit)
     default = QUICK if quick else FULL
     design = Design(
-        default.p_values if p_values is None else p_values,
-        default.n_values if n_values is None else n_values,
+        default.p_values if p_values is None else np.ravel(p_values).tolist(),
+        default.n_values if n_values is None else np.ravel(n_values).tolist(),
         default.graphs if graphs is None else graphs,
     )
     runs = runs_of(design, [methods] if isinstance(methods, str) else methods, fewer or {})

@@ -1,6 +1,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import pyhybridadmg as ha
@@ -56,7 +57,7 @@ def test_the_moves_are_those_of_brute_force(seed):
 def test_without_a_shortlist_each_step_is_the_steepest(seed):
     data = ha.load(ha.simulate(6, 300, seed=seed).data)
     free, options = Constraints.none(6), GreedyOptions(shortlist=None, max_sweeps=500)
-    climber = Climber(data, np.zeros((2, 6, 6), bool), free, np.log(300), options)
+    climber = Climber(data, np.zeros((2, 6, 6), bool), free, np.log(300), options, Control())
     moved = True
     while moved:
         edges = climber.directed, climber.bidirected
@@ -69,7 +70,7 @@ def test_without_a_shortlist_each_step_is_the_steepest(seed):
 @pytest.mark.parametrize("seed", range(5))
 def test_a_climb_ends_at_a_local_optimum(seed):
     data = ha.load(ha.simulate(8, 500, max_in_degree=2, seed=seed).data)
-    graph = climb(data, restarts=1, shortlist=1).graph
+    graph = climb(data, restarts=1, shortlist=1, max_sweeps=500).graph
     edges = graph.directed, graph.bidirected
     others = [score(data, *other) for _, other in naive_neighbours(*edges, Constraints.none(8))]
     assert min(others) > score(data, *edges) - 0.05
@@ -77,7 +78,10 @@ def test_a_climb_ends_at_a_local_optimum(seed):
 
 def test_restarts_find_the_verma_graph():
     truth = ha.ADMG.parse("a -> b -> c -> d; b <-> d")
-    rows = ha.random_model(truth, seed=1).sample(5000)
+    a, u, *errors = np.random.default_rng(0).standard_normal((5, 5000))
+    b = a + u + errors[0]
+    c = b + errors[1]
+    rows = pd.DataFrame({"a": a, "b": b, "c": c, "d": c + u + errors[2]})
     assert ha.equivalent(ha.learn(rows, method="greedy", restarts=30).graph, truth)
 
 
@@ -104,10 +108,22 @@ def test_threads_do_not_change_the_result():
     assert climb(data, seed=5).graph == climb(data, seed=5, n_jobs=3).graph
 
 
-def test_a_time_limit_gives_the_best_graph_so_far():
-    result = ha.learn(ha.simulate(8, 1000).data, method="greedy", restarts=10**4, time_limit=0.05)
-    assert result.cut_short == "time limit"
-    assert result.graph.edges
+def test_a_job_that_is_stopped_gives_the_best_graph_so_far():
+    data = ha.load(ha.simulate(8, 1000).data)
+    whole = climb(data, restarts=0).graph
+
+    class StopsSoon(Control):
+        looks = 0
+
+        @property
+        def stopped(self):
+            self.looks += 1
+            return self.looks > 6
+
+    with StopsSoon(n_jobs=1) as control:
+        part = search(data, None, 0, control, np.log(1000), GreedyOptions(restarts=1000))
+    assert 0 < len(part.graph.edges) < len(whole.edges)
+    assert part.notes == ("1 of 1 climbs reached this score.",)
 
 
 @pytest.mark.parametrize("options", [{"restarts": -1}, {"max_sweeps": 0}, {"shortlist": 0.5}])
