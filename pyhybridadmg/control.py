@@ -22,6 +22,8 @@ from pyhybridadmg.errors import SettingError
 T = TypeVar("T")
 R = TypeVar("R")
 
+_outer = threading.local()
+
 
 class Control:
     """The threads, clock and progress display of one job; use it in a ``with`` block.
@@ -47,6 +49,7 @@ class Control:
     _anytime: bool
     _pool: ThreadPoolExecutor
     _exits: ExitStack
+    _parent: "Control | None"
 
     def __init__(
         self,
@@ -72,6 +75,7 @@ class Control:
         self._anytime = anytime
         self._pool = ThreadPoolExecutor(self.n_jobs)
         self._exits = ExitStack()
+        self._parent = getattr(_outer, "control", None)
 
     def __enter__(self) -> Self:
         self._exits.enter_context(_blas().limit(limits=1, user_api="blas"))
@@ -96,7 +100,13 @@ class Control:
         """Whether to give up the remaining work. Ask only when some remains."""
         if self.cut_short is None and time.monotonic() > self._deadline:
             self.cut_short = "time limit"
+        if self._parent is not None and self._parent.cut_short:
+            self.cut_short = "interrupted"
         return self.cut_short is not None
+
+    def adopt(self) -> None:
+        """Have the jobs that this thread starts from now on end when this job does."""
+        _outer.control = self
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         """Apply a function to each item on the threads, keeping their order."""

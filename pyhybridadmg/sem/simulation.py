@@ -2,21 +2,20 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 import pandas as pd
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
 from pyhybridadmg.compiled import kernel, step
-from pyhybridadmg.errors import SettingError
 from pyhybridadmg.graphs.types import ADMG
+from pyhybridadmg.settings import require_count
 
 Seed = int | np.random.Generator | np.random.SeedSequence
 
 _MAX_NODES = 2_000
 _MAX_CELLS = 500_000_000
-_STEPS_PER_CALL = 200_000
+_STEPS_PER_CALL = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +38,7 @@ class Model:
     def sample(self, n: int, seed: Seed = 0) -> pd.DataFrame:
         """Draw `n` rows."""
         p = len(self.graph.nodes)
-        _require_count("n", n, 1, _MAX_CELLS // p)
+        require_count("n", n, 1, _MAX_CELLS // p)
         mixing = np.linalg.cholesky(self.error_covariance.to_numpy()).T @ self._total_effects()
         rows = np.random.default_rng(seed).standard_normal((n, p)) @ mixing
         return pd.DataFrame(rows, columns=list(self.graph.nodes))
@@ -70,6 +69,8 @@ def simulate(p: int, n: int, *, max_in_degree: int | None = None, seed: Seed = 0
     >>> simulate(p=5, n=100).data.shape
     (100, 5)
     """
+    require_count("p", p, 1, _MAX_NODES)
+    require_count("n", n, 1, _MAX_CELLS // p)
     rng = np.random.default_rng(seed)
     model = random_model(random_admg(p, max_in_degree=max_in_degree, seed=rng), seed=rng)
     return Simulation(model.sample(n, rng), model)
@@ -81,9 +82,9 @@ def random_admg(p: int, *, max_in_degree: int | None = None, seed: Seed = 0) -> 
     `max_in_degree` caps the arrowheads at a node, bidirected ones too; it defaults to
     ``ceil(0.3 p)``. The draw is the end of the symmetric chain of Nowzohour et al. (2017).
     """
-    _require_count("p", p, 1, _MAX_NODES)
+    require_count("p", p, 1, _MAX_NODES)
     cap = math.ceil(3 * p / 10) if max_in_degree is None else max_in_degree
-    _require_count("max_in_degree", cap, 0, math.inf)
+    require_count("max_in_degree", cap)
     directed, bidirected = uniform_matrices(p, cap, np.random.default_rng(seed))
     return ADMG.from_matrices([f"X{i + 1}" for i in range(p)], directed, bidirected)
 
@@ -114,12 +115,6 @@ def random_model(graph: ADMG, *, seed: Seed = 0) -> Model:
     return Model(graph, pd.DataFrame(weights, names, names), pd.DataFrame(errors, names, names))
 
 
-def _require_count(name: str, value: int, least: int, most: float) -> None:
-    if not (isinstance(value, Integral) and least <= value <= most):
-        span = f"of at least {least}" if math.isinf(most) else f"from {least} to {most:,}"
-        raise SettingError(f"{name} must be a whole number {span}, not {value!r}.")
-
-
 @kernel
 def _walk(
     directed: Bools, bidirected: Bools, cap: int, steps: int, rng: np.random.Generator
@@ -127,9 +122,12 @@ def _walk(
     """Toggle ``a -> b`` or ``a <-> b`` at random, wherever the result is allowed."""
     p = len(directed)
     heads = np.zeros(p, np.int64)
+    parents = np.zeros((p, p), np.int64)  # A node's count of parents, then those parents.
     for a in range(p):
         for b in range(p):
             heads[b] += directed[a, b] or bidirected[a, b]
+            if directed[a, b]:
+                _toggle(parents, a, b)
     queue, seen = np.empty(p, np.int64), np.empty(p, np.bool_)
     for _ in range(steps):
         draw = int(rng.random() * 2 * p * p)
@@ -142,7 +140,7 @@ def _walk(
             or directed[a, b]
             or directed[b, a]
             or bidirected[a, b]
-            or (heads[a] >= cap if both_ends else _reaches(directed, b, a, queue, seen))
+            or (heads[a] >= cap if both_ends else _descends(parents, a, b, queue, seen))
         ):
             continue
         else:
@@ -153,20 +151,30 @@ def _walk(
             bidirected[a, b] = bidirected[b, a] = change > 0
         else:
             directed[a, b] = change > 0
+            _toggle(parents, a, b)
 
 
 @step
-def _reaches(directed: Bools, source: int, target: int, queue: Ints, seen: Bools) -> bool:
-    for node in range(len(seen)):
-        seen[node] = False
-    queue[0], size = source, 1
-    while size:
+def _toggle(parents: Ints, a: int, b: int) -> None:
+    count = parents[b, 0]
+    for i in range(1, count + 1):
+        if parents[b, i] == a:
+            parents[b, i], parents[b, 0] = parents[b, count], count - 1
+            return
+    parents[b, count + 1], parents[b, 0] = a, count + 1
+
+
+@step
+def _descends(parents: Ints, node: int, ancestor: int, queue: Ints, seen: Bools) -> bool:
+    for other in range(len(seen)):
+        seen[other] = False
+    queue[0], size = node, 1
+    while size and not seen[ancestor]:
         size -= 1
         node = queue[size]
-        if directed[node, target]:
-            return True
-        for child in range(len(seen)):
-            if directed[node, child] and not seen[child]:
-                seen[child], queue[size] = True, child
+        for i in range(1, parents[node, 0] + 1):
+            parent = parents[node, i]
+            if not seen[parent]:
+                seen[parent], queue[size] = True, parent
                 size += 1
-    return False
+    return bool(seen[ancestor])

@@ -15,6 +15,8 @@ _TIE_BREAK: Final = 1e-4
 _RIDGE: Final = 0.4
 """Keeps a warm chain from a near-singular ``Ω``, where it would lose its digits and its way."""
 
+Span = tuple[float, float]
+
 
 @dataclass(frozen=True)
 class Planner:
@@ -28,6 +30,11 @@ class Planner:
         """How long an annealing from scratch should be."""
         return round(max(100, 12 * min(self.degree, 6.3) ** 2.4))
 
+    @property
+    def flatness(self) -> float:
+        """How much more crowded with near ties the landscape is than with 10,000 rows."""
+        return float((1e4 / max(self.problem.n, 50)) ** 0.45)
+
     def work(self, sweeps: float, nodes: int | None = None) -> float:
         """Estimate what sweeps over so many nodes cost, in units of a few arithmetic steps."""
         p = self.problem.p
@@ -36,36 +43,38 @@ class Planner:
     def anneal(self, sweeps: int, rows: float = 8.0) -> Floats:
         """Start from so few `rows` that only strong edges show, and raise them slowly."""
         n = self.problem.n
-        return self._ramp(sweeps, (min(rows, n / 3), max(min(n, 1000), n / 10)), (1.3, 3.0), 0.2)
+        span = min(rows, n / 3), max(min(n, 1000), n / 10)
+        return self._ramp(sweeps, span, (1.3, 3.0), 3.5, round(sweeps / 10))
 
-    def reheat(self, sweeps: int, rows: float, temperature: float) -> Floats:
+    def reheat(self, sweeps: int, rows: float, temperature: float, odds: float) -> Floats:
         """Loosen a good graph, and settle it again."""
-        n = self.problem.n
-        return self._ramp(sweeps, (rows, min(n, 10 * rows)), (temperature, temperature), 0.35)
+        span = rows, min(self.problem.n, 10 * rows)
+        return self._ramp(sweeps, span, (temperature, temperature), odds, round(sweeps / 3))
 
-    def _ramp(
-        self, sweeps: int, rows: tuple[float, float], heat: tuple[float, float], cooling: float
-    ) -> Floats:
-        """Go through `rows` and `heat`, on to the real sample size, then to the real penalty."""
-        problem = self.problem
-        # In units of the temperature, an edge's price is twice its prior log odds.
-        odds = max(3.5, 2 * math.log(problem.p / max(self.degree, 1.0)))
+    def _ramp(self, sweeps: int, rows: Span, heat: Span, odds: float, rest: int) -> Floats:
+        """Go through `rows` and `heat`; in `rest` sweeps each, reach the real size and penalty.
+
+        An edge's price is `odds` times the temperature, or more where edges are rare: it is then
+        twice the log odds against a pair having one.
+        """
+        problem, rest = self.problem, max(1, rest)
+        rarity = 2 * math.log(problem.p / max(self.degree, 1.0))
+        odds = max(odds, rarity)
         knots = [
             [rows[0], rows[1], problem.n, problem.n],
             [heat[0], heat[1], heat[1], min(0.5, heat[1])],
             [odds * heat[0], (odds + 1) * heat[1], (odds + 1) * heat[1], problem.penalty],
         ]
-        rest = max(1, round(sweeps * cooling / 2))
         times = np.arange(sweeps + 2 * rest)
         bends = [0, sweeps, sweeps + rest, sweeps + 2 * rest]
         sizes, temperature, price = (np.exp(np.interp(times, bends, k)) for k in np.log(knots))
         # Where edges are rare, chance spouses would join all the nodes in one costly district.
-        extra = max(0.0, odds - 4.0) * np.interp(times, bends, [1, 1, 0.5, 0]) * temperature
+        extra = max(0.0, rarity - 4.0) * np.interp(times, bends, [1, 1, 0.5, 0]) * temperature
         plan = np.zeros((len(times), 7))
         plan[:, chain.ROWS], plan[:, chain.TEMPERATURE] = sizes, temperature
         plan[:, chain.PARENT], plan[:, chain.SPOUSE] = price, price + extra + _TIE_BREAK
         plan[:, chain.RIDGE] = _RIDGE * temperature / sizes
-        plan[:, chain.TUCKS] = min(0.4, 0.06 * odds - 0.07)
+        plan[:, chain.TUCKS] = np.clip(0.06 * rarity - 0.07, 0.15, 0.4)
         return plan
 
 

@@ -46,13 +46,13 @@ def challenge(
     planner = Planner(problem, adjacent.sum() / 2 / p)
     quick, final = polish(problem, 3, refit=0), polish(problem, 3)
     reheats = [
-        np.vstack([planner.reheat(8, problem.n / share, temperature), quick])
-        for share, temperature in [(2, 1.5), (8, 3.0)]
+        np.vstack([planner.reheat(6, problem.n / share, temperature, odds), quick])
+        for share, temperature, odds in [(2, 1.8, 5.0), (8, 3.0, 4.0)]
     ]
     # A very small graph has few edges to weigh, so each can have a longer search. With few rows,
     # good rivals lie further off, so a margin that could go either way gets a longer one too.
     tries = math.ceil(effort * max(1, 800 / p**3))
-    most = max(tries, round(effort * (1e4 / max(problem.n, 50)) ** 0.45))
+    most = max(tries, round(effort * planner.flatness))
 
     def without(banned: Cells, nodes: Ints, rng: np.random.Generator) -> list[Point]:
         points = [problem.run(winner, quick, rng, nodes, banned)]

@@ -26,7 +26,10 @@ from pyhybridadmg.discovery.tempered.changes import (
 from pyhybridadmg.discovery.tempered.plans import Planner, polish
 
 CHAINS: Final = 4
-_EPOCHS: Final = 8
+_SMALL: Final = 15
+"""Up to so many nodes, chains can be expected to agree on the very same score."""
+_HEATS: Final = ((3.0, 3.5), (3.0, 5.0), (2.0, 7.0))
+"""The temperatures of reheating, each with an edge's price in units of it."""
 _WHOLE: Final = 32
 """The most nodes that are reheated together."""
 _PILOT_SWEEPS: Final = 15
@@ -81,7 +84,7 @@ class _Search:
         self.whole = problem.p <= _WHOLE
         affordable = 2e7 * problem.p / self.planner.work(CHAINS) if not self.whole else math.inf
         self.length = max(5, round(effort * min(self.planner.sweeps, max(affordable, 100))))
-        self.epochs = _EPOCHS if self.whole else 1
+        self.epochs = 60 if problem.p <= _SMALL else 8 if self.whole else 1
         self.repairs = 2 if self.whole else 3
         self.budget = self.planner.work(1.3 * CHAINS * self.length) * (self.epochs + self.repairs)
         self.reheats: dict[tuple[int, int, int], Floats] = {}
@@ -92,27 +95,37 @@ class _Search:
             _Chain(self._rng(1, i), starts[i] if i < len(starts) else problem.start())
             for i in range(CHAINS)
         ]
-        # Weak edges make many near ties in a large graph; the work on its parts settles those.
-        tolerance, agreeing = max(0.2, min(2 * (problem.p - 15), problem.p)), 1
+        agreeing = 1
         for epoch in range(self.epochs):
             self.control.map(self._advance, chains)
             scores = [chain.ends[0].score for chain in chains]
             for chain, score in zip(chains, scores, strict=True):
                 self._record(chain.sweeps, score)
                 chain.sweeps = 0.0
-            agreeing = sum(score <= min(scores) + tolerance for score in scores)
-            if (
-                agreeing >= (4 if problem.p <= 15 else 3, 3, 3, 2)[min(epoch, 3)]
-                or self.control.cut_short
-            ):
+            agreeing = sum(score <= min(scores) + self._tolerance() for score in scores)
+            if agreeing >= self._quorum(epoch, chains[0].ends[0]) or self.control.cut_short:
                 break
         points = _ranked([self.pilot, *(point for chain in chains for point in chain.ends)])
         best = points[0]
-        if agreeing < 2 or problem.p > 15:
+        if agreeing < 2 or problem.p > _SMALL:
             best = self._repair(best, self.repairs if agreeing < 2 else 0.5)
         if not self.control.stopped:
             best = _ranked([best, self._settle(best)])[0]
         return Found([best, *points], self.trace, None if self.control.cut_short else agreeing >= 2)
+
+    def _tolerance(self) -> float:
+        """Return how near two scores must be to agree. In a large graph, weak edges part them."""
+        return max(0.2, min(2 * (self.problem.p - _SMALL), self.problem.p))
+
+    def _quorum(self, epoch: int, point: Point) -> int:
+        """Return how many chains must agree for the search to end after this epoch."""
+        p = self.problem.p
+        if p > _SMALL:
+            return 3 if epoch < 3 else 2
+        # With few rows, or most pairs joined, the best graph is often one that is rarely found.
+        crowded = adjacency(point).sum() > 0.55 * p * (p - 1)
+        earliest = max(self.planner.flatness - 1, 5 * crowded)
+        return CHAINS + 1 if epoch < round(earliest) else CHAINS if epoch < 2 * earliest + 1 else 3
 
     def _advance(self, chain: _Chain) -> None:
         """Take a chain through one epoch."""
@@ -151,13 +164,13 @@ class _Search:
     def _reheat(self, point: Point, rng: np.random.Generator) -> tuple[Point, float]:
         """Loosen and settle a graph, or a part of a large one. Also return the sweeps' worth."""
         problem, nodes = self.problem, None
-        key = long, rows, cool = tuple(rng.integers((3, 6, 4)).tolist())
+        key = long, rows, heat = tuple(rng.integers((3, 6, len(_HEATS))).tolist())
         if key not in self.reheats:
             longest = self.planner.sweeps / (3 if self.whole else 6)
-            sweeps = round(12 * max(1.0, longest / 12) ** (long / 2))
-            fewest, most = min(40 if self.whole else 20, problem.n / 4), problem.n / 3
+            sweeps = round(10 * max(1.0, longest / 12) ** (long / 2))
+            fewest, most = min(40 if self.whole else 20, problem.n / 4), problem.n / 2
             start = fewest * (most / fewest) ** (rows / (5 if self.whole else 8))
-            self.reheats[key] = self.planner.reheat(sweeps, start, 3.0 if cool else 1.2)
+            self.reheats[key] = self.planner.reheat(sweeps, start, *_HEATS[heat])
         if not self.whole:
             # A misplaced node makes up for it with extra edges, so look where they are many.
             adjacent = adjacency(point)
