@@ -50,16 +50,22 @@ class Pattern(NamedTuple):
         edited = Pattern(*map(list, self))
         apply(edited, move)
         _, u, v, _ = move
-        near = (self.adjacent[u] | 1 << u) & self.adjacent[v]
-        if self.parents[v] and not self.neighbours[v] and not near:
-            # The new edge makes a collider and shields nothing, so no other edge changes.
+        if not self.neighbours[v] and not self.adjacent[v] >> u & 1:
+            # A new edge into such a node directs no other. It can free only edges into that node
+            # or into a child of both ends, and none that is still part of an unshielded collider.
             edited.onward[u] |= 1 << v
             edited.adjacent[u] |= 1 << v
             edited.adjacent[v] |= 1 << u
-            return edited
+            if all(map(edited.all_collide, members(1 << v | self.onward[u] & self.onward[v]))):
+                return edited
         completed = complete(edited.parents, edited.neighbours)
         assert completed is not None
         return Pattern.of(*completed)
+
+    def all_collide(self, node: int) -> bool:
+        """Say whether each parent of a node is apart from another of them."""
+        parents = self.parents[node]
+        return all(parents & ~self.adjacent[one] != 1 << one for one in members(parents))
 
     def differences(self, other: "Pattern") -> int:
         """Return the nodes whose edges are not the same in the two."""
