@@ -199,8 +199,8 @@ def bootstrap(
         control = stack.enter_context(Control(n_jobs=n_jobs, progress=progress))
         advance = stack.enter_context(control.bar("Bootstrap", replicates))
         if executor is None and control.n_jobs > 1:
-            executor = ThreadPoolExecutor(control.n_jobs)
-            stack.callback(executor.shutdown, wait=False)
+            executor = ThreadPoolExecutor(control.n_jobs, initializer=control.adopt)
+            stack.callback(executor.shutdown, wait=False)  # On an error, they see `control` stop.
         batch = max(control.n_jobs, _QUEUED_CELLS // dataset.p**2)
         for start in range(0, replicates, batch):
             tasks = _tasks(dataset, seed, range(replicates)[start : start + batch], failures.append)

@@ -1,6 +1,7 @@
 import json
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -95,3 +96,12 @@ def test_it_survives_json_and_pickle():
 def test_bad_settings_are_refused(arguments):
     with pytest.raises(ha.SettingError, match=next(iter(arguments))):
         bootstrap(collider(50), **arguments)
+
+
+def test_ctrl_c_in_a_search_ends_the_whole_run(monkeypatch):
+    def interrupted(*arguments, **options):
+        return replace(ha.learn(*arguments, **options), cut_short="interrupted")
+
+    monkeypatch.setattr(module, "learn", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        bootstrap(collider(50), 3, n_jobs=1)
