@@ -6,7 +6,7 @@ Run it as ``python benchmarks/reading.py [--rows N] [--columns P]``.
 import shutil
 import subprocess
 import tempfile
-import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 
@@ -20,10 +20,8 @@ import pyhybridadmg as ha
 
 
 def seconds(job: Callable[..., object], *arguments: object, **options: object) -> float:
-    """Return how long a call takes."""
-    start = time.perf_counter()
-    job(*arguments, **options)
-    return time.perf_counter() - start
+    """Return the shorter time of two calls. The first pays for memory that the second reuses."""
+    return min(timeit.repeat(lambda: job(*arguments, **options), number=1, repeat=2))
 
 
 @click.command()
@@ -43,10 +41,7 @@ def main(rows: int, columns: int, with_r: bool) -> None:
         with tempfile.TemporaryDirectory() as folder:
             pyarrow.csv.write_csv(pa.table(table), path := Path(folder) / "data.csv")
             ours = seconds(ha.load, path)
-            peers = {
-                "pandas.read_csv": seconds(pd.read_csv, path),
-                "pandas.read_csv with pyarrow": seconds(pd.read_csv, path, engine="pyarrow"),
-            }
+            peers = {"pandas.read_csv": seconds(pd.read_csv, path)}
             if with_r and shutil.which("Rscript"):
                 script = ["Rscript", "-e", 'x <- cor(read.csv("data.csv"), use = "pairwise")']
                 peers["R"] = seconds(subprocess.run, script, cwd=folder, check=True)

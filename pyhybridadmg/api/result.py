@@ -89,7 +89,7 @@ class Result(Outputs):
 
     @property
     def determined(self) -> tuple[tuple[str, str, str], ...]:
-        """The edges whose type has a margin above 6."""
+        """The edges whose type has a margin above `MARGIN`."""
         return tuple(e for e in self.graph.edges if self.margins[e.left, e.right].type > MARGIN)
 
     def table(self) -> pd.DataFrame:

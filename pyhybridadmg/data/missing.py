@@ -147,7 +147,7 @@ def _iterate(gaps: _Gaps, ridge: float) -> tuple[Floats, Floats, bool]:
     """Run EM until its step is far below the sampling error, or the covariance is singular."""
     n, p = gaps.values.shape
     observed = gaps.values.T @ gaps.values
-    mean, covariance, tolerance = np.zeros(p), np.eye(p), 1e-6
+    mean, covariance, tolerance = np.zeros(p), np.eye(p), 1e-3 / n**0.5 if ridge else 1e-6
     if n > 4 * (few := max(10_000, 50 * p)):
         tolerance = 0.01 / math.sqrt(n)
         rough = _iterate(_Gaps(gaps.values[:few], gaps.starts[: few + 1], gaps.columns), ridge)

@@ -101,8 +101,8 @@ def _dot(
         directed=True,
         strict=False,
         rankdir="LR" if sideways else "TB",
-        nodesep=spread * (0.5 if small else 0.2),
-        ranksep=spread * (0.42 + labelled * (0.4 if sideways else 0.16)),
+        nodesep=spread * (0.5 if small else 0.28 if labelled else 0.34),
+        ranksep=spread * (0.42 + max(labelled * (0.4 if sideways else 0.16), 0 if small else 0.24)),
         pack=20,
         **effort,
     )
