@@ -87,7 +87,8 @@ def python_call(result: Result) -> str:
 def shell_call(result: Result) -> str | None:
     """Return the command that repeats a result, or None if only Python can."""
     source, options = result.fit.data.source, _options(result)
-    flagged = {"method", "penalty", "seed", "effort", "time_limit", "backend", "alpha", "restarts"}
+    flagged = {"method", "penalty", "seed", "effort", "time_limit", "backend", "alpha"}
+    flagged |= {"restarts", "max_in_degree"}
     if (
         not source
         or result.knowledge is not None

@@ -47,6 +47,9 @@ def _penalty(_: click.Context, __: click.Parameter, value: str) -> str | float:
 @click.option("--backend", default="native", help="native, r (pcalg and ggm) or auto.")
 @click.option("--alpha", type=float, help="The level of FCI's tests, for --method hybrid.")
 @click.option("--restarts", type=int, help="The random restarts of --method greedy.")
+@click.option(
+    "--max-in-degree", type=int, help="The most arrowheads at a variable, for --method greedy."
+)
 @click.option("--bootstrap", "replicates", type=int, metavar="N", help="Repeat on N resamples.")
 @click.option("--effects", is_flag=True, help="Also give the total effects, with their ranges.")
 @export_options
