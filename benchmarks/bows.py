@@ -4,6 +4,7 @@ Usage: ``python benchmarks/bows.py [instrument] [alarms] [power] [--seed N] [--c
 """
 
 import time
+from itertools import product
 
 import click
 import numpy as np
@@ -14,11 +15,14 @@ from pyhybridadmg.discovery.bows.check import find_bow
 from pyhybridadmg.sem.identification import is_identified
 
 
-def instrumental_rows(n: int, rng: np.random.Generator | int) -> pd.DataFrame:
-    """Draw from ``z1 -> x <- z2; x -> y; x <-> y``, in which the effect of x on y is 0.5."""
+def instrumental_rows(n: int, rng: np.random.Generator | int, bias: float = -1.5) -> pd.DataFrame:
+    """Draw from ``z1 -> x <- z2; x -> y; x <-> y``, in which the effect of x on y is 0.5.
+
+    With the default `bias`, the hidden cause almost cancels the correlation of x and y.
+    """
     z1, z2, hidden, u, v = np.random.default_rng(rng).standard_normal((5, n))
     x = 0.9 * z1 + 0.7 * z2 + hidden + u
-    return pd.DataFrame({"z1": z1, "z2": z2, "x": x, "y": 0.5 * x - 1.5 * hidden + v})
+    return pd.DataFrame({"z1": z1, "z2": z2, "x": x, "y": 0.5 * x + bias * hidden + v})
 
 
 def with_a_bow(p: int, rng: np.random.Generator) -> ha.ADMG:
@@ -33,11 +37,11 @@ def with_a_bow(p: int, rng: np.random.Generator) -> ha.ADMG:
 
 def instrument(rng: np.random.Generator, count: int) -> None:
     """Count the runs that report the bow of the instrumental example."""
-    for n in (500, 2_000, 10_000):
-        bows = [ha.learn(instrumental_rows(n, rng), n_jobs=1).bow for _ in range(count)]
+    for bias, n in product((1.0, -1.5), (500, 2_000, 10_000)):
+        bows = [ha.learn(instrumental_rows(n, rng, bias), n_jobs=1).bow for _ in range(count)]
         found = [bow.estimate for bow in bows if bow and (bow.cause, bow.effect) == ("x", "y")]
         print(
-            f"n = {n:,}: x -> y with x <-> y in {len(found)} of {count} runs, "
+            f"bias {bias:+}, n = {n:,}: x -> y with x <-> y in {len(found)} of {count} runs, "
             f"effect {np.mean(found):.3f} ({min(found):.2f} to {max(found):.2f})"
         )
 

@@ -95,7 +95,11 @@ def lavaan_differences(problems: list[Problem]) -> pd.DataFrame:
             op.join([a, b] if op == "~" else sorted([a, b]))
             for a, op, b in theirs[["lhs", "op", "rhs"]].to_numpy()
         ]
-        differences[k] = (ours - theirs[ours.columns]).abs().max(skipna=False)
+        gaps = (ours - theirs[ours.columns]).abs()
+        # lavaan gives 0 for a standardised error under the fourth root of machine epsilon.
+        gaps.loc[(theirs.std_se == 0) & (gaps.std_se < np.finfo(float).eps ** 0.25), "std_se"] = 0
+        differences[k] = gaps.max(skipna=False)
+        differences[k]["shortfall"] = max(theirs.loglik.iloc[0] - fit.loglik, 0)
     return pd.DataFrame(differences).T
 
 
@@ -106,6 +110,7 @@ def lavaan(rng: np.random.Generator, count: int = 60) -> None:
     same = differences[differences.loglik < 1e-4]
     print(f"lavaan converged on {len(differences)} of {count} graphs, {len(same)} at our maximum.")
     print("Largest differences:", ", ".join(f"{k} {v:.1e}" for k, v in same.max().items()))
+    print(f"Our log-likelihood's largest shortfall, over all: {differences.shortfall.max():.1e}")
 
 
 def coverage(rng: np.random.Generator, count: int = 1_000) -> None:

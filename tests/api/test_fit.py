@@ -81,6 +81,7 @@ def test_estimates_and_errors_are_those_of_live_lavaan(lavaan):
     assert differences.to_numpy().max() < 1e-4
 
 
+@pytest.mark.kernel
 def test_an_undirected_fit_matches_the_data_on_edges_and_has_zero_concentration_elsewhere():
     rng = np.random.default_rng(0)
     for seed in range(10):

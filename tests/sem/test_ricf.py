@@ -36,6 +36,7 @@ def naive_sweep(sample, directed, bidirected, weights, errors):
         errors[v, v] = sample[v, v] - found @ crossed + errors[v] @ precision @ errors[v]
 
 
+@pytest.mark.kernel
 @pytest.mark.parametrize("wrong", [False, True])
 @pytest.mark.parametrize("p", [1, 3, 8, 9, 17])
 def test_sweeps_are_those_of_the_naive_twin(p, wrong):
@@ -56,6 +57,7 @@ def test_the_closed_form_is_exact_inside_the_model():
     np.testing.assert_allclose(errors, model.error_covariance, atol=1e-8)
 
 
+@pytest.mark.kernel
 def test_a_start_from_another_graph_is_masked_and_made_positive():
     given = problem(7, 2)
     estimate = ricf(*given, start=(np.full((7, 7), 0.1), 2 * np.ones((7, 7)) - np.eye(7)))

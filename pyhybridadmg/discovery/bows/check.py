@@ -8,7 +8,7 @@ from itertools import chain, islice
 import numpy as np
 
 from pyhybridadmg.arrays import Bools
-from pyhybridadmg.discovery.bows.result import Bow
+from pyhybridadmg.discovery.bows.result import TIE, Bow
 from pyhybridadmg.discovery.bows.search import Point, Search
 from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.constraints import Constraints
@@ -24,7 +24,6 @@ _CLOSER_FIT = 4.0
 _REARRANGED = 6
 _NEAR = 1
 _DESCENTS = 2
-_TIE = 0.05
 
 
 def find_bow(
@@ -62,9 +61,9 @@ def find_bow(
     seeds = [
         point
         for base in bases
-        if base.score < winner.score + penalty + _TIE
+        if base.score < winner.score + penalty + TIE
         for point in search.with_a_bow(base)
-        if _lead(point, winner) > -penalty and abs(point.score - winner.score) > _TIE
+        if _lead(point, winner) > -penalty and abs(point.score - winner.score) > TIE
     ]
     found = []
     for seed in _best_at_each(seeds, frozenset)[:_DESCENTS]:
@@ -77,7 +76,7 @@ def find_bow(
     if not found:
         return None
     bows = [_report(fit, search, winner, point) for point in _best_at_each(found, tuple)]
-    first = min((bow for bow in bows if bow.gain > bows[0].gain - _TIE), key=_vagueness)
+    first = min((bow for bow in bows if bow.gain > bows[0].gain - TIE), key=_vagueness)
     return replace(first, alternatives=tuple(bow for bow in bows if bow is not first))
 
 
@@ -91,7 +90,7 @@ def _lead(point: Point, rival: Point) -> float:
     Each edge is a place where chance may favour a bow, so the margin grows with their number, as
     in extended BIC. Chance gives a closer fit much more often than it makes an edge needless.
     """
-    margin = max(_TIE, 2 * math.log(max(rival.size / _FEW_EDGES, 1)))
+    margin = max(TIE, 2 * math.log(max(rival.size / _FEW_EDGES, 1)))
     if point.size >= rival.size:
         margin += min(2 * margin, _CLOSER_FIT)
     return rival.score - point.score - margin
@@ -112,7 +111,7 @@ def _vagueness(bow: Bow) -> float:
 
 
 def _report(rival: Fit, search: Search, winner: Point, point: Point) -> Bow:
-    point = search.with_fewer_confounders(point, _TIE)
+    point = search.with_fewer_confounders(point, TIE)
     estimate = climb(rival.data.correlation, *point.edges, start=point.estimate[:2])
     graph = ADMG.from_matrices(rival.graph.nodes, *point.edges)
     gain = winner.score - search.point(point.edges, estimate).score

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from pyhybridadmg.graphs.marks import Link
     from pyhybridadmg.sem.fit import Fit
 
+TIE = 0.05
+"""Scores that differ by less are the same."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Bow:
@@ -84,29 +87,28 @@ class Bow:
         }
 
     def __repr__(self) -> str:
-        lines = [f"A graph with a bow scores better, by {self.gain:.1f}: {self._name()}"]
-        lines += self._details()
+        changes = f"It adds {write((), self.added)}"
+        changes += f" and drops {write((), self.removed)}." if self.removed else "."
+        lines = [
+            f"A graph with a bow scores better, by {self.gain:.1f}: {self._name()}",
+            *textwrap.wrap(
+                changes, 100, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False
+            ),
+            f"  The effect of {quote(self.cause)} on {quote(self.effect)} is then "
+            f"{self._size()}, not {self._total(self.rival):.4g}.",
+        ]
         for other in self.alternatives:
-            tied = abs(other.gain - self.gain) < 0.05
-            verdict = "scores the same" if tied else f"scores better too, by {other.gain:.1f}"
-            lines += [f"Another {verdict}: {other._name()}", *other._details()]
+            tied = abs(other.gain - self.gain) < TIE
+            verdict = "scores the same" if tied else f"gains {other.gain:.1f}"
+            lines.append(f"Another {verdict}: {other._name()}, effect {other._size()}.")
         return "\n".join(lines)
 
     def _name(self) -> str:
         cause, effect = quote(self.cause), quote(self.effect)
         return f"{cause} -> {effect} with {cause} <-> {effect}"
 
-    def _details(self) -> list[str]:
-        changes = f"It adds {write((), self.added)}"
-        changes += f" and drops {write((), self.removed)}." if self.removed else "."
-        effect = (
-            f"The effect of {quote(self.cause)} on {quote(self.effect)} is then "
-            f"{self.estimate:.4g} (se {self.se:.3g}), not {self._total(self.rival):.4g}."
-        )
-        return [
-            textwrap.indent(textwrap.fill(line, 98, break_on_hyphens=False), "  ")
-            for line in (changes, effect)
-        ]
+    def _size(self) -> str:
+        return f"{self.estimate:.4g} (se {self.se:.3g})"
 
     def _total(self, fit: Fit) -> float:
         return float(cast(float, fit.total_effects.loc[self.cause, self.effect]))
