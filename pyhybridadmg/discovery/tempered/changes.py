@@ -1,6 +1,6 @@
-"""Graphs as changes to another, and the neighbourhoods in which to look for them."""
+"""Graphs as changes to another."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Final, NamedTuple, Self
 
 import numpy as np
@@ -22,7 +22,7 @@ class Rival(NamedTuple):
     cells: Ints
     """The flat positions at which its `State.uses` differs."""
     parameters: tuple[Ints, Floats] | None = None
-    """The flat positions and values of its parameters, kept if it is the better graph."""
+    """The flat positions and new values of the parameters that moved; kept only if it is better."""
 
     @classmethod
     def of(cls, point: Point, base: Point) -> Self:
@@ -30,7 +30,7 @@ class Rival(NamedTuple):
         excess, cells = point.score - base.score, np.flatnonzero(point.uses != base.uses)
         if excess > -SAME_SCORE:
             return cls(excess, cells)
-        where = np.flatnonzero(point.values)
+        where = np.flatnonzero(point.values != base.values)
         return cls(excess, cells, (where, point.values.flat[where]))
 
     def uses(self, base: Point) -> Bools:
@@ -58,15 +58,12 @@ def merge(problem: Problem, base: Point, rivals: Iterable[Rival]) -> Point:
         nodes = rival.nodes(base)
         if rival.parameters is None or not nodes or touched & nodes:
             continue
-        uses, values = rival.uses(best), np.zeros_like(base.values)
+        uses, values = rival.uses(best), best.values.copy()
         values.flat[rival.parameters[0]] = rival.parameters[1]
         point = Point(base.score + rival.excess, uses, values)
         if best is not base:
             if not is_legal(problem, uses):
                 continue
-            changed = sorted(touched)
-            values[changed] = best.values[changed]
-            bidirected_of(values)[:, changed] = bidirected_of(values)[changed].T
             point = problem.run(point, polish(problem, 1, refit=3), rng, np.array(sorted(nodes)))
         if point.score < best.score - SAME_SCORE:
             best, touched = point, Rival.of(point, base).nodes(base)
@@ -83,11 +80,3 @@ def adjacency(point: Point) -> Bools:
     directed = directed_of(point.uses)
     joined: Bools = directed | directed.T | bidirected_of(point.uses)
     return joined
-
-
-def neighbourhood(adjacent: Bools, centre: Sequence[int], size: int, ties: Floats) -> Ints:
-    """Return `centre` and the nodes nearest to it. `ties`, from 0 to 1, ranks equally near ones."""
-    first = adjacent[centre].sum(axis=0)
-    closeness = 3.0 * first + np.minimum(adjacent[first > 0].sum(axis=0), 2) + ties
-    closeness[centre] = np.inf
-    return np.argsort(-closeness, kind="stable")[:size].copy()

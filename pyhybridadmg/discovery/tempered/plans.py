@@ -35,10 +35,10 @@ class Planner:
         """How much more crowded with near ties the landscape is than with 10,000 rows."""
         return float((1e4 / max(self.problem.n, 50)) ** 0.45)
 
-    def work(self, sweeps: float, nodes: int | None = None) -> float:
-        """Estimate what sweeps over so many nodes cost, in units of a few arithmetic steps."""
+    def work(self, sweeps: float) -> float:
+        """Estimate what sweeps cost, in units of a few arithmetic steps."""
         p = self.problem.p
-        return sweeps * (nodes or p) * (p + 20) * (self.degree + 2) ** 2
+        return sweeps * p * (p + 20) * (self.degree + 2) ** 2
 
     def anneal(self, sweeps: int, rows: float = 8.0) -> Floats:
         """Start from so few `rows` that only strong edges show, and raise them slowly."""

@@ -6,14 +6,16 @@ only that edge banned. Every graph met, here or by the main search, counts again
 
 import math
 from collections.abc import Iterable
+from functools import partial
 from typing import Final, NamedTuple
 
 import numpy as np
 
-from pyhybridadmg.arrays import Floats, Ints
+from pyhybridadmg.arrays import Floats
 from pyhybridadmg.control import Control
 from pyhybridadmg.discovery.tempered.chain import Cells, Point, Problem
-from pyhybridadmg.discovery.tempered.changes import Rival, adjacency, neighbourhood
+from pyhybridadmg.discovery.tempered.changes import Rival
+from pyhybridadmg.discovery.tempered.parts import Map, Part
 from pyhybridadmg.discovery.tempered.plans import Planner, polish
 
 MARGIN: Final = 8.0
@@ -41,9 +43,8 @@ def challenge(
     control: Control,
 ) -> list[list[Rival] | None]:
     """Return the rivals found for each edge, or None where the job was stopped first."""
-    p, width = problem.p, winner.uses.shape[1] // 2
-    adjacent = adjacency(winner)
-    planner = Planner(problem, adjacent.sum() / 2 / p)
+    terrain, p = Map(problem, winner), problem.p
+    planner = Planner(problem, terrain.adjacent.sum() / 2 / p)
     quick, final = polish(problem, 3, refit=0), polish(problem, 3)
     reheats = [
         np.vstack([planner.reheat(6, problem.n / share, temperature, odds), quick])
@@ -54,32 +55,35 @@ def challenge(
     tries = math.ceil(effort * max(1, 800 / p**3))
     most = max(tries, round(effort * planner.flatness))
 
-    def without(banned: Cells, nodes: Ints, rng: np.random.Generator) -> list[Point]:
-        points = [problem.run(winner, quick, rng, nodes, banned)]
+    def without(banned: Cells, part: Part, rng: np.random.Generator) -> list[Point]:
+        run = partial(part.problem.run, rng=rng, nodes=part.nodes, banned=banned)
+        points = [run(part.start, quick)]
         for i in range(most):
             start = min(points, key=lambda point: round(point.score, 2))
-            excess = start.score - winner.score
+            excess = start.score - part.start.score
             if excess > _WORTH_A_SEARCH or (i >= tries and not MARGIN / 2 < excess < 4 * MARGIN):
                 break
-            points.append(problem.run(start, reheats[i % 2], rng, nodes, banned))
+            points.append(run(start, reheats[i % 2]))
         points.sort(key=lambda point: round(point.score, 2))
-        if points[0].score < winner.score + 4 * MARGIN:
-            points[0] = problem.run(points[0], final, rng, nodes, banned)
+        if points[0].score < part.start.score + 4 * MARGIN:
+            points[0] = run(points[0], final)
         return points
 
     def attempt(edge: Challenge) -> list[Rival] | None:
         if control.stopped:
             return None
-        a, b = edge.left, edge.right
-        rng = np.random.default_rng([seed, a, b])
-        size = np.clip(np.count_nonzero(adjacent[a] | adjacent[b]), _NEIGHBOURS, 2 * _NEIGHBOURS)
-        nodes = neighbourhood(adjacent, [a, b], size, rng.random(p))
-        points = without(([a, b, a, b], [b, a, width + b, width + a]), nodes, rng)
+        ends = [edge.left, edge.right]
+        rng = np.random.default_rng([seed, *ends])
+        size = min(max(terrain.adjacent[ends].any(axis=0).sum(), _NEIGHBOURS), 2 * _NEIGHBOURS)
+        part = terrain.part(ends, size, rng)
+        a, b = map(part.index.tolist().index, ends)
+        width = part.start.uses.shape[1] // 2
+        points = without(([a, b, a, b], [b, a, width + b, width + a]), part, rng)
         if edge.typed:
             cells = ([a, b], [width + b, width + a]) if edge.bidirected else ([b], [a])
-            points += without(cells, nodes, rng)
+            points += without(cells, part, rng)
         advance(1)
-        return [Rival.of(point, winner) for point in points if math.isfinite(point.score)]
+        return [terrain.rival(part, point) for point in points if math.isfinite(point.score)]
 
     with control.bar("Weighing the edges", len(edges)) as advance:
         return control.map(attempt, edges)

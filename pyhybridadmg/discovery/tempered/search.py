@@ -13,7 +13,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from pyhybridadmg.arrays import Floats, Ints
+from pyhybridadmg.arrays import Floats
 from pyhybridadmg.control import Control
 from pyhybridadmg.discovery.tempered.chain import Point, Problem
 from pyhybridadmg.discovery.tempered.changes import (
@@ -21,8 +21,8 @@ from pyhybridadmg.discovery.tempered.changes import (
     Rival,
     adjacency,
     merge,
-    neighbourhood,
 )
+from pyhybridadmg.discovery.tempered.parts import WHOLE, Map
 from pyhybridadmg.discovery.tempered.plans import Planner, polish
 
 CHAINS: Final = 4
@@ -30,8 +30,6 @@ _SMALL: Final = 15
 """Up to so many nodes, chains can be expected to agree on the very same score."""
 _HEATS: Final = ((3.0, 3.5), (3.0, 5.0), (2.0, 7.0))
 """The temperatures of reheating, each with an edge's price in units of it."""
-_WHOLE: Final = 32
-"""The most nodes that are reheated together."""
 _PILOT_SWEEPS: Final = 15
 _WORK_PER_CALL: Final = 2e7
 """Keeps each call short enough for Ctrl-C and the progress bar."""
@@ -81,11 +79,11 @@ class _Search:
         self.pilot = self._follow(problem.start(), self.planner.anneal(_PILOT_SWEEPS), self._rng(0))
         # So short a run leaves about half as many edges again as the best graph has.
         self.planner = Planner(problem, 0.68 * adjacency(self.pilot).sum() / 2 / problem.p)
-        self.whole = problem.p <= _WHOLE
+        self.whole = problem.p <= WHOLE
         affordable = 2e7 * problem.p / self.planner.work(CHAINS) if not self.whole else math.inf
         self.length = max(5, round(effort * min(self.planner.sweeps, max(affordable, 100))))
         self.epochs = 60 if problem.p <= _SMALL else 8 if self.whole else 1
-        self.repairs = 2 if self.whole else 3
+        self.repairs = 2 if self.whole else 4
         self.budget = self.planner.work(1.3 * CHAINS * self.length) * (self.epochs + self.repairs)
         self.reheats: dict[tuple[int, int, int], Floats] = {}
 
@@ -108,7 +106,7 @@ class _Search:
         points = _ranked([self.pilot, *(point for chain in chains for point in chain.ends)])
         best = points[0]
         if agreeing < 2 or problem.p > _SMALL:
-            best = self._repair(best, self.repairs if agreeing < 2 else 0.5)
+            best = self._repair(best, self.repairs / (1 if agreeing < 2 else 4))
         if not self.control.stopped:
             best = _ranked([best, self._settle(best)])[0]
         return Found([best, *points], self.trace, None if self.control.cut_short else agreeing >= 2)
@@ -137,69 +135,70 @@ class _Search:
         goal = chain.sweeps + self.length * self.whole
         slack = self.problem.penalty * max(1.0, self.planner.degree / 2)
         while chain.sweeps < goal and not self.control.stopped:
-            point, sweeps = self._reheat(chain.current, chain.rng)
-            chain.sweeps += sweeps
+            plan = self._reheat(chain.rng)
+            point = self._follow(chain.current, plan, chain.rng)
+            chain.sweeps += len(plan) + len(self.quick)
             if point.score < chain.current.score + chain.rng.exponential(slack):
                 chain.current = point
             chain.ends = _ranked([*chain.ends, point])[:6]
 
     def _repair(self, best: Point, epochs: float) -> Point:
-        """Reheat parts of the best graph side by side, and keep every gain."""
+        """Reheat the best graph, or parts of a large one, side by side, and keep every gain."""
+        p = self.problem.p
 
-        def attempt(base: Point, key: tuple[int, int]) -> tuple[Rival, float]:
-            if self.control.stopped:
-                return Rival.of(base, base), 0.0
-            point, sweeps = self._reheat(base, self._rng(2, *key))
-            return Rival.of(point, base), sweeps
+        def attempt(terrain: Map, key: tuple[int, int]) -> tuple[Rival, float]:
+            rng = self._rng(2, *key)
+            plan = self._reheat(rng)
+            if self.whole or self.control.stopped:
+                point = (
+                    terrain.base if self.control.stopped else self._follow(terrain.base, plan, rng)
+                )
+                return Rival.of(point, terrain.base), len(plan)
+            # A misplaced node makes up for it with extra edges, so look where they are many.
+            weights = (terrain.adjacent.sum(axis=0) + 1.0) ** 3
+            centre = rng.choice(p, p=weights / weights.sum())
+            part = terrain.part([centre], int(rng.integers(10, 29)), rng)
+            point = part.problem.run(part.start, np.vstack([plan, self.quick]), rng, part.nodes)
+            self.advance(self.planner.work(sweeps := len(plan) * len(part.nodes) / p) / self.budget)
+            return terrain.rival(part, point), sweeps
 
         left, round_ = epochs * CHAINS * self.length, 0
         while left > 0 and not self.control.stopped:
-            keys = [(round_, i) for i in range(max(CHAINS, self.problem.p // 16 // 4 * 4))]
-            rivals, sweeps = zip(*self.control.map(partial(attempt, best), keys), strict=True)
+            keys = [(round_, i) for i in range(CHAINS * max(1, p // 64))]
+            rivals, sweeps = zip(
+                *self.control.map(partial(attempt, Map(self.problem, best)), keys), strict=True
+            )
             best = merge(self.problem, best, rivals)
+            if not self.whole and round_ % 8 == 7:  # Edges between distant nodes are in no part.
+                best = _ranked([best, self.problem.run(best, self.quick[:1], self._rng(3))])[0]
             self._record(sum(sweeps), best.score)
             left, round_ = left - sum(sweeps), round_ + 1
         return best
 
-    def _reheat(self, point: Point, rng: np.random.Generator) -> tuple[Point, float]:
-        """Loosen and settle a graph, or a part of a large one. Also return the sweeps' worth."""
-        problem, nodes = self.problem, None
+    def _reheat(self, rng: np.random.Generator) -> Floats:
+        """Draw a plan: its length, the rows that it starts from, and its heat."""
+        n = self.problem.n
         key = long, rows, heat = tuple(rng.integers((3, 6, len(_HEATS))).tolist())
         if key not in self.reheats:
             longest = self.planner.sweeps / (3 if self.whole else 6)
             sweeps = round(10 * max(1.0, longest / 12) ** (long / 2))
-            fewest, most = min(40 if self.whole else 20, problem.n / 4), problem.n / 2
-            start = fewest * (most / fewest) ** (rows / (5 if self.whole else 8))
+            fewest = min(40 if self.whole else 20, n / 4)
+            start = fewest * (n / 2 / fewest) ** (rows / (5 if self.whole else 8))
             self.reheats[key] = self.planner.reheat(sweeps, start, *_HEATS[heat])
-        if not self.whole:
-            # A misplaced node makes up for it with extra edges, so look where they are many.
-            adjacent = adjacency(point)
-            weights = (adjacent.sum(axis=0) + 1.0) ** 3
-            centre = rng.choice(problem.p, p=weights / weights.sum())
-            size = rng.integers(12, _WHOLE + 1)
-            nodes = neighbourhood(adjacent, [centre], size, rng.random(problem.p))
-        plan = self.reheats[key]
-        share = 1.0 if nodes is None else len(nodes) / problem.p
-        return self._follow(point, plan, rng, nodes), (len(plan) + 4) * share
+        return self.reheats[key]
 
-    def _follow(
-        self, point: Point, plan: Floats, rng: np.random.Generator, nodes: Ints | None = None
-    ) -> Point:
+    def _follow(self, point: Point, plan: Floats, rng: np.random.Generator) -> Point:
         """Follow a plan for as long as the job goes on, and polish where that ends."""
-        per_sweep = self.planner.work(1, None if nodes is None else len(nodes))
-        piece = max(2, round(_WORK_PER_CALL / per_sweep))
+        piece = max(1, round(_WORK_PER_CALL / self.planner.work(1)))
         for done in range(0, len(plan), piece):
             if self.control.stopped:
                 break
-            part = plan[done : done + piece]
-            self.advance(len(part) * per_sweep / self.budget)
+            sweeps = plan[done : done + piece]
+            self.advance(self.planner.work(len(sweeps)) / self.budget)
             if done + piece >= len(plan):
-                return self.problem.run(point, np.vstack([part, self._finish(nodes)]), rng, nodes)
-            point = self.problem.run(point, part, rng, nodes)
-        return self.problem.run(point, polish(self.problem, 2, refit=0), rng, nodes)
-
-    def _finish(self, nodes: Ints | None) -> Floats:
-        return self.quick if nodes is None else polish(self.problem, 3, refit=0)
+                return self.problem.run(point, np.vstack([sweeps, self.quick]), rng)
+            point = self.problem.run(point, sweeps, rng)
+        return self.problem.run(point, polish(self.problem, 2, refit=0), rng)
 
     def _settle(self, point: Point) -> Point:
         return self.problem.run(point, polish(self.problem, 4, tucks=1.0), self._rng(3))

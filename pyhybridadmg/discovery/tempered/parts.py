@@ -1,0 +1,119 @@
+"""A neighbourhood of a large graph, as a small problem of its own.
+
+The likelihood is a product over districts. So the districts of some nodes, with their parents as
+given causes, make a problem in which any change moves the score just as it would in the whole.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from pyhybridadmg.arrays import Bools, Floats, Ints
+from pyhybridadmg.discovery.tempered.chain import Point, Problem
+from pyhybridadmg.discovery.tempered.changes import Rival, adjacency, is_legal
+from pyhybridadmg.graphs.constraints import Constraints
+from pyhybridadmg.graphs.reach import bits, closure, members, row_sets, set_rows, topological_order
+from pyhybridadmg.sem.update import bidirected_of, directed_of
+
+WHOLE: Final = 32
+"""A graph of up to so many nodes is never cut up."""
+
+
+class Part(NamedTuple):
+    """A small problem, and its place in the whole."""
+
+    problem: Problem
+    start: Point
+    nodes: Ints
+    """The nodes to sweep over."""
+    index: Ints
+    """The number in the whole of each node."""
+
+
+class Map:
+    """A graph, ready to have parts cut from it."""
+
+    def __init__(self, problem: Problem, base: Point) -> None:
+        self.problem, self.base, self.adjacent = problem, base, adjacency(base)
+
+    def part(self, centre: Sequence[int], size: int, rng: np.random.Generator) -> Part:
+        """Return the part in which `centre`, which comes first, and its nearest nodes can move."""
+        problem, base = self.problem, self.base
+        first = self.adjacent[centre].sum(axis=0)
+        second = np.minimum(self.adjacent[first > 0].sum(axis=0), 2)
+        closeness = 3.0 * first + second + rng.random(problem.p)
+        closeness[centre] = np.inf
+        nodes = np.argsort(-closeness, kind="stable")[:size].copy()
+        inside = closure(bits(nodes), self._spouses) if problem.p > WHOLE else -1
+        if inside < 0 or 2 * inside.bit_count() > problem.p:
+            return Part(problem, base, nodes, problem.nodes)
+
+        movable = [*nodes.tolist(), *members(inside & ~bits(nodes))]
+        given = {u for v in movable for u in self._parents[v] if not inside >> u & 1}
+        index = np.array([*movable, *sorted(given)])
+        square, is_inside = np.ix_(index, index), np.arange(len(index)) < len(movable)
+        both, whole = np.outer(is_inside, is_inside), problem.constraints
+        constraints = Constraints(
+            whole.directed[square] & is_inside,
+            whole.bidirected[square] & both,
+            whole.absent[square],
+            whole.later[square] | self._paths_outside(index, inside),
+        )
+        small = Problem(problem.correlation[square], problem.n, problem.penalty, constraints)
+        errors = np.where(both, bidirected_of(base.values)[square], np.eye(len(index)))
+        start = small.start(
+            directed_of(base.uses)[square] & is_inside,
+            bidirected_of(base.uses)[square] & both,
+            (directed_of(base.values)[square] * is_inside, errors),
+        )
+        scored = small.run(start, np.zeros((0, 7)), rng)
+        return Part(small, scored, np.arange(len(nodes)), index)
+
+    def rival(self, part: Part, point: Point) -> Rival:
+        """Return a point of a part as a change to the whole."""
+        rival = Rival.of(point, part.start)
+        if part.problem is self.problem:
+            return rival
+        width, small = self.base.uses.shape[1] // 2, point.uses.shape[1] // 2
+
+        def lifted(cells: Ints) -> Ints:
+            row, kind, column = np.unravel_index(cells, (len(part.index), 2, small))
+            return (2 * part.index[row] + kind) * width + part.index[column]
+
+        parameters: tuple[Ints, Floats] | None = rival.parameters
+        rival = Rival(
+            rival.excess, lifted(rival.cells), parameters and (lifted(parameters[0]), parameters[1])
+        )
+        if self._tiered and not is_legal(self.problem, rival.uses(self.base)):
+            return Rival.of(self.base, self.base)
+        return rival
+
+    def _paths_outside(self, index: Ints, inside: int) -> Bools:
+        """Return ``[a, b]``: ``b`` causes ``a`` by edges that the part cannot change."""
+        own = [0] * self.problem.p
+        for position, node in enumerate(index.tolist()):
+            own[node] = 1 << position
+        causes = [0] * self.problem.p
+        for v in self._order:
+            if not inside >> v & 1:
+                for u in self._parents[v]:
+                    causes[v] |= causes[u] | own[u]
+        return set_rows([causes[node] for node in index])
+
+    @cached_property
+    def _order(self) -> list[int]:
+        return topological_order(directed_of(self.base.uses))
+
+    @cached_property
+    def _parents(self) -> list[list[int]]:
+        return [list(members(row)) for row in row_sets(directed_of(self.base.uses).T)]
+
+    @cached_property
+    def _spouses(self) -> list[int]:
+        return row_sets(bidirected_of(self.base.uses))
+
+    @cached_property
+    def _tiered(self) -> bool:
+        return bool(self.problem.constraints.later.any())
