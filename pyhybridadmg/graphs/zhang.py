@@ -15,7 +15,7 @@ from pyhybridadmg.graphs.paths import (
     uncovered_circle_path,
     uncovered_directed_path,
 )
-from pyhybridadmg.graphs.reach import members
+from pyhybridadmg.graphs.reach import closure, members, transposed
 from pyhybridadmg.graphs.sketch import Separates, Sketch, pairs
 
 ALL_RULES = (True,) * 10
@@ -127,15 +127,18 @@ class ZhangRules:
         ``b`` and ``c`` must be apart.
         """
         g = self.sketch
+        upward = transposed([g.possible_children(node) for node in range(len(g.adjacent))])
         for c, a in self._half_directed():
             firsts = g.possible_children(a) & g.apart(c)
+            if firsts:
+                firsts &= closure(1 << c, upward, within=~(1 << a))
             if any(uncovered_directed_path(g, a, b, c) for b in members(firsts)):
                 g.put(c, a, TAIL)
 
     def _rule_10(self) -> None:
         """Orient ``a o-> c`` as ``a -> c`` if ``a`` must cause one of two parents of ``c``."""
         for c, a in self._half_directed():
-            if self._causes_a_parent(a, c):
+            if self.sketch.parents(c).bit_count() > 1 and self._causes_a_parent(a, c):
                 self.sketch.put(c, a, TAIL)
 
     def _causes_a_parent(self, a: int, c: int) -> bool:
@@ -143,6 +146,8 @@ class ZhangRules:
         g = self.sketch
         firsts = g.possible_children(a) & ~(1 << c)
         forks = [(x, y) for x in members(firsts) for y in members(firsts & g.beyond(x, a))]
+        if not forks:
+            return False
         leads = cache(self.leads)
         for b, d in combinations(members(g.parents(c)), 2):
             if firsts >> b & 1 and (firsts & g.apart(b)) >> d & 1:

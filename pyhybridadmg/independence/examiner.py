@@ -150,7 +150,8 @@ class Examiner:
 
     def _p_value(self, x: int, y: int, given: Sequence[int]) -> float:
         p = self.test(x, y, list(given))
-        if isinstance(p, bool | np.bool_) or not isinstance(p, Real) or p < 0 or p > 1 + 1e-9:
+        is_number = isinstance(p, float) or (isinstance(p, Real) and not isinstance(p, bool))
+        if not is_number or p < 0 or p > 1 + 1e-9:
             raise SettingError(f"An independence test must return a p-value, not {p!r}.")
         return float(self._na_delete if math.isnan(p) else p)
 

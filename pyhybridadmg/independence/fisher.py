@@ -9,6 +9,7 @@ import numpy as np
 from pyhybridadmg.arrays import Floats, Ints
 from pyhybridadmg.compiled import inline, kernel
 from pyhybridadmg.data.intake import Data, load
+from pyhybridadmg.errors import DataError
 
 CLIP = 0.9999999
 """The largest partial correlation that the test admits, as in pcalg."""
@@ -39,8 +40,11 @@ class FisherZ:
 
     def __call__(self, x: int, y: int, given: Sequence[int]) -> float:
         """Return the p-value of "`x` is independent of `y` given these"."""
-        nodes = np.array([*given, x, y], np.int64)
-        p = _by_elimination(self.correlation.take(nodes, 0).take(nodes, 1), self.n)
+        positions = [*given, x, y]
+        if min(positions) < 0 or max(positions) >= len(self.names):
+            raise DataError(f"The positions run from 0 to {len(self.names) - 1}: {positions}.")
+        nodes = np.array(positions, np.int64)
+        p = _by_elimination(self.correlation, nodes, self.n)
         return _by_pseudoinverse(self.correlation, nodes, self.n) if math.isnan(p) else p
 
     def critical_squares(self, alpha: float) -> Floats:
@@ -61,9 +65,13 @@ p_value = inline(_p_value)
 
 
 @kernel
-def _by_elimination(block: Floats, n: float) -> float:
+def _by_elimination(correlation: Floats, nodes: Ints, n: float) -> float:
     """Test the last two variables given the rest. Return NaN if the block is near singular."""
-    size = len(block) - 2
+    size = len(nodes) - 2
+    block = np.empty((size + 2, size + 2))
+    for i in range(size + 2):
+        for j in range(i, size + 2):
+            block[i, j] = correlation[nodes[i], nodes[j]]
     for k in range(size + 2):
         if not block[k, k] > TINY:
             return math.nan

@@ -1,6 +1,9 @@
+import io
+import logging
 import math
 import pickle
 import signal
+import sys
 import threading
 import tracemalloc
 from types import SimpleNamespace
@@ -11,8 +14,6 @@ import pytest
 
 import pyhybridadmg as ha
 from pyhybridadmg import DAG, PAG, Oracle
-from pyhybridadmg.control import Control
-from pyhybridadmg.discovery.constraint.fci import fci
 from pyhybridadmg.independence import examiner
 
 SEARCHES = [ha.skeleton, ha.pc, ha.fci, ha.rfci]
@@ -169,30 +170,33 @@ def test_a_budget_that_suffices_changes_nothing(frame):
     assert (result.graph, result.cut_short) == (ha.fci(frame).graph, None)
 
 
-def test_a_search_that_would_take_years_says_what_to_set(monkeypatch, caplog):
+def test_a_search_that_would_take_years_says_what_to_set(monkeypatch):
+    def give_up(record):
+        raise TimeoutError(record.getMessage())
+
     monkeypatch.setattr(examiner, "_PATIENCE", 0)
-    model = ha.random_dag(70, prob=0.06, lb=0.3, ub=0.6)
-    data = ha.load(ha.rmv_dag(500, model))
-    with Control(time_limit=0.5) as control:
-        assert fci(data, control=control).cut_short == "time limit"
-    assert "Possible-D-SEP: this phase could take up to" in caplog.text
-    assert "m_max" in caplog.text
+    monkeypatch.setattr(logging.getLogger("pyhybridadmg"), "filters", [give_up])
+    data = ha.rmv_dag(500, ha.random_dag(70, prob=0.06, lb=0.3, ub=0.6))
+    with pytest.raises(TimeoutError, match=r"could take up to .* set m_max"):
+        ha.fci(data)
 
 
-def test_a_dense_search_shows_progress_stays_small_and_obeys_ctrl_c(capsys, frame):
+def test_a_dense_search_shows_progress_stays_small_and_obeys_ctrl_c(monkeypatch, frame):
+    class Impatient(io.StringIO):
+        def write(self, text):
+            if "Skeleton, sets of" in text and not self.getvalue().strip():
+                threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
+            return super().write(text)
+
     ha.fci(frame)
-    threads = threading.active_count()
-    timer = threading.Timer(2.5, signal.raise_signal, [signal.SIGINT])
+    threads = set(threading.enumerate())
+    monkeypatch.setattr(sys, "stderr", Impatient())
     tracemalloc.start()
-    timer.start()
     try:
         with pytest.raises(KeyboardInterrupt):
             ha.fci(one_factor(100), progress=True, n_jobs=2)
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-        timer.cancel()
-        timer.join()
     assert peak < 20e6
-    assert "Skeleton, sets of" in capsys.readouterr().err
-    assert threading.active_count() <= threads + 1  # tqdm keeps a monitor.
+    assert not any("Pool" in thread.name for thread in set(threading.enumerate()) - threads)

@@ -40,6 +40,11 @@ def test_a_single_test(size):
     assert ha.gauss_ci_test("X2", 0, [f"X{i + 1}" for i in given], frame) == pytest.approx(expected)
 
 
+def test_a_position_outside_the_data_is_refused():
+    with pytest.raises(ha.DataError, match="from 0 to 2"):
+        ha.FisherZ(ha.simulate(3, 20).data)(0, 1, [3])
+
+
 def test_too_few_rows_for_the_set_give_a_p_value_of_one():
     test = ha.FisherZ(ha.simulate(8, 6).data)
     assert test(0, 1, [2, 3]) < 1

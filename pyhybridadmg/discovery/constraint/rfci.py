@@ -96,10 +96,11 @@ class _CheckedRules(ZhangRules):
     def _orient_triples(self, triples: list[Triple]) -> None:
         g = self.sketch
         for a, b, c in triples:
-            intact = g.mark(a, b) and g.mark(c, b)
+            ends = 1 << a | 1 << c
+            intact = not ends & ~g.adjacent[b]
             if intact and not g.doubts((a, b, c)) and self.separates(a, b, c) is False:
-                g.put(a, b, HEAD)
-                g.put(c, b, HEAD)
+                for end in members(ends & ~g.near[HEAD][b]):
+                    g.put(end, b, HEAD)
 
     def _break_path(self, path: Path) -> bool:
         """Remove the first edge of a discriminating path that fails the check, if one does.

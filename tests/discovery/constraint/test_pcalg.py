@@ -93,7 +93,7 @@ def test_real_data_against_live_pcalg(ask, shared, pattern):
             "call": call,
             "correlation": dataset.correlation.tolist(),
             "n": dataset.n,
-            # Without a limit, Possible-D-SEP on 39 genes has more subsets than anyone can test.
+            # Without a limit, Possible-D-SEP on 39 genes has up to 9e10 subsets: weeks in R.
             "options": {"alpha": 0.05} | ({"m.max": 2} if call == "fci" and dataset.p > 20 else {}),
         }
         for dataset in datasets
