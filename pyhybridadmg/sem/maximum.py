@@ -17,6 +17,7 @@ Start = tuple[Floats, Floats] | None
 
 _SAME = 1e-9
 _LARGE_SAMPLE = 500
+_NEARLY_FITS = 0.5
 _PLAIN_ROUNDS = 20
 _RANDOM_STARTS = 6
 _CRAWLING = 30
@@ -39,6 +40,7 @@ def maximise(
     """Climb from ``B = 0``, then from a consistent start, then from more if they disagree.
 
     The first is enough when the sample size `n` is large and the deviance is like a true graph's.
+    More are also tried when the graph nearly fits, as a higher maximum could change that verdict.
     One of the further climbs begins without extrapolation, which can leap to another hill, so it
     takes the one that ggm does. Each climb has `max_iter` sweeps.
     """
@@ -48,13 +50,15 @@ def maximise(
     if not bidirected.any():
         return first
     has_bow = (directed & bidirected).any()
-    if n >= _LARGE_SAMPLE and first.converged and not has_bow:
-        df = math.comb(p, 2) - count_edges(directed, bidirected)
-        if n * (first.misfit - saturated_misfit(correlation)) < df + 3 * math.sqrt(2 * df):
-            return first
+    df = math.comb(p, 2) - count_edges(directed, bidirected)
+    excess = first.misfit - saturated_misfit(correlation)
+    doubtful = n * excess > df + 1.5 * math.sqrt(2 * df) + _SAME * n
+    if n >= _LARGE_SAMPLE and first.converged and not (has_bow or doubtful):
+        return first
     consistent = instrumental_start(*problem) if has_bow else None
     found = [first, climb(*problem, start=consistent, max_iter=max_iter, tol=tol)]
-    if not abs(found[0].misfit - found[1].misfit) < _SAME and max_iter > 4 * _PLAIN_ROUNDS:
+    agree = abs(found[0].misfit - found[1].misfit) < _SAME
+    if (not agree or (doubtful and excess < _NEARLY_FITS)) and max_iter > 4 * _PLAIN_ROUNDS:
         for _ in range(_PLAIN_ROUNDS):
             start = ricf(*problem, start=start, max_iter=2)[:2]
         rng = np.random.default_rng(0)
