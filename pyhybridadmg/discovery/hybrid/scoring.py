@@ -126,15 +126,19 @@ class Scorer:
         is_open[*legal_changes(now.directed, now.bidirected, self.constraints).T] = True
         return np.compress(is_open[*changes.T], changes, axis=0)
 
-    def improve(self, now: Fitted, changes: Ints) -> Fitted:
-        """Make the best of some `legal` changes if it lowers the score; else return `now`."""
+    def improve(self, now: Fitted, changes: Ints, *, or_tie: bool = False) -> Fitted:
+        """Make the best of some `legal` changes if it lowers the score; else return `now`.
+
+        With `or_tie`, a change that leaves the score as it is will do too.
+        """
         if not len(changes) or self.control.stopped:
             return now
         rises = self._score_rises(now, changes)
-        while rises.min() < -self.tie:
+        bar = self.tie if or_tie else -self.tie
+        while rises.min() < bar:
             best = self._first_lowest(rises)
             then = self.apply(now, changes[best])
-            if then.score < now.score - self.tie / 2:
+            if then.score < now.score + bar + self.tie / 2:
                 return then
             rises[best] = math.inf  # What was remembered held at another local maximum.
         return now

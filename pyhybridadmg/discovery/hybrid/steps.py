@@ -90,6 +90,9 @@ def four_moves(
 
     Each move takes its best proposal if that lowers the score. Before that, each proposal in turn
     is taken outright with probability `temperature`, which is multiplied by `cooling` each round.
+
+    The first move also takes a tie, and the last of the graphs that tie is returned. In a MAG,
+    making a pbi edge bidirected often changes nothing until an induced edge is removed after it.
     """
     seen = [scorer.fit(graph)]
     moves, rng = Moves(seen[0].graph, exact_pid=exact_pid), np.random.default_rng(seed)
@@ -104,13 +107,16 @@ def four_moves(
             now = seen[-1]
             proposals = scorer.legal(now, move(now))
             lucky = proposals[rng.random(len(proposals)) < temperature]
-            then = scorer.apply(now, lucky[0]) if len(lucky) else scorer.improve(now, proposals)
+            if len(lucky):
+                then = scorer.apply(now, lucky[0])
+            else:
+                then = scorer.improve(now, proposals, or_tie=move == moves.directed_to_bidirected)
             if then is not now:
                 seen.append(then)
         if len(seen) == changes_before or scorer.control.stopped:
             break
         temperature *= cooling
-    return scorer.lowest(seen).graph
+    return scorer.lowest(seen[::-1]).graph
 
 
 def _changes(pairs: Bools, state: int) -> Ints:

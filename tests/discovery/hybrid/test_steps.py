@@ -63,7 +63,7 @@ def test_greedy_add_stops_at_its_cap():
 
 @pytest.mark.kernel
 @pytest.mark.parametrize("exact_pid", [False, True])
-def test_the_moves_recover_the_verma_graph_from_its_mag(exact_pid):
+def test_an_edge_beside_an_inducing_path_is_removed(exact_pid):
     scorer = Scorer(exact_data(VERMA), NATIVE)
     # The MAG's a -> d lies beside an inducing path only once b <-> d is in the graph.
     first = ha.ADMG.parse("a -> b -> c -> d; b <-> d; a -> d")
@@ -73,6 +73,14 @@ def test_the_moves_recover_the_verma_graph_from_its_mag(exact_pid):
 def test_a_pbi_edge_becomes_bidirected_where_the_data_say_so():
     scorer = Scorer(exact_data(VERMA), NATIVE)
     assert four_moves(ha.ADMG.parse("a -> b -> c -> d; b -> d"), scorer) == VERMA
+
+
+def test_a_tie_on_the_first_move_opens_the_way_from_the_verma_mag():
+    scorer = Scorer(exact_data(VERMA), NATIVE)
+    mag = ha.ADMG(VERMA.nodes, VERMA.to_mag().edges)
+    moved = four_moves(mag, scorer)
+    assert scorer.fit(moved).score == pytest.approx(scorer.fit(mag).score, abs=1e-3)
+    assert greedy_remove(moved, scorer) == VERMA
 
 
 def test_the_last_two_moves_undo_the_first_two():
