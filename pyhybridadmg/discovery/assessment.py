@@ -9,6 +9,7 @@ import numpy as np
 
 from pyhybridadmg.arrays import Floats
 from pyhybridadmg.control import Control
+from pyhybridadmg.discovery.tempered import survey
 from pyhybridadmg.discovery.tempered.chain import SETTLED, Point, Problem
 from pyhybridadmg.discovery.tempered.changes import SAME_SCORE, Rival, is_legal, merge
 from pyhybridadmg.discovery.tempered.rivals import MARGIN as MARGIN
@@ -110,6 +111,11 @@ def assess(
     control: Control,
 ) -> Assessment:
     """Challenge each edge of the winner. With `adopt`, a better graph takes its place."""
+    if challenged and problem.p <= survey.MOST_NODES and not control.stopped:
+        points = [*points, *survey.survey(problem)]
+        best = min(points, key=lambda point: round(point.score, 2), default=winner.point)
+        if adopt and best.score < winner.point.score - SAME_SCORE:
+            winner = crown(problem, winner.graph.nodes, best, control)
     pool = [Rival.of(point, winner.point) for point in points]
     tried: dict[tuple[int, int], list[Rival]] = {}
     for round_ in range(_MOST_ROUNDS if challenged else 0):

@@ -154,7 +154,7 @@ def _follow(
             plan[sweep, TEMPERATURE],
             plan[sweep, RIDGE],
         )
-        if plan[sweep, REFIT] or sweep % (_SWEEPS_PER_REBUILD * p // len(nodes)) == 0:
+        if plan[sweep, REFIT] or sweep % (_SWEEPS_PER_REBUILD * p // max(len(nodes), 1)) == 0:
             if plan[sweep, REFIT]:
                 refit(state, fit, int(plan[sweep, REFIT]), SETTLED / heat.rows)
             else:

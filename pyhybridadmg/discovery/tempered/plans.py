@@ -10,6 +10,8 @@ from pyhybridadmg.arrays import Floats
 from pyhybridadmg.discovery.tempered import chain
 from pyhybridadmg.discovery.tempered.chain import Problem
 
+HEATS: Final = ((3.0, 3.5), (3.0, 5.0), (2.0, 7.0))
+"""The temperatures of reheating, each with an edge's price in units of it."""
 _TIE_BREAK: Final = 1e-4
 """What a bidirected edge costs beyond a directed one."""
 _RIDGE: Final = 0.4

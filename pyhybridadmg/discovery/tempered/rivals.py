@@ -6,7 +6,7 @@ only that edge banned. Every graph met, here or by the main search, counts again
 
 import math
 from collections.abc import Iterable
-from functools import partial
+from functools import cache, partial
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -16,12 +16,12 @@ from pyhybridadmg.control import Control
 from pyhybridadmg.discovery.tempered.chain import Cells, Point, Problem
 from pyhybridadmg.discovery.tempered.changes import Rival
 from pyhybridadmg.discovery.tempered.parts import Map, Part
-from pyhybridadmg.discovery.tempered.plans import Planner, polish
+from pyhybridadmg.discovery.tempered.plans import HEATS, Planner, polish
 
 MARGIN: Final = 8.0
 """A claim is determined when every graph found without it scores worse by more than this."""
 _NEIGHBOURS: Final = 12
-_WORTH_A_SEARCH: Final = 150.0
+_WORTH_A_SEARCH: Final = 300.0
 
 
 class Challenge(NamedTuple):
@@ -45,29 +45,40 @@ def challenge(
     """Return the rivals found for each edge, or None where the job was stopped first."""
     terrain, p = Map(problem, winner), problem.p
     planner = Planner(problem, terrain.adjacent.sum() / 2 / p)
-    quick, final = polish(problem, 3, refit=0), polish(problem, 3)
-    reheats = [
-        np.vstack([planner.reheat(6, problem.n / share, temperature, odds), quick])
-        for share, temperature, odds in [(2, 1.8, 5.0), (8, 3.0, 4.0)]
-    ]
-    # A very small graph has few edges to weigh, so each can have a longer search. With few rows,
+    # A very small graph has few edges to weigh, so each can have a long search. With few rows,
     # good rivals lie further off, so a margin that could go either way gets a longer one too.
-    tries = math.ceil(effort * max(1, 800 / p**3))
+    small = p <= _NEIGHBOURS
+    tries = math.ceil(effort * max(1, 3000 / max(p, 5) ** 4))
     most = max(tries, round(effort * planner.flatness))
+    settle = polish(problem, 3, refit=0)
+    first = np.vstack(
+        [polish(problem, 1, refit=0), polish(problem, 1, refit=0, tucks=not small), settle]
+    )
+    final = polish(problem, 3, refit=30)
+
+    @cache
+    def reheat(halvings: int, heat: int) -> Floats:
+        rows = max(4.0, problem.n / 2**halvings)
+        return np.vstack([planner.reheat(6, rows, *HEATS[heat]), settle])
 
     def without(banned: Cells, part: Part, rng: np.random.Generator) -> list[Point]:
         run = partial(part.problem.run, rng=rng, nodes=part.nodes, banned=banned)
-        points = [run(part.start, quick)]
+        points = [run(part.start, first)]
         for i in range(most):
-            start = min(points, key=lambda point: round(point.score, 2))
-            excess = start.score - part.start.score
-            if excess > _WORTH_A_SEARCH or (i >= tries and not MARGIN / 2 < excess < 4 * MARGIN):
+            best = min(points, key=lambda point: round(point.score, 2))
+            excess = best.score - part.start.score
+            if not excess < (math.inf if small else _WORTH_A_SEARCH):
                 break
-            points.append(run(start, reheats[i % 2]))
+            if i >= tries and not MARGIN / 2 < excess < 4 * MARGIN:
+                break
+            # Start from so few rows that the loss is small enough to be shaken out.
+            halvings = max(1, int(math.log2(max(excess, 1.0) / 20))) + 2 * (i % 3)
+            start = points[-1] if i % 2 else best
+            points.append(run(start, reheat(halvings, (i + 1) // 2 % len(HEATS))))
         points.sort(key=lambda point: round(point.score, 2))
         if points[0].score < part.start.score + 4 * MARGIN:
             points[0] = run(points[0], final)
-        return points
+        return points[:4]
 
     def attempt(edge: Challenge) -> list[Rival] | None:
         if control.stopped:

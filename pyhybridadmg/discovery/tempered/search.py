@@ -23,13 +23,11 @@ from pyhybridadmg.discovery.tempered.changes import (
     merge,
 )
 from pyhybridadmg.discovery.tempered.parts import WHOLE, Map
-from pyhybridadmg.discovery.tempered.plans import Planner, polish
+from pyhybridadmg.discovery.tempered.plans import HEATS, Planner, polish
 
 CHAINS: Final = 4
 _SMALL: Final = 15
 """Up to so many nodes, chains can be expected to agree on the very same score."""
-_HEATS: Final = ((3.0, 3.5), (3.0, 5.0), (2.0, 7.0))
-"""The temperatures of reheating, each with an edge's price in units of it."""
 _PILOT_SWEEPS: Final = 15
 _WORK_PER_CALL: Final = 2e7
 """Keeps each call short enough for Ctrl-C and the progress bar."""
@@ -178,13 +176,13 @@ class _Search:
     def _reheat(self, rng: np.random.Generator) -> Floats:
         """Draw a plan: its length, the rows that it starts from, and its heat."""
         n = self.problem.n
-        key = long, rows, heat = tuple(rng.integers((3, 6, len(_HEATS))).tolist())
+        key = long, rows, heat = tuple(rng.integers((3, 6, len(HEATS))).tolist())
         if key not in self.reheats:
             longest = self.planner.sweeps / (3 if self.whole else 6)
             sweeps = round(10 * max(1.0, longest / 12) ** (long / 2))
             fewest = min(40 if self.whole else 20, n / 4)
             start = fewest * (n / 2 / fewest) ** (rows / (5 if self.whole else 8))
-            self.reheats[key] = self.planner.reheat(sweeps, start, *_HEATS[heat])
+            self.reheats[key] = self.planner.reheat(sweeps, start, *HEATS[heat])
         return self.reheats[key]
 
     def _follow(self, point: Point, plan: Floats, rng: np.random.Generator) -> Point:

@@ -1,0 +1,191 @@
+import itertools
+import math
+import pickle
+import signal
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pyhybridadmg as ha
+from pyhybridadmg.discovery.tempered.chain import Problem
+
+
+@cache
+def classes(nodes):
+    """Every bow-free graph on these nodes, under its class's representative."""
+    found = {}
+    pairs = list(itertools.combinations(nodes, 2))
+    for kinds in itertools.product(range(4), repeat=len(pairs)):
+        links = [
+            [(a, "->", b), (b, "->", a), (a, "<->", b)][kind - 1]
+            for (a, b), kind in zip(pairs, kinds, strict=True)
+            if kind
+        ]
+        try:
+            graph = ha.ADMG(nodes, links)
+        except ha.GraphError:
+            continue
+        same_skeleton = found.setdefault(graph.adjacent.tobytes(), [])
+        members = next((c for c in same_skeleton if ha.equivalent(c[0], graph)), None)
+        if members is None:
+            same_skeleton.append(members := [])
+        members.append(graph)
+    return [members for same_skeleton in found.values() for members in same_skeleton]
+
+
+def brute_force(frame):
+    """Every bow-free graph, with its BIC."""
+    data = ha.load(frame)
+    for members in classes(data.names):
+        bic = ha.fit(min(members, key=lambda graph: graph.bidirected.sum()), data).bic
+        yield from ((graph, bic) for graph in members)
+
+
+def assert_agrees_with_brute_force(frame):
+    result, scored = ha.learn(frame, penalty="bic"), list(brute_force(frame))
+    assert result.bic == pytest.approx(min(bic for _, bic in scored), abs=0.02)
+    for edge in result.graph.edges:
+        a, b = map(result.graph.index, (edge.left, edge.right))
+        apart = min(bic for graph, bic in scored if not graph.adjacent[a, b])
+        other = min(bic for graph, bic in scored if edge not in graph.edges)
+        margin = result.margins[edge.left, edge.right]
+        assert margin.adjacency == pytest.approx(apart - result.bic, abs=0.05, rel=1e-3)
+        assert margin.type == pytest.approx(other - result.bic, abs=0.05, rel=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(("p", "n"), [(3, 100), (4, 60), (4, 5000)])
+def test_optimum_and_margins_are_those_of_brute_force(p, n, seed):
+    assert_agrees_with_brute_force(ha.simulate(p, n, max_in_degree=2, seed=seed).data)
+
+
+def test_margins_show_a_rival_class_that_is_barely_worse(shared):
+    frame = pd.read_csv(shared / "data/political-democracy/data.csv")[["y1", "y4", "y6", "y7"]]
+    assert_agrees_with_brute_force(frame)
+    result = ha.learn(frame)
+    assert all(len(types) == 1 for types in result.equivalence_class.types.values())
+    assert result.near[0].excess == pytest.approx(0.03, abs=0.01)
+    assert not result.determined
+
+
+def test_reaches_the_true_graphs_bic_on_the_studys_graphs():
+    gaps = []
+    for seed in range(20):
+        truth = ha.simulate(10, 10_000, seed=seed)
+        gaps.append(
+            ha.learn(truth.data).bic - ha.fit(truth.graph, truth.data, start=truth.model).bic
+        )
+    assert sum(gap <= 2 for gap in gaps) >= 18
+
+
+def test_a_large_sparse_graph_is_recovered():
+    truth = ha.simulate(60, 2000, max_in_degree=2, seed=1)
+    result = ha.learn(truth.data)
+    assert ha.compare(result, truth.graph).adjacency_f1 > 0.9
+    assert len(set(result.determined) - set(truth.graph.edges)) <= 0.1 * len(result.determined)
+    assert len(result.determined) > 20
+
+
+def test_real_tables_score_as_low_as_is_known(shared):
+    logged = np.log(pd.read_csv(shared / "data/sachs/data.csv"))
+    known = [
+        (logged[:853], 19_449.3),
+        (logged, 231_329.8),
+        (shared / "data/wine-quality-red/winequality-red.continuous.txt", 14_906.0),
+        (shared / "data/political-democracy/data.csv", 3_203.3),
+    ]
+    for data, bic in known:
+        assert ha.learn(data, penalty="bic").bic < bic + 2
+
+
+def test_no_confounder_is_invented_for_the_examination_marks(shared):
+    for seed in range(5):
+        assert not ha.learn(shared / "data/marks/data.csv", seed=seed).graph.bidirected_edges
+
+
+@pytest.mark.parametrize(("p", "n"), [(9, 80), (12, 3000), (40, 300)])
+def test_threads_order_and_units_change_nothing(p, n):
+    frame = ha.simulate(p, n, max_in_degree=3, seed=n).data
+    rng = np.random.default_rng(0)
+    changed = (frame * 10 ** rng.uniform(-3, 3, p) + 5).iloc[:, rng.permutation(p)]
+    first, second = ha.learn(frame, n_jobs=1), ha.learn(changed, n_jobs=3)
+    assert first.graph == second.graph
+    assert first.fit.deviance == pytest.approx(second.fit.deviance, abs=1e-4)
+    assert len(first.determined) == len(second.determined)
+
+
+def test_the_default_penalty_finds_little_in_noise():
+    rng = np.random.default_rng(0)
+    results = [ha.learn(rng.standard_normal((200, 50))) for _ in range(8)]
+    assert np.mean([len(result.graph.edges) for result in results]) <= 2
+    assert "extended BIC" in str(results[0])
+
+
+def test_bic_is_plain_whatever_the_penalty():
+    frame = ha.simulate(8, 150, seed=2).data
+    results = [ha.learn(frame, penalty=penalty) for penalty in (0.3, "bic", "ebic", 6)]
+    sizes = [len(result.graph.edges) for result in results]
+    assert sizes == sorted(sizes, reverse=True)
+    assert sizes[0] > sizes[-1]
+    for result in results:
+        assert result.bic == pytest.approx(ha.fit(result.graph, frame).bic, abs=1e-4)
+    assert results[2].penalty.per_edge == pytest.approx(math.log(150) + 2 * math.log(8))
+
+
+def test_hybrid_keeps_plain_bic_where_the_default_does_not():
+    frame = ha.simulate(12, 40, max_in_degree=1).data
+    assert ha.learn(frame).penalty.per_edge > math.log(40)
+    assert ha.learn(frame, method="hybrid").penalty.per_edge == math.log(40)
+
+
+def test_a_time_limit_gives_the_best_graph_so_far():
+    result = ha.learn(ha.simulate(25, 5000).data, time_limit=0.2, effort=1000)
+    assert result.cut_short == "time limit"
+    assert "CUT SHORT" in str(result)
+    assert result.graph.edges
+    assert not result.determined
+
+
+def test_ctrl_c_gives_the_best_graph_so_far(monkeypatch):
+    run, calls = Problem.run, itertools.count()
+
+    def interrupting(*arguments, **options):
+        if next(calls) == 3:
+            signal.raise_signal(signal.SIGINT)
+        return run(*arguments, **options)
+
+    monkeypatch.setattr(Problem, "run", interrupting)
+    result = ha.learn(ha.simulate(12, 1000).data, effort=1000, n_jobs=1)
+    assert result.cut_short == "interrupted"
+    assert result.graph.edges
+    assert next(calls) < 20
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
+@pytest.mark.parametrize("p", [1, 2])
+def test_the_smallest_tables(p):
+    frame = pd.DataFrame(np.random.default_rng(0).standard_normal((50, p)).cumsum(axis=1))
+    result = ha.learn(frame)
+    assert len(result.graph.directed_edges) == p - 1
+    assert str(pickle.loads(pickle.dumps(result))) == str(result)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"method": "best"},
+        {"penalty": "aic"},
+        {"penalty": 0},
+        {"seed": -1},
+        {"effort": 0},
+        {"time_limit": -1},
+        {"n_jobs": 0},
+        {"alpha": 0.05},
+        {"method": "hybrid", "restarts": 3},
+    ],
+)
+def test_bad_settings_are_named(options):
+    with pytest.raises(ha.SettingError, match=list(options)[-1]):
+        ha.learn(ha.simulate(4, 50).data, **options)
