@@ -27,7 +27,6 @@ def survey(problem: Problem) -> list[Point]:
     allowed = [constraints.directed[a, b], constraints.directed[b, a], constraints.bidirected[a, b]]
     options = [np.flatnonzero(row) for row in np.transpose([*allowed, constraints.absent[a, b]])]
     fit_only, rng = polish(problem, 1, refit=40), np.random.default_rng(0)
-    blank = problem.start().values
     starts: dict[bytes, Point | None] = {}
     points, states = [], []
     for state in np.array([*product(*options)], int):
@@ -43,9 +42,6 @@ def survey(problem: Problem) -> list[Point]:
             bidirected[a, b] = bidirected[b, a] = state == 2
             points.append(problem.run(start, fit_only, rng, problem.nodes[:0]))
             states.append(state)
-            if bidirected.sum() > 2:  # The likelihood may have several maxima.
-                again = problem.run(start._replace(values=blank), fit_only, rng, problem.nodes[:0])
-                points[-1] = min(points[-1], again, key=lambda point: point.score)
 
     scores = np.array([point.score for point in points]).round(2)
     chosen: set[int] = set()
