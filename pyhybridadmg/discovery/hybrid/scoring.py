@@ -7,7 +7,7 @@ A change is a row ``(a, b, state)``: the pair is left `ABSENT`, or holds ``a -> 
 import math
 import sys
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Final
 
 import numpy as np
@@ -32,7 +32,7 @@ _HEATS: Final = ((2, sys.maxsize), (12, 12), (100, 2))
 """A batch backend races the proposals. Each heat's sweeps, and the fewest places that it has."""
 _HEAT_WORK: Final = 150_000
 """Proposals times sweeps times p². It buys a heat more places: up to p = 10, all that it needs."""
-_PART_WORK: Final = 50_000
+_PART_WORK: Final = 75_000
 _MAX_REMEMBERED: Final = 500_000
 _UNFITTED: Final = 1e9
 """Stands for the misfit of a graph that could not be fitted, so that any other beats it."""
@@ -96,6 +96,9 @@ class Scorer:
         self._fits: dict[bytes, Fitted] = {}
         self._districts: dict[tuple[tuple[int, int, int], ...], int] = {}
         self._rises: dict[tuple[int, ...], list[float]] = {}
+        # The four moves often ask about the same graph in turn.
+        self._open = lru_cache(maxsize=1)(self._find_open)
+        self._district = lru_cache(maxsize=1)(self._number_districts)
 
     def fit(self, graph: ADMG) -> Fitted:
         """Fit and score a bow-free graph. Variables that it does not name have no edges."""
@@ -122,9 +125,7 @@ class Scorer:
         """
         if not len(changes):
             return changes
-        is_open = np.zeros((*now.directed.shape, 3), dtype=bool)
-        is_open[*legal_changes(now.directed, now.bidirected, self.constraints).T] = True
-        return np.compress(is_open[*changes.T], changes, axis=0)
+        return np.compress(self._open(now)[*changes.T], changes, axis=0)
 
     def improve(self, now: Fitted, changes: Ints, *, or_tie: bool = False) -> Fitted:
         """Make the best of some `legal` changes if it lowers the score; else return `now`.
@@ -142,6 +143,11 @@ class Scorer:
                 return then
             rises[best] = math.inf  # What was remembered held at another local maximum.
         return now
+
+    def _find_open(self, now: Fitted) -> Bools:
+        is_open = np.zeros((*now.directed.shape, 3), dtype=bool)
+        is_open[*legal_changes(now.directed, now.bidirected, self.constraints).T] = True
+        return is_open
 
     def _first_lowest(self, scores: Floats) -> int:
         return int(np.argmax(scores <= scores.min() + self.tie))
@@ -180,7 +186,13 @@ class Scorer:
         unknown = [-math.inf, math.inf, 0]
         known = np.array([self._rises.get(key, unknown) for key in keys]).T
         low, high, spent = known
-        for sweeps, fewest in _HEATS if self._batches else [(_MAX_SWEEPS, sys.maxsize)]:
+        if self._batches is None:
+            heats = [(_MAX_SWEEPS, sys.maxsize)]
+        elif len(changes) * _HEATS[-1][0] * self.dataset.p**2 <= _HEAT_WORK:
+            heats = list(_HEATS[-1:])  # All have a place in the final.
+        else:
+            heats = list(_HEATS)
+        for sweeps, fewest in heats:
             bar = min((high + costs).min(), 0.0) + 2 * self.tie
             open_ = (spent < sweeps) & (low + costs < bar) & (low < high - self.tie / 100)
             places = max(fewest, _HEAT_WORK // (sweeps * self.dataset.p**2))
@@ -201,6 +213,15 @@ class Scorer:
         """
         if len(self._rises) > _MAX_REMEMBERED:
             self._rises.clear()
+        district = self._district(now)
+        head_at_a = (now.directed.T | now.bidirected).tolist()
+        return [
+            (a, b, state, district[b], district[a] if state > DIRECTED or head_at_a[a][b] else -1)
+            for a, b, state in changes.tolist()
+        ]
+
+    def _number_districts(self, now: Fitted) -> list[int]:
+        """Give each node a number that stands for its district with the edges into it."""
         families = Families.of(now.directed, now.bidirected)
         district = [-1] * len(now.nodes)
         for node in range(len(district)):
@@ -210,11 +231,7 @@ class Scorer:
                 number = self._districts.setdefault(edges, len(self._districts))
                 for v in nodes:
                     district[v] = number
-        head_at_a = (now.directed.T | now.bidirected).tolist()
-        return [
-            (a, b, state, district[b], district[a] if state > DIRECTED or head_at_a[a][b] else -1)
-            for a, b, state in changes.tolist()
-        ]
+        return district
 
     def _ranges(self, now: Fitted, changes: Ints, sweeps: int) -> Floats:
         """Bracket the misfits on the threads, in parts short enough to stop between."""
@@ -230,7 +247,7 @@ class Scorer:
             )
 
         size = max(1, _PART_WORK // (sweeps * self.dataset.p**2)) if self._batches else 1
-        parts = np.array_split(changes, math.ceil(len(changes) / size))
+        parts = [changes[first : first + size] for first in range(0, len(changes), size)]
         run = self.control.map if getattr(self._backend, "thread_safe", False) else map
         found = np.hstack(list(run(bracket, parts)))
         return np.where(np.isnan(found), math.inf, found)
