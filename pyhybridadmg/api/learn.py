@@ -138,6 +138,7 @@ def learn(
             bow = find_bow(fit, cost.per_edge, knowledge=knowledge, members=members, near=graphs)
 
     offset = fit.bic - dataset.n * fit.estimate.misfit - np.log(dataset.n) * len(fit.graph.edges)
+    settings: dict[str, Any]
     settings = {"method": method, "penalty": penalty, "seed": int(seed), "effort": float(effort)}
     settings |= {"time_limit": time_limit, "backend": halves.name, "margins": bool(margins)}
     return Result(

@@ -172,7 +172,7 @@ def rebuild(state: State, fit: Regression) -> float:
         for u in range(p):
             if pseudo[v, 2 * width + u] != 0.0:
                 add_row(pseudo, v, pseudo[v, 2 * width + u], room, u, width, 2 * width)
-    return misfit
+    return float(misfit)
 
 
 @tight_inline

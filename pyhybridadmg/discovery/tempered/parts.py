@@ -28,7 +28,7 @@ class Part(NamedTuple):
     start: Point
     nodes: Ints
     """The nodes to sweep over."""
-    index: Ints
+    labels: Ints
     """The number in the whole of each node."""
 
 
@@ -79,8 +79,8 @@ class Map:
         width, small = self.base.uses.shape[1] // 2, point.uses.shape[1] // 2
 
         def lifted(cells: Ints) -> Ints:
-            row, kind, column = np.unravel_index(cells, (len(part.index), 2, small))
-            return (2 * part.index[row] + kind) * width + part.index[column]
+            row, kind, column = np.unravel_index(cells, (len(part.labels), 2, small))
+            return np.asarray((2 * part.labels[row] + kind) * width + part.labels[column])
 
         parameters: tuple[Ints, Floats] | None = rival.parameters
         rival = Rival(

@@ -87,7 +87,7 @@ def challenge(
         rng = np.random.default_rng([seed, *ends])
         size = min(max(terrain.adjacent[ends].any(axis=0).sum(), _NEIGHBOURS), 2 * _NEIGHBOURS)
         part = terrain.part(ends, size, rng)
-        a, b = map(part.index.tolist().index, ends)
+        a, b = map(part.labels.tolist().index, ends)
         width = part.start.uses.shape[1] // 2
         points = without(([a, b, a, b], [b, a, width + b, width + a]), part, rng)
         if edge.typed:
