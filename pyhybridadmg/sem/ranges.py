@@ -74,7 +74,8 @@ def over_others(
     span: Span, fit: Fit, others: Iterable[Graph], knowledge: KnowledgeLike, limit: int
 ) -> Span:
     """Widen a class's span by other graphs and their classes, which share `limit` members."""
-    by_skeleton, distinct = {fit.graph.adjacent.tobytes(): [fit.graph]}, []
+    by_skeleton = {fit.graph.adjacent.tobytes(): [fit.graph]}
+    distinct: list[Graph] = []
     for other in (aligned(other, fit.graph) for other in others):
         known = by_skeleton.setdefault(other.adjacent.tobytes(), [])
         if any(equivalent(each, other) for each in known):
