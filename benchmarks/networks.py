@@ -16,11 +16,13 @@ import pandas as pd
 import pyhybridadmg as ha
 from pyhybridadmg.graphs.marks import HEAD, TAIL
 
+# With no cap on the conditioning sets, Possible-D-SEP takes minutes on ecoli70 at n = 5,000.
+FCI = partial(ha.fci, m_max=4, selection_bias=False)
 SEARCHES = {
     "learn": ha.learn,
-    "fci, alpha 0.05": partial(ha.fci, alpha=0.05, selection_bias=False),
-    "fci, alpha 0.01": partial(ha.fci, alpha=0.01, selection_bias=False),
-    "fci, alpha 0.01, majority": partial(ha.fci, alpha=0.01, maj_rule=True, selection_bias=False),
+    "fci, alpha 0.05": partial(FCI, alpha=0.05),
+    "fci, alpha 0.01": partial(FCI, alpha=0.01),
+    "fci, alpha 0.01, majority": partial(FCI, alpha=0.01, maj_rule=True),
 }
 
 
@@ -28,7 +30,7 @@ SEARCHES = {
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--network", "networks", multiple=True, default=["ecoli70", "magic-niab"])
 @click.option("--n", "sizes", multiple=True, default=[500, 5000])
-@click.option("--draws", default=20, help="Choices of hidden nodes, each with its own sample.")
+@click.option("--draws", default=10, help="Choices of hidden nodes, each with its own sample.")
 @click.option("--seed", default=0)
 def main(folder: Path, networks: list[str], sizes: list[int], draws: int, seed: int) -> None:
     """Print mean scores over the draws."""
@@ -61,9 +63,9 @@ def score(model: ha.Model, n: int, rng: np.random.Generator) -> Iterator[dict[st
     truth = model.graph.to_pag(hidden)
     data = ha.load(model.sample(n, rng), columns=truth.nodes)
     for name, search in SEARCHES.items():
-        began = time.perf_counter()
+        began = time.process_time()
         graph = search(data, n_jobs=1).graph
-        seconds = time.perf_counter() - began
+        seconds = time.process_time() - began
         pag = graph.to_pag() if isinstance(graph, ha.ADMG) else graph
         scores = ha.compare(pag, truth)
         marks = np.isin(pag.marks, [HEAD, TAIL]), np.isin(truth.marks, [HEAD, TAIL])
