@@ -12,6 +12,7 @@ import click
 import pandas as pd
 import peers
 import problems
+from matplotlib.figure import Figure
 
 import pyhybridadmg as ha
 
@@ -35,8 +36,8 @@ PEERS = {
 @click.option("--peer-graphs", default=5, help="How many of each setting's graphs a peer gets.")
 @click.option("--cap", default=300.0, help="The most seconds for a peer on one graph.")
 @click.option("--seed", default=0)
-@click.option("--save", type=click.Path(dir_okay=False), help="A CSV file for the single runs.")
-def main(settings, methods, efforts, penalty, n_jobs, peer_graphs, cap, seed, save):
+@click.option("--plot", type=click.Path(dir_okay=False), help="Draw each run's gap against time.")
+def main(settings, methods, efforts, penalty, n_jobs, peer_graphs, cap, seed, plot):
     """Print a table with a row for each setting and search."""
     ours = {
         method if efforts == (1.0,) else f"{method}, effort {effort:g}": partial(
@@ -61,8 +62,8 @@ def main(settings, methods, efforts, penalty, n_jobs, peer_graphs, cap, seed, sa
         ]
         tables.append(pd.DataFrame(rows).assign(setting=setting))
         print(f"{setting}\n{summary(tables[-1]).to_string(na_rep='-')}\n", flush=True)
-        if save:
-            pd.concat(tables).to_csv(save, index=False)
+    if plot:
+        draw(tables).savefig(plot)
 
 
 def run_ours(search, case):
@@ -108,6 +109,20 @@ def summary(runs):
         "of them true": (sums["right"] / sums["determined"]).round(3),
     }
     return pd.DataFrame(columns)
+
+
+def draw(tables):
+    """Return a panel for each setting, with a point for each finished run."""
+    figure = Figure(figsize=(5.5 * len(tables), 4), layout="constrained")
+    for axes, runs in zip(figure.subplots(1, len(tables), squeeze=False)[0], tables, strict=True):
+        for name, points in runs.groupby("search", sort=False):
+            axes.scatter(points["seconds"], points["gap"], s=18, alpha=0.7, label=name)
+        axes.axhline(2, color="grey", linewidth=0.8)
+        axes.set(title=runs["setting"].iloc[0], xlabel="Seconds", xscale="log")
+        axes.set_yscale("symlog", linthresh=10)
+        axes.set_ylabel("Score, less the true graph's")
+        axes.legend()
+    return figure
 
 
 if __name__ == "__main__":

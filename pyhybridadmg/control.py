@@ -71,7 +71,7 @@ class Control:
         self.n_jobs = int(n_jobs)
         self.progress = progress
         self.cut_short = None
-        self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
+        self._deadline = math.inf if time_limit is None else time.monotonic() + float(time_limit)
         self._anytime = anytime
         self._pool = ThreadPoolExecutor(self.n_jobs)
         self._exits = ExitStack()

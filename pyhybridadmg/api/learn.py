@@ -141,9 +141,10 @@ def learn(
     settings: dict[str, Any]
     settings = {"method": method, "penalty": penalty, "seed": int(seed), "effort": float(effort)}
     settings |= {"time_limit": time_limit, "backend": halves.name, "margins": bool(margins)}
+    settings |= asdict(own_options) if own_options else {}
     return Result(
         fit,
-        settings | (asdict(own_options) if own_options else {}),
+        {name: v.item() if isinstance(v, np.generic) else v for name, v in settings.items()},
         cost,
         {(a, b): _oriented(assessment.margins, a, b) for a, _, b in fit.graph.edges},
         near=near,

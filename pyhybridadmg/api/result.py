@@ -173,9 +173,9 @@ class Result(Outputs):
             remarks.append(f"CUT SHORT ({self.cut_short}): this is the best graph so far.")
         elif self.agreed is False:
             remarks.append("The chains did not agree, so more effort may find a better graph.")
-        if self.near and self.near[0].excess < 0:
-            gain = -self.near[0].excess
-            remarks.append(f"A nearby graph scores better, by {gain:,.1f}; try the default method.")
+        if self.near and (gain := -self.near[0].excess) >= 0.05:
+            cure = "more effort" if self.settings["method"] == "tempered" else "the default method"
+            remarks.append(f"A nearby graph scores better, by {gain:,.1f}; try {cure}.")
         return remarks
 
     def __repr__(self) -> str:

@@ -182,7 +182,7 @@ def _margin(least: Floats, edge: Challenge, assessed: bool) -> Margin:
 def _near(problem: Problem, winner: Winner, rivals: list[Rival]) -> tuple[Near, ...]:
     """Return a graph for each score within `MARGIN`; graphs that tie are taken as equivalent."""
     near: list[Near] = []
-    seen = [0.0]
+    seen, graphs = [0.0], {winner.graph}
     for rival in sorted(rivals, key=lambda rival: rival.excess):
         if rival.excess > MARGIN or len(near) == _MOST_NEAR:
             break
@@ -190,7 +190,9 @@ def _near(problem: Problem, winner: Winner, rivals: list[Rival]) -> tuple[Near, 
             point = winner.point._replace(uses=rival.uses(winner.point))
             if is_legal(problem, point.uses):
                 seen.append(rival.excess)
-                near.append(Near(_graph(winner.graph.nodes, point), float(rival.excess)))
+                if (graph := _graph(winner.graph.nodes, point)) not in graphs:
+                    graphs.add(graph)
+                    near.append(Near(graph, float(rival.excess)))
     return tuple(near)
 
 

@@ -1,4 +1,5 @@
 import itertools
+import json
 import math
 import pickle
 import signal
@@ -189,3 +190,16 @@ def test_the_smallest_tables(p):
 def test_bad_settings_are_named(options):
     with pytest.raises(ha.SettingError, match=list(options)[-1]):
         ha.learn(ha.simulate(4, 50).data, **options)
+
+
+def test_near_graphs_are_distinct_and_a_required_edge_has_no_rival():
+    frame = ha.simulate(6, 120, seed=0).data
+    result = ha.learn(frame, knowledge=ha.Knowledge(required="X2 -> X1"))
+    graphs = [result.graph, *(graph for graph, _ in result.near)]
+    assert len(set(graphs)) == len(graphs) > 1
+    assert result.margins["X2", "X1"].type == math.inf
+
+
+def test_settings_of_numpy_types_are_recorded_as_plain_ones():
+    result = ha.learn(ha.simulate(3, 50).data, penalty=np.float32(1.5), time_limit=np.int64(99))
+    assert json.loads(json.dumps(result.settings))["penalty"] == 1.5

@@ -83,6 +83,8 @@ def challenge(
     def attempt(edge: Challenge) -> list[Rival] | None:
         if control.stopped:
             return None
+        if not problem.constraints.absent[edge.left, edge.right]:  # It is required.
+            return [Rival.of(winner, winner)]
         ends = [edge.left, edge.right]
         rng = np.random.default_rng([seed, *ends])
         size = min(max(terrain.adjacent[ends].any(axis=0).sum(), _NEIGHBOURS), 2 * _NEIGHBOURS)
