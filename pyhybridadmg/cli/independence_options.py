@@ -13,6 +13,8 @@ from pyhybridadmg.cli.options import (
     echo_json,
     export_options,
     json_option,
+    n_jobs_option,
+    progress_option,
     write_exports,
 )
 
@@ -42,10 +44,8 @@ _PARAMETERS = (
     click.option("--knowledge", type=INPUT, help="Prior knowledge, in Tetrad's format."),
     click.option("--max-tests", type=int, help="Stop testing after about this many."),
     click.option("--backend", default="native", help="native, r (pcalg) or auto."),
-    click.option("--n-jobs", type=int, help="The number of threads.  [default: every core]"),
-    click.option(
-        "--progress/--no-progress", default=None, help="Show progress.  [default: in a terminal]"
-    ),
+    n_jobs_option,
+    progress_option,
     json_option,
 )
 

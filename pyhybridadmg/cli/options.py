@@ -52,6 +52,12 @@ PICTURE = _File("output", PICTURES)
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON object instead of text."
 )
+n_jobs_option = click.option(
+    "--n-jobs", type=int, help="The number of threads.  [default: every core]"
+)
+progress_option = click.option(
+    "--progress/--no-progress", default=None, help="Show progress.  [default: in a terminal]"
+)
 
 
 def _names(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str] | None:

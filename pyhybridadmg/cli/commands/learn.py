@@ -14,6 +14,8 @@ from pyhybridadmg.cli.options import (
     echo_json,
     export_options,
     json_option,
+    n_jobs_option,
+    progress_option,
     write_exports,
 )
 
@@ -42,8 +44,8 @@ def _penalty(_: click.Context, __: click.Parameter, value: str) -> str | float:
 @click.option("--seed", default=0, help="The same seed gives the same result.")
 @click.option("--effort", default=1.0, help="Scales the work of the search.")
 @click.option("--time-limit", type=float, help="Seconds after which to give the best graph so far.")
-@click.option("--n-jobs", type=int, help="The number of threads.  [default: every core]")
-@click.option("--progress/--no-progress", default=None, help="[default: in a terminal]")
+@n_jobs_option
+@progress_option
 @click.option("--backend", default="native", help="native, r (pcalg and ggm) or auto.")
 @click.option("--alpha", type=float, help="The level of FCI's tests, for --method hybrid.")
 @click.option("--restarts", type=int, help="The random restarts of --method greedy.")
