@@ -132,7 +132,7 @@ def coverage(rng: np.random.Generator, count: int = 1_000) -> None:
     print((100 * pd.DataFrame(shares)).round(1))
 
 
-def speed(rng: np.random.Generator, count: int = 15) -> None:
+def speed(rng: np.random.Generator, count: int = 40) -> None:
     """Time the public call on a covariance matrix, beside ggm at its default tolerance."""
     for p in (10, 20, 30):
         simulated = [ha.simulate(p, 10_000, seed=rng) for _ in range(count)]
