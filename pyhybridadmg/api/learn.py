@@ -123,7 +123,7 @@ def learn(
         assessment = assess(
             problem,
             crown(problem, ordered.names, found.points[0], control),
-            found.points if method == "tempered" else [],
+            found,
             challenged=margins,
             adopt=method == "tempered",
             seed=seed,
@@ -151,7 +151,7 @@ def learn(
         bow=bow,
         knowledge=knowledge,
         cut_short=control.cut_short,
-        agreed=found.agreed,
+        agreed=assessment.agreed,
         trace=tuple((sweeps, float(score + offset)) for sweeps, score in found.trace),
         notes=notes,
     )

@@ -32,7 +32,8 @@ if TYPE_CHECKING:
 _LEGEND = (
     "a -> b is a direct cause and a <-> b a hidden common one; a pair is assumed never to have\n"
     "both. A margin is how much worse the best graph found scores with the pair not adjacent, or\n"
-    f"with anything but this edge. Above {MARGIN:g}, the claim counts as determined."
+    f"with anything but this edge. Above {MARGIN:g}, the claim counts as determined. A longer search\n"
+    "may lower a margin."
 )
 
 
@@ -172,7 +173,10 @@ class Result(Outputs):
         if self.cut_short:
             remarks.append(f"CUT SHORT ({self.cut_short}): this is the best graph so far.")
         elif self.agreed is False:
-            remarks.append("The chains did not agree, so more effort may find a better graph.")
+            remarks.append(
+                "The chains did not agree, so more effort may find a better graph. An edge that "
+                "any of them lacks is given a margin of 0."
+            )
         if self.near and (gain := -self.near[0].excess) >= 0.05:
             cure = "more effort" if self.settings["method"] == "tempered" else "the default method"
             remarks.append(f"A nearby graph scores better, by {gain:,.1f}; try {cure}.")

@@ -1,7 +1,7 @@
 """Which of a graph's claims the data determine."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Final, NamedTuple
 
@@ -14,6 +14,7 @@ from pyhybridadmg.discovery.tempered.chain import SETTLED, Point, Problem
 from pyhybridadmg.discovery.tempered.changes import SAME_SCORE, Rival, is_legal, merge
 from pyhybridadmg.discovery.tempered.rivals import MARGIN as MARGIN
 from pyhybridadmg.discovery.tempered.rivals import Challenge, challenge, tabulate
+from pyhybridadmg.discovery.tempered.search import Found
 from pyhybridadmg.graphs.marks import Edge
 from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class
@@ -79,6 +80,8 @@ class Assessment(NamedTuple):
     winner: Winner
     margins: Mapping[Edge, Margin]
     near: tuple[Near, ...]
+    agreed: bool | None
+    """Whether a second chain came near the winner."""
 
 
 def crown(problem: Problem, names: Sequence[str], point: Point, control: Control) -> Winner:
@@ -102,7 +105,7 @@ def crown(problem: Problem, names: Sequence[str], point: Point, control: Control
 def assess(
     problem: Problem,
     winner: Winner,
-    points: Iterable[Point],
+    found: Found,
     *,
     challenged: bool,
     adopt: bool,
@@ -111,8 +114,10 @@ def assess(
     control: Control,
 ) -> Assessment:
     """Challenge each edge of the winner. With `adopt`, a better graph takes its place."""
+    points, others = found.points if adopt else [], found.others
+    sweeps = found.trace[-1][0] if found.trace else 0
     if challenged and problem.p <= survey.MOST_NODES and not control.stopped:
-        points = [*points, *survey.survey(problem)]
+        points, others = [*points, *survey.survey(problem)], ()
         best = min(points, key=lambda point: round(point.score, 2), default=winner.point)
         if adopt and best.score < winner.point.score - SAME_SCORE:
             winner = crown(problem, winner.graph.nodes, best, control)
@@ -120,27 +125,33 @@ def assess(
     tried: dict[tuple[int, int], list[Rival]] = {}
     for round_ in range(_MOST_ROUNDS if challenged else 0):
         waiting = [edge for edge in _challenges(winner) if edge[:2] not in tried]
-        answers = challenge(problem, winner.point, waiting, seed, effort, control)
-        tried |= {edge[:2]: found for edge, found in zip(waiting, answers, strict=True) if found}
+        answers = challenge(problem, winner.point, waiting, seed, effort, sweeps, control)
+        tried |= {edge[:2]: met for edge, met in zip(waiting, answers, strict=True) if met}
         if not adopt or round_ == _MOST_ROUNDS - 1 or control.cut_short:
             break
         old = winner.point
-        better = merge(problem, old, [rival for found in tried.values() for rival in found])
+        better = merge(problem, old, [rival for met in tried.values() for rival in met])
         if better is old:
             break
         winner = crown(problem, winner.graph.nodes, better, control)
         # A rival that differs only far from the change stays as far behind the new winner.
         change = Rival.of(old, winner.point)
         moved = change.nodes(old)
-        for pair, found in list(tried.items()):
-            if any(rival.parameters or moved & rival.nodes(old) for rival in found):
+        for pair, met in list(tried.items()):
+            if any(rival.parameters or moved & rival.nodes(old) for rival in met):
                 pool += tried.pop(pair)
         pool = [change] + [
             Rival(rival.excess + change.excess, np.setxor1d(rival.cells, change.cells))
             for rival in pool
         ]
-    rivals = pool + [rival for found in tried.values() for rival in found]
+    rivals = pool + [rival for met in tried.values() for rival in met]
     near = _near(problem, winner, rivals)
+    # How far the second chain lags is a measure of the search's own error, so that much is forgiven
+    # to each chain. Where they do not agree at all, any of their graphs might have won.
+    behind = [Rival.of(other, winner.point) for other in others]
+    lag = max(0.0, behind[0].excess) if behind else 0.0
+    agreed = found.agreed and bool(lag <= 2 * MARGIN)
+    rivals += [Rival(rival.excess - lag if agreed else 0.0, rival.cells) for rival in behind]
     least = tabulate(winner.point, rivals)
     classes = [(winner.members, 0.0)]
     for graph, excess in near[: max(2, 40 // problem.p) if tried and not control.cut_short else 0]:
@@ -155,7 +166,7 @@ def assess(
         (names[edge.left], names[edge.right]): _margin(least, edge, edge[:2] in tried)
         for edge in _challenges(winner)
     }
-    return Assessment(winner, margins, near)
+    return Assessment(winner, margins, near, agreed)
 
 
 def _challenges(winner: Winner) -> list[Challenge]:

@@ -203,3 +203,11 @@ def test_near_graphs_are_distinct_and_a_required_edge_has_no_rival():
 def test_settings_of_numpy_types_are_recorded_as_plain_ones():
     result = ha.learn(ha.simulate(3, 50).data, penalty=np.float32(1.5), time_limit=np.int64(99))
     assert json.loads(json.dumps(result.settings))["penalty"] == 1.5
+
+
+def test_few_edges_are_called_determined_that_another_seed_does_without(shared):
+    data = ha.load(shared / "data/isoprenoid/data.csv")
+    first, second = (ha.learn(data, seed=seed, effort=0.5) for seed in (0, 1))
+    assert not first.agreed
+    assert len(set(first.graph.edges) - set(second.graph.edges)) > 20
+    assert len(set(first.determined) - set(second.graph.edges)) <= 2

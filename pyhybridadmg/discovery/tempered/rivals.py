@@ -40,16 +40,22 @@ def challenge(
     edges: list[Challenge],
     seed: int,
     effort: float,
+    sweeps: int,
     control: Control,
 ) -> list[list[Rival] | None]:
-    """Return the rivals found for each edge, or None where the job was stopped first."""
+    """Return the rivals found for each edge, or None where the job was stopped first.
+
+    `sweeps` is what the main search took, which tells how hard good graphs are to find.
+    """
     terrain, p = Map(problem, winner), problem.p
     planner = Planner(problem, terrain.adjacent.sum() / 2 / p)
     # A very small graph has few edges to weigh, so each can have a long search. With few rows,
-    # good rivals lie further off, so a margin that could go either way gets a longer one too.
+    # or where the main search was long, so does a margin that could go either way.
     small = p <= _NEIGHBOURS
     tries = math.ceil(effort * max(1, 3000 / max(p, 5) ** 4))
-    most = max(tries, round(effort * planner.flatness))
+    most = int(
+        max(tries, round(effort * planner.flatness), sweeps // (35 * max(planner.degree * p, 1)))
+    )
     settle = polish(problem, 3, refit=0)
     first = np.vstack(
         [polish(problem, 1, refit=0), polish(problem, 1, refit=0, tucks=not small), settle]

@@ -42,6 +42,8 @@ class Found(NamedTuple):
     """At the end of each stretch of work, the sweeps made so far and the score reached."""
     agreed: bool | None = None
     """Whether chains that shared no history reached the same score."""
+    others: Sequence[Point] = ()
+    """The best graph of each chain but the leader, best first."""
 
 
 @dataclass
@@ -107,7 +109,9 @@ class _Search:
             best = self._repair(best, self.repairs / (1 if agreeing < 2 else 4))
         if not self.control.stopped:
             best = _ranked([best, self._settle(best)])[0]
-        return Found([best, *points], self.trace, None if self.control.cut_short else agreeing >= 2)
+        agreed = None if self.control.cut_short else agreeing >= 2
+        ends = sorted((chain.ends[0] for chain in chains), key=lambda end: round(end.score, 2))
+        return Found([best, *points], self.trace, agreed, ends[1:])
 
     def _tolerance(self) -> float:
         """Return how near two scores must be to agree. In a large graph, weak edges part them."""
