@@ -18,8 +18,8 @@ import pyhybridadmg as ha
 
 GROUPS = {
     "small": [f"study,{p},10000,{count}" for p, count in [(5, 100), (10, 100), (15, 30), (20, 30)]],
-    "large": ["study,30,10000,30", "sparse,100,2000,10", "sparse,500,2000,1"],
-    "other": [f"{family},30,2000,30" for family in list(problems.FAMILIES)[2:]],
+    "large": ["study,30,10000,10", "sparse,100,2000,10", "sparse,500,2000,1"],
+    "other": [f"{family},30,2000,15" for family in list(problems.FAMILIES)[2:]],
 }
 PEERS = {
     "Turnbull's R code": ("turnbull", peers.turnbull),

@@ -32,8 +32,8 @@ if TYPE_CHECKING:
 _LEGEND = (
     "a -> b is a direct cause and a <-> b a hidden common one; a pair is assumed never to have\n"
     "both. A margin is how much worse the best graph found scores with the pair not adjacent, or\n"
-    f"with anything but this edge. Above {MARGIN:g}, the claim counts as determined. A longer search\n"
-    "may lower a margin."
+    f"with anything but this edge. Above {MARGIN:g}, the claim counts as determined. A longer\n"
+    "search may lower a margin."
 )
 
 

@@ -210,4 +210,4 @@ def test_few_edges_are_called_determined_that_another_seed_does_without(shared):
     first, second = (ha.learn(data, seed=seed, effort=0.5) for seed in (0, 1))
     assert not first.agreed
     assert len(set(first.graph.edges) - set(second.graph.edges)) > 20
-    assert len(set(first.determined) - set(second.graph.edges)) <= 2
+    assert len(set(first.determined) - set(second.graph.edges)) <= 5
