@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 
-from pyhybridadmg.api.constraint import Pairs
-from pyhybridadmg.api.pairs import pair_matrix
+from pyhybridadmg.api.pairs import Pairs, pair_matrix
 from pyhybridadmg.api.rival_results import GesResult, LingamResult, LrpsGesResult, LrpsResult
 from pyhybridadmg.control import Control
 from pyhybridadmg.data.dataset import listed
