@@ -93,6 +93,7 @@ class Scorer:
         self._backend = backend
         self._batches = backend if isinstance(backend, BatchRicfBackend) else None
         self._tol = 1e-3 * self.tie / dataset.n
+        self._cold = np.zeros((dataset.p, dataset.p)), np.eye(dataset.p)
         self._fits: dict[bytes, Fitted] = {}
         self._districts: dict[tuple[tuple[int, int, int], ...], int] = {}
         self._rises: dict[tuple[int, ...], list[float]] = {}
@@ -134,14 +135,16 @@ class Scorer:
         """
         if not len(changes) or self.control.stopped:
             return now
-        rises = self._score_rises(now, changes)
         bar = self.tie if or_tie else -self.tie
-        while rises.min() < bar:
-            best = self._first_lowest(rises)
-            then = self.apply(now, changes[best])
-            if then.score < now.score + bar + self.tie / 2:
-                return then
-            rises[best] = math.inf  # What was remembered held at another local maximum.
+        # A fit that is stuck near a singular Ω can trap every proposal that starts from it.
+        for cold in (False, True) if self._batches and not now.estimate.converged else (False,):
+            rises = self._score_rises(now, changes, cold)
+            while rises.min() < bar:
+                best = self._first_lowest(rises)
+                then = self.apply(now, changes[best])
+                if then.score < now.score + bar + self.tie / 2:
+                    return then
+                rises[best] = math.inf  # What was remembered held at another local maximum.
         return now
 
     def _find_open(self, now: Fitted) -> Bools:
@@ -158,6 +161,9 @@ class Scorer:
         key = directed.tobytes() + bidirected.tobytes()
         if key not in self._fits:
             estimate = self._ricf(directed, bidirected, start)
+            if self._batches and not estimate.converged:
+                afresh = self._ricf(directed, bidirected, self._cold)
+                estimate = min(estimate, afresh, key=lambda fit: fit.misfit)
             edges = np.count_nonzero(directed) + np.count_nonzero(bidirected) // 2
             score = self.dataset.n * estimate.misfit + self.penalty * edges
             self._fits[key] = Fitted(self.dataset.names, directed, bidirected, estimate, score)
@@ -177,14 +183,15 @@ class Scorer:
             tol=self._tol,
         )
 
-    def _score_rises(self, now: Fitted, changes: Ints) -> Floats:
+    def _score_rises(self, now: Fitted, changes: Ints, cold: bool) -> Floats:
         """Return what each change adds to the score; more than that for one that cannot win."""
         a, b, state = changes.T
         costs = self.penalty * ((state != ABSENT).astype(int) - now.adjacent[a, b])
         n, base = self.dataset.n, min(now.estimate.misfit, _UNFITTED)
         keys = self._keys(now, changes)
         unknown = [-math.inf, math.inf, 0]
-        known = np.array([self._rises.get(key, unknown) for key in keys]).T
+        known = np.array([unknown if cold else self._rises.get(key, unknown) for key in keys]).T
+        start = self._cold if cold else now.estimate[:2]
         low, high, spent = known
         if self._batches is None:
             heats = [(_MAX_SWEEPS, sys.maxsize)]
@@ -199,9 +206,9 @@ class Scorer:
             ranking = np.argsort(high + costs, kind="stable")
             running = ranking[open_[ranking]][:places]
             if len(running):
-                known[:2, running] = n * (self._ranges(now, changes[running], sweeps) - base)
+                known[:2, running] = n * (self._ranges(now, changes[running], start, sweeps) - base)
                 spent[running] = sweeps
-        if base < _UNFITTED and not self.control.cut_short:
+        if base < _UNFITTED and not cold and not self.control.cut_short:
             self._rises.update(zip(keys, known.T.tolist(), strict=True))
         return np.asarray(high + costs)
 
@@ -233,9 +240,11 @@ class Scorer:
                     district[v] = number
         return district
 
-    def _ranges(self, now: Fitted, changes: Ints, sweeps: int) -> Floats:
+    def _ranges(
+        self, now: Fitted, changes: Ints, start: tuple[Floats, Floats], sweeps: int
+    ) -> Floats:
         """Bracket the misfits on the threads, in parts short enough to stop between."""
-        edges, start = (now.directed, now.bidirected), now.estimate[:2]
+        edges = now.directed, now.bidirected
 
         def bracket(part: Ints) -> Floats:
             if self.control.stopped:

@@ -69,6 +69,13 @@ def test_prior_knowledge_holds_even_under_annealing(seed):
     assert constraints.admit(graph.directed, graph.bidirected)
 
 
+def test_a_start_whose_fit_is_stuck_does_not_trap_the_search():
+    simulation = ha.simulate(10, 10_000, seed=2006)  # The condition number is 3e7.
+    found = ha.learn(simulation.data, method="hybrid", margins=False).graph
+    truth = ha.fit(simulation.graph, simulation.data, start=simulation.model)
+    assert ha.fit(found, simulation.data).bic < truth.bic + 1_000
+
+
 def test_a_larger_penalty_keeps_fewer_edges():
     data = study_data(8, 0)
     lean, usual = (search(data, resolve(), penalty=cost).graph for cost in (3_000.0, None))
