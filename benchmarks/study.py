@@ -14,7 +14,7 @@ from pyhybridadmg.evaluation.executors import process_pool
 from pyhybridadmg.evaluation.study.design import FULL, METHODS, Run, runs_of
 
 DOCS = Path(__file__).parents[1] / "docs"
-FEWER = {("hybrid", 20): 10, ("greedy", 20): 10, ("hybrid", 30): 3, ("greedy", 30): 3}
+FEWER = {("hybrid", 20): 6, ("greedy", 20): 6, ("hybrid", 30): 1, ("greedy", 30): 3}
 
 
 def markdown(table: pd.DataFrame) -> str:
