@@ -14,7 +14,7 @@ from pyhybridadmg.api.result import Result
 from pyhybridadmg.control import Control
 from pyhybridadmg.data.intake import Reading, load, require_full_rank
 from pyhybridadmg.discovery import hybrid
-from pyhybridadmg.discovery.assessment import Margin, Near, Winner, assess, crown
+from pyhybridadmg.discovery.assessment import MARGIN, Margin, Near, Winner, assess, crown
 from pyhybridadmg.discovery.bows.check import find_bow
 from pyhybridadmg.discovery.penalty import PenaltyLike
 from pyhybridadmg.discovery.penalty import resolve as resolve_penalty
@@ -133,7 +133,8 @@ def learn(
         fit = _fit(assessment.winner, dataset, halves)
         near = tuple(Near(g.reordered(dataset.names), excess) for g, excess in assessment.near)
         bow = None
-        if margins and not control.stopped:
+        outdone = bool(near) and near[0].excess < -MARGIN
+        if margins and not outdone and not control.stopped:
             members, graphs = assessment.winner.members, [graph for graph, _ in near]
             bow = find_bow(fit, cost.per_edge, knowledge=knowledge, members=members, near=graphs)
 
@@ -205,15 +206,23 @@ def _published(
         )
     if not np.isfinite(estimate.misfit):
         estimate = ricf(problem.correlation, graph.directed, graph.bidirected)
-    return Found([problem.start(graph.directed, graph.bidirected, estimate[:2])]), notes
+    point = problem.start(graph.directed, graph.bidirected, estimate[:2])
+    score = problem.n * estimate.misfit + penalty * len(graph.edges)
+    return Found([point._replace(score=score)]), notes
 
 
 def _fit(winner: Winner, dataset: Dataset, halves: Backend) -> Fit:
-    """Return the winner's fit, in the order of the data."""
+    """Return the winner's fit, in the order of the data: the backend's own, unless that is worse."""
     order = [winner.graph.index(name) for name in dataset.names]
     square, estimate = np.ix_(order, order), winner.estimate
     estimate = estimate._replace(weights=estimate.weights[square], errors=estimate.errors[square])
     graph = winner.graph.reordered(dataset.names)
+    if halves.ricf is not backends.NATIVE:
+        edges = graph.directed, graph.bidirected
+        theirs = halves.ricf.ricf(dataset.correlation, *edges, start=estimate[:2])
+        estimate = (
+            theirs if theirs.converged and theirs.misfit < estimate.misfit + 1e-6 else estimate
+        )
     return Fit(
         graph, dataset, estimate, searched=True, backend=halves.name, versions=halves.versions
     )

@@ -12,6 +12,7 @@ from pyhybridadmg.control import Control
 from pyhybridadmg.discovery.tempered import survey
 from pyhybridadmg.discovery.tempered.chain import SETTLED, Point, Problem
 from pyhybridadmg.discovery.tempered.changes import SAME_SCORE, Rival, is_legal, merge
+from pyhybridadmg.discovery.tempered.plans import polish
 from pyhybridadmg.discovery.tempered.rivals import MARGIN as MARGIN
 from pyhybridadmg.discovery.tempered.rivals import Challenge, challenge, tabulate
 from pyhybridadmg.discovery.tempered.search import Found
@@ -19,7 +20,7 @@ from pyhybridadmg.graphs.marks import Edge
 from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class
 from pyhybridadmg.sem.equivalence.classes import mirror
-from pyhybridadmg.sem.maximum import climb
+from pyhybridadmg.sem.maximum import climb, maximise
 from pyhybridadmg.sem.ricf import Estimate, closed_form
 from pyhybridadmg.sem.update import bidirected_of, directed_of
 
@@ -96,7 +97,12 @@ def crown(problem: Problem, names: Sequence[str], point: Point, control: Control
     sweeps = max(30, (10**5 if control.cut_short else 10**7) // problem.p**2)
     edges = graph.directed, graph.bidirected
     estimate = climb(problem.correlation, *edges, start=start, max_iter=min(sweeps, 5_000))
-    score = problem.n * estimate.misfit + problem.penalty * len(graph.edges)
+    prices = problem.penalty * len(graph.edges)
+    lost = not problem.n * estimate.misfit + prices < point.score + 1
+    if lost or not (estimate.converged or control.cut_short):
+        afresh = maximise(problem.correlation, *edges, max_iter=min(sweeps, 5_000))
+        estimate = estimate if estimate.misfit < afresh.misfit else afresh
+    score = problem.n * estimate.misfit + prices
     return Winner(
         graph, estimate, members, problem.start(*edges, estimate[:2])._replace(score=score)
     )
@@ -116,6 +122,11 @@ def assess(
     """Challenge each edge of the winner. With `adopt`, a better graph takes its place."""
     points, others = found.points if adopt else [], found.others
     sweeps = found.trace[-1][0] if found.trace else 0
+    if challenged and not adopt:
+        # A graph that plain hill climbing leaves far behind determines nothing.
+        rng = np.random.default_rng(seed)
+        points = [problem.run(winner.point, polish(problem, 3, tucks=1.0), rng)]
+        challenged = points[0].score > winner.point.score - MARGIN
     if challenged and problem.p <= survey.MOST_NODES and not control.stopped:
         points, others = [*points, *survey.survey(problem)], ()
         best = min(points, key=lambda point: round(point.score, 2), default=winner.point)

@@ -211,3 +211,10 @@ def test_few_edges_are_called_determined_that_another_seed_does_without(shared):
     assert not first.agreed
     assert len(set(first.graph.edges) - set(second.graph.edges)) > 20
     assert len(set(first.determined) - set(second.graph.edges)) <= 5
+
+
+@pytest.mark.parametrize("method", ["hybrid", "greedy"])
+def test_a_published_methods_graph_is_fitted_as_well_as_fit_does(method):
+    frame = ha.simulate(10, 10_000, seed=2006).data
+    result = ha.learn(frame, method=method)
+    assert result.bic < ha.fit(result.graph, frame).bic + 1
