@@ -212,7 +212,7 @@ def _published(
 
 
 def _fit(winner: Winner, dataset: Dataset, halves: Backend) -> Fit:
-    """Return the winner's fit, in the order of the data: the backend's own, unless that is worse."""
+    """Return the winner's fit in the data's order: the backend's own, unless that is worse."""
     order = [winner.graph.index(name) for name in dataset.names]
     square, estimate = np.ix_(order, order), winner.estimate
     estimate = estimate._replace(weights=estimate.weights[square], errors=estimate.errors[square])
