@@ -151,17 +151,17 @@ class _Search:
         def attempt(terrain: Map, key: tuple[int, int]) -> tuple[Rival, float]:
             rng = self._rng(2, *key)
             plan = self._reheat(rng)
-            if self.whole or self.control.stopped:
-                point = (
-                    terrain.base if self.control.stopped else self._follow(terrain.base, plan, rng)
-                )
-                return Rival.of(point, terrain.base), len(plan)
+            if self.control.stopped:
+                return Rival.of(terrain.base, terrain.base), 0.0
+            if self.whole:
+                return Rival.of(self._follow(terrain.base, plan, rng), terrain.base), len(plan)
             # A misplaced node makes up for it with extra edges, so look where they are many.
             weights = (terrain.adjacent.sum(axis=0) + 1.0) ** 3
             centre = rng.choice(p, p=weights / weights.sum())
             part = terrain.part([centre], int(rng.integers(10, 29)), rng)
             point = part.problem.run(part.start, np.vstack([plan, self.quick]), rng, part.nodes)
-            self.advance(self.planner.work(sweeps := len(plan) * len(part.nodes) / p) / self.budget)
+            sweeps = len(plan) * len(part.nodes) / p
+            self.advance(self.planner.work(sweeps) / self.budget)
             return terrain.rival(part, point), sweeps
 
         left, round_ = epochs * CHAINS * self.length, 0
