@@ -24,11 +24,7 @@ import pandas as pd
 import peers
 
 import pyhybridadmg as ha
-
-
-def best_graph(rows: pd.DataFrame, **options: Any) -> ha.ADMG:
-    """Run the search alone."""
-    return ha.learn(rows, margins=False, **options).graph
+from pyhybridadmg.api.learn import best_graph
 
 
 def timed(function: Callable[..., Any], *args: Any, **options: Any) -> tuple[Any, float]:
