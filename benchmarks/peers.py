@@ -1,71 +1,182 @@
-"""Run the published R programs on a data frame.
+"""Run other people's programs on a data frame.
 
-Each function returns the peer's graph and the seconds of its search alone, without R's start-up.
-An environment variable names the folder of each peer's source:
+Each function returns the peer's graph and the seconds of its search alone, without its start-up.
+Environment variables say where the peers are:
 
-- ``ADMG_HL``: ``stevturn3/ADMG-HL``, which needs pcalg, ggm and the tidyverse;
-- ``GREEDY_BAPS``: ``cnowzohour/greedyBAPs``, which needs ggm.
+- ``ADMG_HL``: the source of ``stevturn3/ADMG-HL``, which needs R, pcalg, ggm and the tidyverse;
+- ``GREEDY_BAPS``: that of ``cnowzohour/greedyBAPs``, which needs R and ggm;
+- ``DCD``: that of ``tiagodsilva/dcd``, with ``DCD_PYTHON``, a Python that has its requirements;
+- ``RELCADILAC``: that of ``TheDansmod/thesis-relcadilac``, with ``RELCADILAC_PYTHON``;
+- ``CAUSAL_LEARN_PYTHON``: a Python that has causal-learn.
+
+pcalg is used if ``Rscript`` finds it.
 """
 
+import contextlib
+import functools
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from pyhybridadmg import ADMG
+from pyhybridadmg import ADMG, PAG
 from pyhybridadmg.graphs.codings import Coding
 
 DRIVERS = Path(__file__).parent / "drivers"
-VARIABLES = {"turnbull": "ADMG_HL", "greedy_baps": "GREEDY_BAPS"}
+VARIABLES = {
+    "turnbull": "ADMG_HL",
+    "greedy_baps": "GREEDY_BAPS",
+    "dcd": "DCD",
+    "relcadilac": "RELCADILAC",
+}
+PYTHONS = {
+    "causal_learn": "CAUSAL_LEARN_PYTHON",
+    "dcd": "DCD_PYTHON",
+    "relcadilac": "RELCADILAC_PYTHON",
+}
+START_UP = 10.0
+"""The seconds that a process gets beyond its cap, so that the search itself has had all of that."""
 
 
 class Run(NamedTuple):
     """What a peer found, and how long it took."""
 
-    graph: ADMG | None
-    """None when the run was stopped at the cap, which is then its `seconds`."""
+    graph: ADMG | PAG | None
+    """None when the run was stopped at the cap with no answer."""
     seconds: float
+    """The cap, exactly, when the run was stopped there."""
 
 
 class PeerError(RuntimeError):
     """A peer is not installed, or stopped with an error."""
 
 
+@functools.cache
 def installed(peer: str) -> bool:
-    """Say whether R and the source of ``"turnbull"`` or ``"greedy_baps"`` are here."""
+    """Say whether a peer is here. It goes by the name of its function in this module."""
+    if not shutil.which(_interpreter(peer)):
+        return False
+    if peer == "pcalg":
+        probe = ["Rscript", "-e", "quit(status = !nzchar(system.file(package = 'pcalg')))"]
+        return not subprocess.run(probe, capture_output=True).returncode
+    if peer not in VARIABLES:
+        return True
     folder = os.environ.get(VARIABLES[peer])
-    return bool(folder and Path(folder).is_dir() and shutil.which("Rscript"))
+    return bool(folder and Path(folder).is_dir())
 
 
 def turnbull(frame: pd.DataFrame, *, alpha: float = 0.05, cap: float = 600) -> Run:
     """Run Turnbull's hybrid method, for at most `cap` seconds."""
-    return _run("turnbull", frame, "pag", cap, alpha)
+    return _from_r_source("turnbull", frame, "pag", cap, alpha)
 
 
 def greedy_baps(
     frame: pd.DataFrame, *, random_starts: int = 0, seed: int = 0, cap: float = 600
 ) -> Run:
     """Run Nowzohour's hill climbing from random graphs or, given none, from the empty one."""
-    return _run("greedy_baps", frame, "ggm", cap, random_starts, seed)
+    return _from_r_source("greedy_baps", frame, "ggm", cap, random_starts, seed)
 
 
-def _run(peer: str, frame: pd.DataFrame, coding: Coding, cap: float, *settings: float) -> Run:
-    if not installed(peer):
-        raise PeerError(f"{peer} needs Rscript, and its source in ${VARIABLES[peer]}.")
-    source = Path(os.environ[VARIABLES[peer]]).resolve()
-    with tempfile.TemporaryDirectory() as folder:
-        data, answer = Path(folder, "data.csv"), Path(folder, "answer.csv")
-        frame.to_csv(data, index=False, header=[f"V{i + 1}" for i in range(frame.shape[1])])
-        command = ["Rscript", DRIVERS / f"{peer}.R", source, data, answer, *map(str, settings)]
-        try:
-            done = subprocess.run(command, capture_output=True, text=True, timeout=cap)
-        except subprocess.TimeoutExpired:
+def pcalg(frame: pd.DataFrame, *, alpha: float = 0.05, m_max: int = 4, cap: float = 600) -> Run:
+    """Run ``pcalg::fci`` on the correlation matrix."""
+    with _files("pcalg", "correlation.csv") as (matrix, answer):
+        np.savetxt(matrix, frame.corr(), delimiter=",")
+        arguments = matrix, len(frame), "fci", alpha, m_max, answer
+        seconds = _drive("pcalg", "pcalg_searches.R", arguments, cap + START_UP)
+        if seconds >= cap:
             return Run(None, cap)
-        if done.returncode:
-            raise PeerError(f"{peer} failed:\n{done.stderr[-1000:]}")
-        matrix = pd.read_csv(answer).set_axis(frame.columns, axis="columns")
-    return Run(ADMG.from_amat(matrix, coding), float(done.stdout.split()[-1]))
+        return Run(PAG.from_amat(_matrix(answer, frame), "pag"), seconds)
+
+
+def causal_learn(
+    frame: pd.DataFrame, *, alpha: float = 0.05, depth: int = 4, cap: float = 600
+) -> Run:
+    """Run causal-learn's FCI, with Fisher's z test."""
+    with _files("causal_learn", "rows.npy") as (rows, answer):
+        np.save(rows, frame)
+        arguments = rows, alpha, depth, answer
+        seconds = _drive("causal_learn", "causal_learn_fci.py", arguments, cap + START_UP)
+        if seconds >= cap:
+            return Run(None, cap)
+        return Run(PAG.from_amat(_matrix(answer, frame), "pag"), seconds)
+
+
+def dcd(frame: pd.DataFrame, *, seed: int = 0, cap: float = 600) -> Run:
+    """Run the differentiable search of Bhattacharya et al. (2021), from one start."""
+    with _files("dcd", "rows.npy") as (rows, answer):
+        np.save(rows, frame)
+        arguments = _source("dcd"), rows, answer, seed
+        seconds = _drive("dcd", "dcd_bow_free.py", arguments, cap + START_UP)
+        if seconds >= cap:
+            return Run(None, cap)
+        return Run(ADMG.from_amat(_matrix(answer, frame), "ggm"), seconds)
+
+
+def relcadilac(frame: pd.DataFrame, *, seed: int = 0, cap: float = 600) -> Run:
+    """Run Relcadilac's reinforcement learning. At the cap, it gives its best graph so far."""
+    with _files("relcadilac", "rows.npy") as (rows, answer):
+        np.save(rows, frame)
+        arguments = _source("relcadilac"), rows, answer, seed, cap
+        # It stops itself. Before that it compiles a kernel, and starts eight processes.
+        seconds = _drive("relcadilac", "relcadilac_ppo.py", arguments, cap + 12 * START_UP)
+        graph = ADMG.from_amat(_matrix(answer, frame), "ggm") if answer.exists() else None
+        return Run(graph, min(seconds, cap))
+
+
+def _from_r_source(
+    peer: str, frame: pd.DataFrame, coding: Coding, cap: float, *settings: float
+) -> Run:
+    with _files(peer, "data.csv") as (data, answer):
+        frame.to_csv(data, index=False, header=[f"V{i + 1}" for i in range(frame.shape[1])])
+        arguments = _source(peer), data, answer, *settings
+        seconds = _drive(peer, f"{peer}.R", arguments, cap + START_UP)
+        if seconds >= cap:
+            return Run(None, cap)
+        return Run(ADMG.from_amat(_matrix(answer, frame, header=0), coding), seconds)
+
+
+def _interpreter(peer: str) -> str:
+    return os.environ.get(PYTHONS[peer], "") if peer in PYTHONS else "Rscript"
+
+
+def _source(peer: str) -> Path:
+    return Path(os.environ[VARIABLES[peer]]).resolve()
+
+
+@contextlib.contextmanager
+def _files(peer: str, given: str) -> Iterator[tuple[Path, Path]]:
+    """Yield the temporary paths of a peer's input and of its answer."""
+    if not installed(peer):
+        raise PeerError(f"{peer} is not installed; see {Path(__file__).name}.")
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder, given), Path(folder, "answer.csv")
+
+
+def _drive(peer: str, driver: str, arguments: tuple[object, ...], timeout: float) -> float:
+    """Return the seconds that a driver prints last, or infinity if it had to be stopped."""
+    command = [_interpreter(peer), str(DRIVERS / driver), *map(str, arguments)]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        command, stdout=pipe, stderr=pipe, text=True, start_new_session=True
+    ) as process:
+        try:
+            output, errors = process.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired:
+            return float("inf")
+        finally:
+            if process.returncode is None:  # Its workers go too, or they would slow the next run.
+                os.killpg(process.pid, signal.SIGKILL)
+    if process.returncode:
+        raise PeerError(f"{peer} failed:\n{errors[-1000:]}")
+    return float(output.split()[-1])
+
+
+def _matrix(answer: Path, frame: pd.DataFrame, header: int | None = None) -> pd.DataFrame:
+    return pd.read_csv(answer, header=header).set_axis(frame.columns, axis="columns")

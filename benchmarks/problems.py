@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 import pyhybridadmg as ha
+from pyhybridadmg.data.checks import is_regular
 
 
 class Case(NamedTuple):
@@ -26,9 +27,30 @@ def study(p, n, rng):
 
 
 def sparse(p, n, rng):
-    """Draw the same, with at most three arrowheads at a node."""
+    """Draw the same, with at most three arrowheads at a node.
+
+    From some hundreds of nodes, weights compound along deep paths, and a sample can be singular to
+    working precision. `learn` would refuse it, so the weights are then drawn again.
+    """
     graph = ha.random_admg(p, max_in_degree=3, seed=rng)
-    return _sampled(ha.random_model(graph, seed=rng), n, rng)
+    for _ in range(100):
+        case = _sampled(ha.random_model(graph, seed=rng), n, rng)
+        if n <= p or is_regular(np.corrcoef(case.data, rowvar=False)):
+            break
+    return case
+
+
+def scaled(p, n, rng):
+    """Draw sparse graphs in which each node gets unit variance before it acts on its children."""
+    model = sparse(p, 1, rng).model
+    weights, errors = model.coefficients.to_numpy(), model.error_covariance.to_numpy()
+    noise, scale = np.linalg.cholesky(errors), np.ones(p)
+    loadings = np.zeros((p, p))  # Row v writes node v in independent standard normals.
+    for node in map(model.graph.index, model.graph.topological_order()):
+        row = weights[:, node] @ loadings + noise[node]
+        scale[node] = 1 / np.linalg.norm(row)
+        loadings[node] = row * scale[node]
+    return _sampled(_model(weights * scale, errors * np.outer(scale, scale)), n, rng)
 
 
 def hidden(p, n, rng):
@@ -81,18 +103,59 @@ def near_singular(p, n, rng):
     return _sampled(ha.Model(model.graph, model.coefficients, errors), n, rng)
 
 
+def margin(network, p, n, rng):
+    """Hide random nodes of a model until `p` are left, passing over any that would make a bow.
+
+    The projected graph is then bow-free, and is a true graph that the search could return.
+    """
+    weights, errors = network.coefficients.to_numpy(), network.error_covariance.to_numpy()
+    seen = np.ones(len(weights), bool)
+    for node in rng.permutation(len(weights)):
+        if seen.sum() <= p:
+            break
+        # The node's children inherit its parents and its error.
+        inherit = np.eye(len(weights))
+        inherit[node] = weights[node]
+        new_weights, new_errors = weights @ inherit, inherit.T @ errors @ inherit
+        new_weights[node] = 0
+        if not ((new_weights != 0) & (new_errors != 0)).any():
+            weights, errors, seen[node] = new_weights, new_errors, False
+    if seen.sum() != p:
+        raise ValueError(f"Found no bow-free margin on {p} of the network's {len(seen)} nodes.")
+    kept = np.ix_(seen, seen)
+    return _sampled(_model(weights[kept], errors[kept]), n, rng)
+
+
 FAMILIES: dict[str, Callable[[int, int, np.random.Generator], Case]] = {
     family.__name__: family
-    for family in (study, sparse, hidden, hubs, weak, heavy_tails, near_singular)
+    for family in (study, sparse, scaled, hidden, hubs, weak, heavy_tails, near_singular)
 }
 
 
-def cases(setting, seed):
-    """Yield the cases of a setting such as ``"study,10,10000,30"``: family, p, n and how many."""
-    family, *numbers = setting.split(",")
-    p, n, count = map(int, numbers)
-    for number in range(count):
-        yield FAMILIES[family](p, n, np.random.default_rng([seed, p, n, number]))
+class Setting(NamedTuple):
+    """A family or a network, the sizes of its problems, and how many to draw."""
+
+    family: str
+    p: int
+    n: int
+    graphs: int
+
+    @classmethod
+    def parse(cls, text):
+        """Read a setting such as ``"study,10,10000,30"``."""
+        family, p, n, graphs = text.split(",")
+        return cls(family, int(p), int(n), int(graphs))
+
+    def case(self, seed, number, families=FAMILIES):
+        """Draw one of its problems."""
+        rng = np.random.default_rng([seed, self.p, self.n, number])
+        return families[self.family](self.p, self.n, rng)
+
+
+def cases(text, seed):
+    """Yield the cases of a setting such as ``"study,10,10000,30"``."""
+    setting = Setting.parse(text)
+    return (setting.case(seed, number) for number in range(setting.graphs))
 
 
 def gap(fit, case, per_edge=None):

@@ -1,128 +1,115 @@
 """How often each search reaches the true graph's score, and how long it takes.
 
-A SETTING is family,p,n,graphs, such as study,10,10000,30, or the name of a group of them: small,
-large or other. The peers run too where they are installed (see peers.py), on the first graphs.
-"""
+Prints Markdown tables. A NAME is a setting (family,p,n,graphs, such as study,10,10000,30), the
+file of a table to try ten seeds on, or a group:
 
-import time
-from functools import partial
-from itertools import islice
+\b
+study     the thesis's graphs, from 5 to 30 variables
+other     the other families of problems.py
+networks  the published networks in --data, with a fifth of the nodes hidden
+seeds     ten seeds on each small real table in --data, under plain BIC
+threads   two threads against one
+peers     the peers that are installed (see peers.py), on the study's first graphs
+sparse    sparse graphs on 100 variables
+large     the same on 500 and 1,000
+all       every group, in this order
+
+Each run is appended to the file of results as it ends. Given that file again, the command skips the
+runs that are in it, but for failed ones. With no NAME, it only prints the file's tables.
+"""  # noqa: D301 (click keeps the lines after a backspace character)
+
+import json
+import tempfile
+import traceback
+from pathlib import Path
 
 import click
-import pandas as pd
-import peers
-import problems
-from matplotlib.figure import Figure
+import groups
+import report
 
-import pyhybridadmg as ha
-
-GROUPS = {
-    "small": [f"study,{p},10000,{count}" for p, count in [(5, 100), (10, 100), (15, 30), (20, 30)]],
-    "large": ["study,30,10000,10", "sparse,100,2000,10", "sparse,500,2000,1"],
-    "other": [f"{family},30,2000,15" for family in list(problems.FAMILIES)[2:]],
-}
-PEERS = {
-    "Turnbull's R code": ("turnbull", peers.turnbull),
-    "greedyBAPs": ("greedy_baps", peers.greedy_baps),
-}
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+FILE = click.Path(dir_okay=False, path_type=Path)
+METHODS = click.Choice(["tempered", "hybrid", "greedy"])
 
 
 @click.command(help=__doc__)
-@click.argument("settings", nargs=-1, required=True)
-@click.option("--method", "methods", multiple=True, default=["tempered"])
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option("--results", type=FILE, help="The file of results. The default is a new one.")
+@click.option("--plot", type=FILE, help="Draw each run's gap against its time.")
+@click.option("--data", type=click.Path(path_type=Path), default=DATA, help="See datasets.py.")
+@click.option("--graphs", type=click.IntRange(1), help="The most graphs, or seeds, of a setting.")
+@click.option("--method", "methods", type=METHODS, multiple=True, default=["tempered"])
 @click.option("--effort", "efforts", multiple=True, default=[1.0])
-@click.option("--penalty", default="auto")
+@click.option("--penalty")
 @click.option("--n-jobs", type=int)
-@click.option("--peer-graphs", default=5, help="How many of each setting's graphs a peer gets.")
-@click.option("--cap", default=300.0, help="The most seconds for a peer on one graph.")
+@click.option(
+    "--peer",
+    "chosen_peers",
+    type=click.Choice(list(groups.PEERS)),
+    multiple=True,
+    help="Run only these peers. A setting has none without this or --peer-graphs.",
+)
+@click.option("--peer-graphs", type=int, help="How many of each setting's graphs a peer gets.")
+@click.option("--cap", type=float, help="The most seconds for a peer on one graph.")
 @click.option("--seed", default=0)
-@click.option("--plot", type=click.Path(dir_okay=False), help="Draw each run's gap against time.")
-def main(settings, methods, efforts, penalty, n_jobs, peer_graphs, cap, seed, plot):
-    """Print a table with a row for each setting and search."""
-    ours = {
-        method if efforts == (1.0,) else f"{method}, effort {effort:g}": partial(
-            ha.learn, method=method, effort=effort, penalty=penalty, n_jobs=n_jobs, progress=False
-        )
-        for method in methods
-        for effort in (efforts if method == "tempered" else [1.0])
-    }
-    for search in ours.values():
-        search(ha.simulate(6, 1000).data)  # Compile before timing.
-    tables = []
-    for setting in (one for name in settings for one in GROUPS.get(name, [name])):
-        rows = [
-            {"search": name, "graph": number, **run_ours(search, case)}
-            for number, case in enumerate(problems.cases(setting, seed))
-            for name, search in ours.items()
-        ] + [
-            {"search": name, "graph": number, **run_peer(partial(search, cap=cap), case)}
-            for name, (key, search) in PEERS.items()
-            if peers.installed(key)
-            for number, case in islice(enumerate(problems.cases(setting, seed)), peer_graphs)
-        ]
-        tables.append(pd.DataFrame(rows).assign(setting=setting))
-        print(f"{setting}\n{summary(tables[-1]).to_string(na_rep='-')}\n", flush=True)
-    if plot:
-        draw(tables).savefig(plot)
+def main(names, results, plot, **options):
+    """Run what the file of results lacks, and print its tables."""
+    if not names and not (results and results.exists()):
+        raise click.UsageError("Give a NAME to run, or the --results of an earlier run.")
+    plan = groups.Plan(**options)
+    names = [one for name in names for one in (groups.GROUPS if name == "all" else [name])]
+    jobs = [jobs_of(name, plan) for name in names]
+    results = results or Path(tempfile.mkdtemp(prefix="search-"), "results.jsonl")
+    click.echo(f"Results: {results}", err=True)
+    records = read(results)
+    try:
+        for some in jobs:
+            for job in some:
+                if "seconds" not in records.get(identity(job.key), {}):
+                    records[identity(job.key)] = run(job, results)
+    finally:
+        runs = report.frame(list(records.values()))
+        click.echo(report.markdown(runs))
+        if plot:
+            report.plot(runs).savefig(plot)
 
 
-def run_ours(search, case):
-    """Time the whole call, with its margins and its check for a bow."""
-    began = time.perf_counter()
-    result = search(case.data)
-    seconds = time.perf_counter() - began
-    truth = set(case.model.graph.edges)
-    return {
-        "seconds": seconds,
-        "gap": problems.gap(result.fit, case, result.penalty.per_edge),
-        "f1": ha.compare(result.graph, case.model.graph).f1,
-        "edges": len(result.graph.edges),
-        "determined": len(result.determined),
-        "right": len(truth.intersection(result.determined)),
-    }
+def jobs_of(name, plan):
+    """Return a name's jobs, and say what will be left out."""
+    if name in ("networks", "seeds") and not plan.data.is_dir():
+        click.echo(f"Skipping {name}: there is no folder {plan.data}.", err=True)
+    for peer in plan.chosen_peers or (groups.PEERS if name == "peers" else ()):
+        if peer not in plan.peers:
+            click.echo(f"Skipping {groups.PEERS[peer]}: it is not installed.", err=True)
+    try:
+        return plan.jobs(name)
+    except ValueError as error:
+        raise click.UsageError(f"{name!r} is no group, setting or table. {error}") from error
 
 
-def run_peer(search, case):
-    """Score a peer's graph by our own fit of it. One stopped at the cap has no gap."""
-    graph, seconds = search(case.data)
-    if graph is None:
-        return {"seconds": seconds}
-    gap = problems.gap(ha.fit(graph, case.data), case)
-    return {"seconds": seconds, "gap": gap, "f1": ha.compare(graph, case.model.graph).f1}
+def run(job, results):
+    """Measure one job and append its record. An error is recorded too, and ends nothing."""
+    try:
+        record = job.key | job.measure()
+    except Exception as error:
+        traceback.print_exc()
+        record = job.key | {"error": " ".join(f"{error}".split())[-160:] or type(error).__name__}
+    with results.open("a", encoding="utf-8") as file:
+        file.write(json.dumps(record, default=float) + "\n")
+    shown = [f"{key} {record[key]:,.2f}" for key in ("seconds", "gap") if key in record]
+    click.echo("  ".join([*map(str, job.key.values()), *shown]), err=True)
+    return record
 
 
-def summary(runs):
-    """Return medians, and each search's time over the first's on the same graphs."""
-    first = runs[runs["search"] == runs["search"].iloc[0]].set_index("graph")["seconds"]
-    runs = runs.assign(ratio=runs["seconds"] / runs["graph"].map(first), reached=runs["gap"] <= 2)
-    by_search = runs.groupby("search", sort=False)
-    sums = by_search[["edges", "determined", "right"]].sum()
-    columns = {
-        "graphs": by_search.size(),
-        "finished": by_search["gap"].count(),
-        "reached": by_search["reached"].sum(),
-        "median gap": by_search["gap"].median().round(1),
-        "F1": by_search["f1"].mean().round(2),
-        "seconds": by_search["seconds"].median().round(3),
-        "time ratio": by_search["ratio"].median().round(1),
-        "determined": (sums["determined"] / sums["edges"]).round(2),
-        "of them true": (sums["right"] / sums["determined"]).round(3),
-    }
-    return pd.DataFrame(columns)
+def read(results):
+    """Return the latest record of each run in the file."""
+    lines = results.read_text(encoding="utf-8").splitlines() if results.exists() else []
+    return {identity(record): record for record in map(json.loads, lines)}
 
 
-def draw(tables):
-    """Return a panel for each setting, with a point for each finished run."""
-    figure = Figure(figsize=(5.5 * len(tables), 4), layout="constrained")
-    for axes, runs in zip(figure.subplots(1, len(tables), squeeze=False)[0], tables, strict=True):
-        for name, points in runs.groupby("search", sort=False):
-            axes.scatter(points["seconds"], points["gap"], s=18, alpha=0.7, label=name)
-        axes.axhline(2, color="grey", linewidth=0.8)
-        axes.set(title=runs["setting"].iloc[0], xlabel="Seconds", xscale="log")
-        axes.set_yscale("symlog", linthresh=10)
-        axes.set_ylabel("Score, less the true graph's")
-        axes.legend()
-    return figure
+def identity(record):
+    """Return what tells a run from the others."""
+    return tuple(record[field] for field in groups.KEY)
 
 
 if __name__ == "__main__":
