@@ -43,14 +43,30 @@ PEERS = {
     "relcadilac": "Relcadilac",
 }
 BUDGETS = {
-    "turnbull": {5: (5, 30), 10: (10, 30), 20: (2, 120)},
-    "greedy_baps": {5: (5, 30), 10: (5, 30)},
-    "pcalg": {5: (3, 30), 10: (5, 30), 20: (3, 30), 30: (3, 60)},
-    "causal_learn": {5: (3, 30), 10: (5, 30), 20: (3, 30), 30: (3, 30)},
-    "dcd": {5: (2, 45), 10: (1, 90)},
-    "relcadilac": {5: (2, 30), 10: (1, 60)},
+    # DCD and Relcadilac work on the rows, so fewer rows give them a chance to finish.
+    Setting("study", 5, 1000, 3): {"dcd": (3, 40), "relcadilac": (2, 30)},
+    Setting("study", 5, 10_000, 5): {
+        "turnbull": (5, 30),
+        "greedy_baps": (5, 30),
+        "pcalg": (3, 30),
+        "causal_learn": (3, 30),
+    },
+    Setting("study", 10, 10_000, 10): {
+        "turnbull": (10, 30),
+        "greedy_baps": (5, 30),
+        "pcalg": (5, 30),
+        "causal_learn": (5, 30),
+        "dcd": (1, 60),
+        "relcadilac": (1, 60),
+    },
+    Setting("study", 20, 10_000, 3): {
+        "turnbull": (2, 120),
+        "pcalg": (3, 30),
+        "causal_learn": (3, 30),
+    },
+    Setting("study", 30, 10_000, 3): {"pcalg": (3, 60), "causal_learn": (2, 30)},
 }
-"""For each number of variables: how many of the study's graphs a peer gets, and its cap on each."""
+"""How many of a setting's graphs each peer gets, and its cap in seconds on each."""
 SEEDS = 10
 KEY = ("table", "family", "p", "n", "search", "draw")
 
@@ -152,11 +168,11 @@ class Plan:
             yield from self._run("threads", setting, searches)
 
     def _peers(self):
-        for p, graphs in {5: 5, 10: 10, 20: 3, 30: 3}.items():
+        for setting, offered in BUDGETS.items():
             # Our versions of the two published searches are quick enough on small graphs.
-            methods = (*self.methods, "hybrid", "greedy") if p <= 10 else self.methods
-            budgets = {peer: BUDGETS[peer][p] for peer in self.peers if p in BUDGETS[peer]}
-            setting = Setting("study", p, 10_000, max(graphs, self.peer_graphs or 0))
+            methods = (*self.methods, "hybrid", "greedy") if setting.p <= 10 else self.methods
+            budgets = {peer: offered[peer] for peer in self.peers if peer in offered}
+            setting = setting._replace(graphs=max(setting.graphs, self.peer_graphs or 0))
             yield from replace(self, methods=methods)._beside_peers(setting, budgets)
 
     def _beside_peers(self, setting, budgets):

@@ -66,7 +66,10 @@ def _timed(data, options):
     _warm_up(options, large=(data.p if isinstance(data, ha.Dataset) else data.shape[1]) > 30)
     began = time.perf_counter()
     result = ha.learn(data, progress=False, **options)
-    return result, time.perf_counter() - began
+    seconds = time.perf_counter() - began
+    if result.cut_short:  # `learn` takes Ctrl-C as a request for its best graph so far.
+        raise KeyboardInterrupt
+    return result, seconds
 
 
 def _warm_up(options, large):

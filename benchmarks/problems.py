@@ -117,7 +117,7 @@ def margin(network, p, n, rng):
         inherit = np.eye(len(weights))
         inherit[node] = weights[node]
         new_weights, new_errors = weights @ inherit, inherit.T @ errors @ inherit
-        new_weights[node] = 0
+        new_weights[node] = new_weights[:, node] = 0
         if not ((new_weights != 0) & (new_errors != 0)).any():
             weights, errors, seen[node] = new_weights, new_errors, False
     if seen.sum() != p:
@@ -143,8 +143,10 @@ class Setting(NamedTuple):
     @classmethod
     def parse(cls, text):
         """Read a setting such as ``"study,10,10000,30"``."""
-        family, p, n, graphs = text.split(",")
-        return cls(family, int(p), int(n), int(graphs))
+        family, *numbers = text.split(",")
+        if len(numbers) != 3:
+            raise ValueError("A setting is family,p,n,graphs.")
+        return cls(family, *map(int, numbers))
 
     def case(self, seed, number, families=FAMILIES):
         """Draw one of its problems."""

@@ -59,6 +59,9 @@ def plot(runs):
         axes = figure.add_subplot(rows, columns, position, xscale="log", xlabel="Seconds")
         axes.set_yscale("symlog", linthresh=10)
         axes.set(title=f"{family}, p = {p}, n = {n:,}", ylabel="Score, less the true graph's")
+        axes.margins(y=0.12)
+        axes.update_datalim([(0.1, -10), (1, 10)])  # Enough for two ticks on each axis.
+        axes.tick_params(which="minor", labelbottom=False)
         axes.axhline(REACHED, color="grey", linewidth=0.8)
         for name, points in _searches(setting):
             stopped, colour = points["stopped"] == 1, colours[name]

@@ -93,7 +93,9 @@ def run(job, results):
         record = job.key | job.measure()
     except Exception as error:
         traceback.print_exc()
-        record = job.key | {"error": " ".join(f"{error}".split())[-160:] or type(error).__name__}
+        # R ends each error with a line that says nothing of its cause.
+        lines = str(error).replace("Execution halted", "").strip().splitlines()
+        record = job.key | {"error": lines[-1].strip() if lines else type(error).__name__}
     with results.open("a", encoding="utf-8") as file:
         file.write(json.dumps(record, default=float) + "\n")
     shown = [f"{key} {record[key]:,.2f}" for key in ("seconds", "gap") if key in record]
