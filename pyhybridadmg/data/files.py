@@ -62,6 +62,8 @@ def to_json(value: object) -> str:
 
 
 def _plain(value: object) -> object:
+    if type(value) in (str, int, bool) or (type(value) is float and math.isfinite(value)):
+        return value
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):
@@ -69,6 +71,8 @@ def _plain(value: object) -> object:
     if isinstance(value, set | frozenset):
         value = sorted(value)
     if isinstance(value, list | tuple):
+        if set(map(type, value)) == {float} and math.isfinite(sum(value)):
+            return value
         return [_plain(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         return None

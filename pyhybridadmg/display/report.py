@@ -34,23 +34,14 @@ _MOST_INLINE_EDGES: Final = 150
 def to_html(result: Result) -> str:
     """Return the page."""
     effects, source = result.effects(), result.fit.data.source
-    table = effects.table()
-    scale = dict(zip(result.graph.nodes, result.fit.data.scale, strict=True))
-    surest = sorted(
-        table.to_dict("records"),
-        key=lambda row: [
-            -abs(row[size]) * scale[row["cause"]] / scale[row["effect"]]
-            for size in ("minimal_absolute", "estimate")
-        ],
-    )
     return (
         _templates()
         .get_template("report.html")
         .render(
             **_summary(result, drawn=True),
             title=f"Causal graph of {source.name}" if source else "Causal graph",
-            effects=surest[:_MOST_ROWS],
-            effect_count=len(surest),
+            effects=effects.table(_MOST_ROWS).to_dict("records"),
+            effect_count=effects.count,
             effect_notes=effects.notes,
             frequencies=result.bootstrap
             and result.bootstrap.table().to_dict("records")[:_MOST_ROWS],

@@ -50,11 +50,11 @@ class Graph(GraphOutputs):
         vars(self)["nodes"] = tuple(map(str, nodes))
         if repeated := [name for name, count in Counter(self.nodes).items() if count > 1]:
             raise GraphError(f"Two nodes are named {repeated[0]!r}.")
-        links = {self._normal(*edge) for edge in edges}
-        vars(self)["edges"] = tuple(
-            sorted(links, key=lambda e: (self.index(e.left), self.index(e.right), e.arrow))
-        )
-        self._check_pairs()
+        ranked = sorted({self._normal(*edge) for edge in edges})
+        names = self.nodes
+        vars(self)["edges"] = tuple([Link(names[a], arrow, names[b]) for a, b, arrow in ranked])
+        if len({(a, b) if a < b else (b, a) for a, b, _ in ranked}) < len(ranked):
+            self._check_pairs()
         self._check()
 
     @classmethod
@@ -100,7 +100,8 @@ class Graph(GraphOutputs):
 
     def reordered(self, nodes: Iterable[str]) -> Self:
         """Return the same edges on `nodes`, which gives the order and may add lone nodes."""
-        return type(self)(nodes, self.edges)
+        nodes = tuple(nodes)
+        return self if nodes == self.nodes else type(self)(nodes, self.edges)
 
     def index(self, name: str) -> int:
         """Return a node's position."""
@@ -148,7 +149,7 @@ class Graph(GraphOutputs):
     @cached_property
     def marks(self) -> Marks:
         """The matrix in which ``[a, b]`` is the mark at ``b``. A graph with a bow has none."""
-        return _frozen(np.ascontiguousarray(self.to_amat("pag"), dtype=np.int8))
+        return _frozen(codings.cells(self.nodes, self.edges, "pag").astype(np.int8))
 
     def _check(self) -> None:
         """Raise `GraphError` unless the invariants of this type hold."""
@@ -163,19 +164,21 @@ class Graph(GraphOutputs):
                 both = " and ".join(map(text.write_link, here))
                 raise GraphError(f"No {type(self).__name__} can hold both {both}.")
 
-    def _normal(self, left: str, arrow: str, right: str) -> Link:
-        link = Link(str(left), arrow, str(right))
-        a, b = self.index(link.left), self.index(link.right)
+    def _normal(self, left: str, arrow: str, right: str) -> tuple[int, int, str]:
+        """Return an edge as the positions of its ends and its arrow."""
+        a, b = self.index(str(left)), self.index(str(right))
         if arrow not in self.arrows or a == b:
+            link = Link(str(left), arrow, str(right))
             raise GraphError(f"No {type(self).__name__} can hold {text.write_link(link)}.")
-        return Link(link.right, arrow, link.left) if arrow in _SYMMETRIC and a > b else link
+        return (b, a, arrow) if a > b and arrow in _SYMMETRIC else (a, b, arrow)
 
     @classmethod
     def _from_arrow_matrices(cls, nodes: Sequence[str], matrices: dict[str, Bools]) -> Self:
         links = [
             (nodes[a], arrow, nodes[b])
             for arrow, matrix in matrices.items()
-            for a, b in np.argwhere(matrix).tolist()
+            for cell in np.flatnonzero(matrix).tolist()
+            for a, b in [divmod(cell, len(matrix))]
         ]
         return cls(nodes, links)
 
@@ -187,12 +190,12 @@ class Graph(GraphOutputs):
         return tuple((link.left, link.right) for link in self.edges if link.arrow == arrow)
 
     def _matrix(self, *arrows: str) -> Bools:
-        matrix = np.zeros((len(self.nodes),) * 2, dtype=bool)
+        matrix, index = np.zeros((len(self.nodes),) * 2, dtype=bool), self._positions
         for left, arrow, right in self.edges:
             if arrow in arrows:
-                a, b = self.index(left), self.index(right)
-                matrix[a, b] = True
-                matrix[b, a] |= arrow in _SYMMETRIC
+                matrix[index[left], index[right]] = True
+                if arrow in _SYMMETRIC:
+                    matrix[index[right], index[left]] = True
         return _frozen(matrix)
 
     @cached_property

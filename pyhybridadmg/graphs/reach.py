@@ -9,6 +9,8 @@ import numpy as np
 
 from pyhybridadmg.arrays import Bools
 
+_POWERS = 1 << np.arange(63)
+
 
 def bits(nodes: Iterable[int]) -> int:
     """Return the set of these nodes."""
@@ -25,8 +27,11 @@ def members(nodes: int) -> Iterator[int]:
 
 def row_sets(matrix: Bools) -> list[int]:
     """Return each row of a matrix as a set."""
-    packed = np.packbits(matrix, axis=1, bitorder="little")
-    return [int.from_bytes(row.tobytes(), "little") for row in packed]
+    if matrix.shape[1] <= len(_POWERS):
+        return list((matrix @ _POWERS[: matrix.shape[1]]).tolist())
+    packed = np.packbits(np.ascontiguousarray(matrix), axis=1, bitorder="little")
+    data, width = packed.tobytes(), packed.shape[1]
+    return [int.from_bytes(data[at : at + width], "little") for at in range(0, len(data), width)]
 
 
 def set_rows(sets: Sequence[int]) -> Bools:
@@ -44,8 +49,10 @@ def transposed(sets: Sequence[int]) -> list[int]:
 def spread(nodes: int, neighbours: Sequence[int]) -> int:
     """Return the nodes one step from any of `nodes`."""
     reached = 0
-    for node in members(nodes):
+    while nodes:
+        node = nodes.bit_length() - 1
         reached |= neighbours[node]
+        nodes ^= 1 << node
     return reached
 
 
@@ -56,6 +63,20 @@ def closure(nodes: int, neighbours: Sequence[int], within: int = -1) -> int:
         frontier = spread(frontier, neighbours) & within & ~nodes
         nodes |= frontier
     return nodes
+
+
+def closures(neighbours: Sequence[int]) -> list[int]:
+    """Return the `closure` of each node. One that is already known is not walked again."""
+    found: list[int] = []
+    for node in range(len(neighbours)):
+        reached = frontier = 1 << node
+        while frontier:
+            known = spread(frontier & (1 << node) - 1, found)
+            reached |= known
+            frontier = spread(frontier & ~known, neighbours) & ~reached
+            reached |= frontier
+        found.append(reached)
+    return found
 
 
 def topological_order(directed: Bools) -> list[int]:
@@ -89,14 +110,30 @@ class Families:
     @cached_property
     def ancestors(self) -> list[int]:
         """Each node's ancestors, itself among them."""
-        return [closure(1 << node, self.parents) for node in range(len(self.parents))]
+        return closures(self.parents)
 
     def anterior(self, nodes: int) -> int:
         """Return `nodes` and all that reach them along ``->`` and ``--`` edges."""
-        return closure(spread(nodes, self.ancestors), self.neighbours)
+        reached = spread(nodes, self.ancestors)
+        return reached | closure(reached & self._with_neighbours, self.neighbours)
+
+    @cached_property
+    def _with_neighbours(self) -> int:
+        return bits(node for node, others in enumerate(self.neighbours) if others)
+
+    def beside(self, node: int, hidden: int = 0) -> int:
+        """Return the ends of the walks from `node` on which all but `hidden` nodes are colliders.
+
+        No other node can be joined to it by an inducing path.
+        """
+        return self._walk(1 << node, ~hidden & ~(1 << node))
 
     def m_connected(self, sources: int, given: int) -> int:
         """Return the nodes that an m-connecting walk joins to `sources`."""
+        return self._walk(sources, given) & ~given
+
+    def _walk(self, sources: int, given: int) -> int:
+        """Return the nodes that such walks reach, the `given` ones among them."""
         by_head, by_tail = 0, sources
         new_head, new_tail = by_head, by_tail
         while new_head or new_tail:
@@ -107,7 +144,7 @@ class Families:
             new_head, new_tail = heads & ~by_head, tails & ~by_tail
             by_head |= heads
             by_tail |= tails
-        return (by_head | by_tail) & ~given
+        return by_head | by_tail
 
     def joined_by_colliders(self, a: int, b: int, within: int = -1) -> bool:
         """Say whether a path of one or more colliders, all in `within`, joins `a` and `b`."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import combinations
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -104,15 +103,16 @@ class AcyclicGraph(Graph):
         families = self.families
         seen = (1 << len(self.nodes)) - 1 & ~unseen & ~given
         causes = [families.anterior(1 << node | given) for node in range(len(self.nodes))]
-        joined = [(a, b) for a, b in np.argwhere(np.triu(self.adjacent)).tolist()]
         if unseen or given:
             joined = [
                 (a, b)
-                for a, b in combinations(members(seen), 2)
+                for a in members(seen)
+                for b in members(families.beside(a, unseen) & seen & -2 << a)
                 for blocked in [(causes[a] | causes[b]) & ~unseen & ~(1 << a | 1 << b)]
                 if families.m_connected(1 << a, blocked) >> b & 1
             ]
         else:
+            joined = [(a, b) for a, b in np.argwhere(np.triu(self.adjacent)).tolist()]
             joined += self._inseparable_gaps()
         links = []
         for a, b in joined:
@@ -137,9 +137,11 @@ class AcyclicGraph(Graph):
     def _inseparable_gaps(self) -> Iterator[tuple[int, int]]:
         """Yield the pairs that are not adjacent, though no set separates them."""
         if self.bidirected.any():
-            for a, b in combinations(range(len(self.nodes)), 2):
-                if not self.adjacent[a, b] and self.families.joined_by_inducing_path(a, b):
-                    yield a, b
+            families = self.families
+            for a, adjacent in enumerate(row_sets(self.adjacent)):
+                for b in members(families.beside(a) & ~adjacent & -2 << a):
+                    if families.joined_by_inducing_path(a, b):
+                        yield a, b
 
     def _check(self) -> None:
         if len(topological_order(self.directed)) < len(self.nodes):

@@ -16,7 +16,7 @@ from pyhybridadmg.graphs.text import quote
 from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class
 from pyhybridadmg.sem.fit import IGNORES_SEARCH, Fit, critical_value
 from pyhybridadmg.sem.ranges import Span, graph_limit, over_class, over_others
-from pyhybridadmg.settings import require_between
+from pyhybridadmg.settings import require_between, require_count
 
 if TYPE_CHECKING:
     from pyhybridadmg.arrays import Floats, Ints
@@ -118,13 +118,26 @@ class Effects:
         """What the numbers assume, and what they leave out."""
         return self._notes(self.complete)
 
-    def table(self) -> pd.DataFrame:
-        """Return the fields of `Effect`, for each ordered pair whose effect may not be zero."""
-        possible = (self._all.low != 0) | (self._all.high != 0) | ~self._class.exact
-        np.fill_diagonal(possible, False)
-        table = pd.DataFrame(self._columns(*np.nonzero(possible)))
+    def table(self, surest: int | None = None) -> pd.DataFrame:
+        """Return the fields of `Effect`, for each ordered pair whose effect may not be zero.
+
+        Given `surest`, it has only that many pairs, in order: those whose smallest absolute effect
+        is largest once standardized, and then those whose estimate is.
+        """
+        causes, effects = pairs = self._possible()
+        if surest is not None:
+            require_count("surest", surest)
+            sizes = np.abs(self.fit.information.total[pairs]), self._all.least[pairs]
+            top = np.lexsort(-np.array(sizes))[:surest]
+            causes, effects = causes[top], effects[top]
+        table = pd.DataFrame(self._columns(causes, effects), copy=False)
         table.attrs["notes"] = self.notes
         return table
+
+    @property
+    def count(self) -> int:
+        """How many ordered pairs have an effect that may not be zero."""
+        return len(self._possible()[0])
 
     def to_dict(self) -> dict[str, Any]:
         """Return the table and its notes as plain values."""
@@ -149,17 +162,9 @@ class Effects:
         return Effect(**row, level=self.level, notes=self._notes(row["complete"]))
 
     def __repr__(self) -> str:
-        table, scale = (
-            self.table(),
-            dict(zip(self.fit.graph.nodes, self.fit.data.scale, strict=True)),
-        )
-        if table.empty:
+        top = self.table(_SHOWN)
+        if top.empty:
             return "\n".join(["No variable has an effect on another.", *_wrapped(self.notes)])
-        units = table["cause"].map(scale) / table["effect"].map(scale)
-        sizes = table[["minimal_absolute", "estimate"]].abs().mul(units, axis=0)
-        top = table.loc[
-            sizes.sort_values(["minimal_absolute", "estimate"], ascending=False).index[:_SHOWN]
-        ]
         shown = top[["estimate", "se"]].assign(
             **{"over the class": [*map(_between, top["class_low"], top["class_high"])]}
         )
@@ -176,10 +181,15 @@ class Effects:
             ]
         )
         title = "Total effects, surest first"
-        if len(table) > _SHOWN:
-            title += f" ({_SHOWN} of {len(table):,}; table() has them all)"
+        if self.count > _SHOWN:
+            title += f" ({_SHOWN} of {self.count:,}; table() has them all)"
         text = shown.to_string(float_format="{:.4g}".format, na_rep="-")
         return "\n".join([title, text, *_wrapped(self.notes)])
+
+    def _possible(self) -> tuple[Ints, ...]:
+        possible = (self._all.low != 0) | (self._all.high != 0) | ~self._class.exact
+        np.fill_diagonal(possible, False)
+        return np.nonzero(possible)
 
     def _columns(self, causes: Ints, effects: Ints) -> dict[str, np.ndarray]:
         information, scale = self.fit.information, self.fit.data.scale
@@ -188,16 +198,15 @@ class Effects:
         def at(matrix: Floats) -> Floats:
             return matrix[pairs] * units + 0.0
 
-        errors = np.zeros_like(information.total)
-        for cause in np.unique(causes):
-            errors[cause] = information.effect_errors(cause)
-        estimate, reach = at(information.total), critical_value(self.level) * at(errors)
+        distinct, rows = np.unique(causes, return_inverse=True)
+        errors = information.effect_errors(distinct)[rows, effects] * units
+        estimate, reach = at(information.total), critical_value(self.level) * errors
         names = np.array(self.fit.graph.nodes, dtype=object)
         return {
             "cause": names[causes],
             "effect": names[effects],
             "estimate": estimate,
-            "se": at(errors),
+            "se": errors,
             "lower": estimate - reach,
             "upper": estimate + reach,
             "class_low": at(self._class.low),
@@ -267,7 +276,7 @@ def effects(
         members = equivalence_class(graph, knowledge) if members is None else members
         if graph not in members:
             raise GraphError("The graph breaks the knowledge, so it is not in the narrowed class.")
-        own = over_class(graph, information.total, information.implied, members, limit)
+        own = over_class(graph, information, members, limit)
     wider = widest = over_others(own, fit, near, knowledge, limit)
     for bow in bows:
         widest = widest.join(Span.of(bow.information.total))

@@ -160,7 +160,8 @@ class Fit(Outputs):
         if standardized:
             values, errors = information.standardized, information.standardized_errors
         else:
-            units = np.stack([self._ratios, self._products, 1 / self._products])[kind, left, right]
+            a, b = self.data.scale[left], self.data.scale[right]
+            units = kind.choose([b / a, a * b, 1 / (a * b)])
             values, errors = information.values * units, information.standard_errors * units
         z = values / np.where(errors > 0, errors, np.nan)
         names = np.array(self.graph.nodes, dtype=object)

@@ -11,21 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyhybridadmg.arrays import Bools, Floats, Ints
+from pyhybridadmg.arrays import Bools, Floats
 from pyhybridadmg.errors import GraphError
-from pyhybridadmg.graphs.reach import Families, bits, closure, members, topological_order
+from pyhybridadmg.graphs.reach import Families, bits, closure, members
 from pyhybridadmg.graphs.text import quote
 from pyhybridadmg.graphs.types import ADMG
-from pyhybridadmg.sem.information import WEIGHT, Information, districts
-
-
-class _Part(NamedTuple):
-    """A district and its parents, causes first, with only the edges into the district."""
-
-    nodes: Ints
-    inside: Bools
-    directed: Bools
-    bidirected: Bools
+from pyhybridadmg.sem.districts import Part, parts
+from pyhybridadmg.sem.information import WEIGHT, Information
 
 
 class _Step(NamedTuple):
@@ -79,9 +71,8 @@ def instrumental_start(
     RICF cannot start a bow from zero weights: the cause and its error are then one variable.
     """
     weights = np.zeros_like(correlation)
-    for part in _parts(directed, bidirected, np.flatnonzero(directed.any(axis=0))):
-        within = np.ix_(part.nodes, part.nodes)
-        covariance = _isolated(correlation[within], part.inside)
+    for part in parts(directed, bidirected, np.asarray(directed.any(axis=0)), width=1):
+        covariance = part.isolated(correlation)
         identity = np.eye(len(part.nodes))
         errors = identity.copy()
         for node, variables, known in _steps(part):
@@ -91,7 +82,7 @@ def instrumental_start(
             first_stage = np.linalg.lstsq(crossed @ instruments.T, crossed[:, parents])[0].T
             fitted = first_stage @ crossed
             errors[node, parents] = -np.linalg.lstsq(fitted[:, parents], fitted[:, node])[0]
-        weights[within] += (identity - errors).T
+        part.paste((identity - errors).T, weights)
     unmixing = np.eye(len(weights)) - weights.T
     kept = bidirected | np.eye(len(weights), dtype=bool)
     return weights, unmixing @ correlation @ unmixing.T * kept
@@ -100,32 +91,15 @@ def instrumental_start(
 def _unsolved(directed: Bools, bidirected: Bools) -> set[int]:
     """Return the nodes for whose parents the criterion finds too few instruments."""
     unsolved: set[int] = set()
-    heads = np.flatnonzero((directed & bidirected).any(axis=0))
-    for part in _parts(directed, bidirected, heads) if len(heads) else ():
+    heads = np.asarray((directed & bidirected).any(axis=0))
+    for part in parts(directed, bidirected, heads, width=1) if heads.any() else ():
         waiting = np.asarray(part.directed.any(axis=0))
         waiting[[step.node for step in _steps(part)]] = False
         unsolved.update(part.nodes[waiting].tolist())
     return unsolved
 
 
-def _parts(directed: Bools, bidirected: Bools, holding: Ints) -> Iterator[_Part]:
-    """Yield the districts that hold any of some nodes."""
-    order, labels = np.array(topological_order(directed)), districts(bidirected)
-    for label in np.unique(labels[holding]):
-        inside = labels == label
-        nodes = order[(inside | directed[:, inside].any(axis=1))[order]]
-        within, inside = np.ix_(nodes, nodes), inside[nodes]
-        yield _Part(nodes, inside, directed[within] & inside, bidirected[within] & inside)
-
-
-def _isolated(covariance: Floats, inside: Bools) -> Floats:
-    """Return the covariance if the nodes outside a district were independent (Tian 2005)."""
-    innovations = np.linalg.inv(np.linalg.cholesky(covariance))
-    mixing = np.linalg.inv(np.where(inside[:, None], innovations, np.eye(len(inside))))
-    return np.asarray(mixing @ mixing.T, dtype=float)
-
-
-def _steps(part: _Part) -> Iterator[_Step]:
+def _steps(part: Part) -> Iterator[_Step]:
     """Yield the nodes with parents, in an order in which each has instruments, while any does."""
     families = Families.of(part.directed, part.bidirected)
     everyone = (1 << len(part.nodes)) - 1

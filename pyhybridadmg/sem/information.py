@@ -13,6 +13,7 @@ district, and no other entries. The parameters of an undirected part are entries
 information is the last line with ``Ω`` in place of ``K``.
 """
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,11 +21,14 @@ import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
 from pyhybridadmg.errors import GraphError
-from pyhybridadmg.graphs.reach import closure, members, row_sets
+from pyhybridadmg.sem.districts import MANY_NODES, districts, shelves
+from pyhybridadmg.sem.products import times, total_effects
 
 WEIGHT, COVARIANCE, CONCENTRATION = range(3)
 MAX_BLOCK = 8_000
 _SHELF = 64
+_TERMS = 1_024
+"""How many terms `Information.effect_errors` gathers for one matrix product."""
 
 
 class Parameters(NamedTuple):
@@ -47,26 +51,6 @@ class Block(NamedTuple):
     """Their sampling covariance; NaN where the information is singular."""
 
 
-def districts(joined: Bools) -> Ints:
-    """Label each node with the first node of its connected component."""
-    neighbours = row_sets(joined)
-    labels = np.arange(len(joined))
-    for node in np.flatnonzero(joined.any(axis=0)).tolist():
-        if labels[node] == node:
-            labels[list(members(closure(1 << node, neighbours)))] = node
-    return labels
-
-
-def total_effects(weights: Floats) -> Floats:
-    """Return ``(I − B)⁻¹``, with exact zeros where no directed path runs."""
-    total, power = np.eye(len(weights)) + weights, weights @ weights
-    for _ in range(len(weights).bit_length()):  # (I + B)(I + B²)(I + B⁴)…, as B is nilpotent.
-        if not power.any():
-            break
-        total, power = total + total @ power, power @ power
-    return total
-
-
 class Information:
     """The parameters of a graph at given values, and their errors in a sample of `n` rows."""
 
@@ -81,16 +65,37 @@ class Information:
     ) -> None:
         undirected = np.zeros_like(directed) if undirected is None else undirected
         self.n, self.weights, self.errors = n, weights, errors
-        self.total = total_effects(weights)
-        self.implied = self.total.T @ errors @ self.total
-        self.precision = np.asarray(np.linalg.inv(errors), dtype=float)
         self.district = districts(bidirected | undirected)
-
         nodes = np.arange(len(directed))
-        pairs = np.argwhere(np.stack([directed, np.triu(bidirected), np.triu(undirected)]))
-        variances = [np.where(undirected.any(axis=0), CONCENTRATION, COVARIANCE), nodes, nodes]
-        self.parameters = Parameters(*np.hstack([pairs.T, variances]))
-        self.values: Floats = np.stack([weights, errors, self.precision])[self.parameters]
+        pairs = np.array(np.nonzero([directed, bidirected, undirected]))
+        pairs = pairs[:, (pairs[0] == WEIGHT) | (pairs[1] < pairs[2])]
+        variances = [COVARIANCE + undirected.any(axis=0), nodes, nodes]
+        self.parameters = Parameters(*np.concatenate([pairs, variances], axis=1))
+
+    @cached_property
+    def total(self) -> Floats:
+        """``T``."""
+        return total_effects(self.weights)
+
+    @cached_property
+    def implied(self) -> Floats:
+        """``Σ``."""
+        return self.total.T @ times(self.errors, self.total)
+
+    @cached_property
+    def precision(self) -> Floats:
+        """``K``."""
+        precision = np.zeros(self.errors.shape)
+        for nodes in shelves(self.district, MANY_NODES):
+            square = nodes[:, None], nodes
+            precision[square] = np.linalg.inv(self.errors[square])
+        return precision
+
+    @cached_property
+    def values(self) -> Floats:
+        """The value of each of `parameters`."""
+        kind, left, right = self.parameters
+        return kind.choose([m[left, right] for m in (self.weights, self.errors, self.precision)])
 
     def between(
         self, rows: Parameters, columns: Parameters, sample: Floats | None = None
@@ -104,11 +109,13 @@ class Information:
             with_data, among = self._pseudo_covariances(sample)
             moments = sample, with_data, 2 * among - self.precision
         matrix = np.zeros((len(rows.kind), len(columns.kind)))
-        for kind in set(rows.kind.tolist()):
-            for other in set(columns.kind.tolist()):
-                if kind == other or CONCENTRATION not in (kind, other):
-                    i, j = np.flatnonzero(rows.kind == kind), np.flatnonzero(columns.kind == other)
-                    matrix[i[:, None], j] = self._of_kinds(rows.at(i), columns.at(j), *moments)
+        by_kind = _by_kind(columns)
+        for kind, i, some in by_kind if rows is columns else _by_kind(rows):
+            for other, j, others in by_kind:
+                if rows is columns and other < kind:
+                    matrix[i[:, None], j] = matrix[j[:, None], i].T
+                elif kind == other or CONCENTRATION not in (kind, other):
+                    matrix[i[:, None], j] = self._of_kinds(some, others, *moments)
         return matrix * _halves(rows)[:, None] * _halves(columns)
 
     def slopes(self, correlation: Floats, along: Parameters) -> Floats:
@@ -121,13 +128,8 @@ class Information:
     @cached_property
     def blocks(self) -> list[Block]:
         """The sampling covariance of the parameters, a district or a few small ones at a time."""
-        labels = self.district[self.parameters.right]
-        sizes = np.bincount(labels)
-        shelves = np.cumsum(np.where(sizes < _SHELF, sizes, 0)) // _SHELF
-        labels = np.where(sizes < _SHELF, -1 - shelves, np.arange(len(sizes)))[labels]
         blocks = []
-        for label in np.unique(labels):
-            positions = np.flatnonzero(labels == label)
+        for positions in shelves(self.district[self.parameters.right], _SHELF):
             if len(positions) > MAX_BLOCK:
                 raise GraphError(
                     f"Standard errors are limited to {MAX_BLOCK:,} parameters in one district, "
@@ -159,9 +161,9 @@ class Information:
     def standardized_errors(self) -> Floats:
         """The standard error of each of `standardized`, by the delta method."""
         variances = np.zeros(len(self.values))
+        top, bottom, power = self._standardizing_variances
         for positions, covariance in self.blocks:
             slopes = self._log_variance_slopes(self.parameters.at(positions))
-            top, bottom, power = self._standardizing_variances
             jacobian = (power[:, None] * slopes[top] - slopes[bottom] / 2) * (
                 self.standardized[:, None]
             )
@@ -169,23 +171,51 @@ class Information:
             variances += _propagated(jacobian, covariance)
         return np.sqrt(np.where(np.abs(variances) < 1e-24, 0, variances))
 
-    def effect_errors(self, cause: int) -> Floats:
-        """Return the standard errors of the total effects of one node on each node."""
+    def effect_errors(self, causes: int | Ints) -> Floats:
+        """Return the standard errors of the total effects of a node, or of each of some, on all."""
+        sources = self.total[np.atleast_1d(causes)]
+        variances = np.zeros(sources.shape)
+        batch: list[tuple[Floats, Floats]] = []
+        for term in self._effect_terms(sources):
+            batch.append(term)
+            if sum(len(each) for each, _ in batch) >= _TERMS:
+                variances += _summed(batch)
+                batch.clear()
+        if batch:
+            variances += _summed(batch)
         kind, left, right = self.parameters
-        downstream = (kind == WEIGHT) & (self.total[cause, left] != 0)
-        variances = np.zeros(len(self.total))
+        lost = (kind == WEIGHT) & np.isnan(self.standard_errors)
+        if lost.any():
+            variances[np.abs(sources[:, left[lost]]) @ np.abs(self.total[right[lost]]) > 0] = np.nan
+        return np.sqrt(np.maximum(variances, 0)).reshape(*np.shape(causes), len(self.total))
+
+    def _effect_terms(self, sources: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """Yield pairs ``F, G`` whose products ``Fᵀ G`` sum to the variances of the effects.
+
+        An effect of ``c`` on ``e`` moves by ``T[c, u] T[v, e]`` with the weight of ``u -> v``. So
+        two nodes ``v`` and ``w`` of one district add a factor of ``c`` times ``T[v, e] T[w, e]``.
+        """
+        kind, left, right = self.parameters
+        into = np.ascontiguousarray(sources.T)
+        reached = (kind == WEIGHT) & into.any(axis=1)[left] & ~np.isnan(self.standard_errors)
         for positions, covariance in self.blocks:
-            if (used := np.flatnonzero(downstream[positions])).size:
-                edges = positions[used]
-                slopes = self.total[cause, left[edges], None] * self.total[right[edges]]
-                variances += _propagated(slopes.T, covariance[used[:, None], used])
-        return np.sqrt(variances)
+            used = np.flatnonzero(reached[positions])
+            used = used[np.lexsort([right[positions[used]], self.district[right[positions[used]]]])]
+            tails, heads = into[left[positions[used]]], right[positions[used]]
+            starts, labels = np.flatnonzero(np.diff(heads, prepend=-1)), self.district[heads]
+            ends = np.searchsorted(labels, labels[starts], side="right")
+            for first, last, end in zip(starts, [*starts[1:], len(used)], ends, strict=False):
+                shared = covariance[used[first:end, None], used[first:last]] @ tails[first:last]
+                later = starts[(first <= starts) & (starts < end)]
+                factors = np.add.reduceat(shared * tails[first:end], later - first)
+                factors[1:] *= 2
+                yield factors, self.total[heads[later]] * self.total[heads[first]]
 
     def _pseudo_covariances(self, sample: Floats) -> tuple[Floats, Floats]:
         """Return the covariances of ``K ε`` with the variables and with itself."""
-        pseudo = self.precision - self.precision @ self.weights.T
-        with_data = pseudo @ sample
-        return with_data, with_data @ pseudo.T
+        pseudo = self.precision - times(self.precision, self.weights.T)
+        with_data = times(pseudo, sample)
+        return with_data, times(pseudo, with_data.T)
 
     def _of_kinds(
         self, rows: Parameters, columns: Parameters, sigma: Floats, total: Floats, m: Floats
@@ -255,6 +285,17 @@ def _propagated(jacobian: Floats, covariance: Floats) -> Floats:
     return variances
 
 
+def _summed(terms: list[tuple[Floats, Floats]]) -> Floats:
+    first, second = map(np.vstack, zip(*terms, strict=True))
+    return first.T @ second
+
+
+def _by_kind(parameters: Parameters) -> list[tuple[int, Ints, Parameters]]:
+    """Return each kind that occurs, in order, with its positions and its parameters."""
+    kinds = sorted(set(parameters.kind.tolist()))
+    return [(k, at, parameters.at(at)) for k in kinds for at in (parameters.kind == k).nonzero()]
+
+
 def _halves(parameters: Parameters) -> Floats:
     return np.where(parameters.left == parameters.right, 0.5, 1.0)
 
@@ -267,5 +308,7 @@ def _inverse(information: Floats, labels: Ints) -> Floats:
     except np.linalg.LinAlgError:
         inverse = np.asarray(np.linalg.inv(information + np.diag(1e-15 * own)), dtype=float)
     inflation = np.diag(inverse) * own
-    lost = np.isin(labels, labels[~((inflation > 0.99) & (inflation < 1e14))])
+    if (sound := (inflation > 0.99) & (inflation < 1e14)).all():
+        return inverse
+    lost = np.isin(labels, labels[~sound])
     return np.where(lost & lost[:, None], np.nan, inverse)

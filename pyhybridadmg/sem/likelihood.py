@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pyhybridadmg.arrays import Floats
+from pyhybridadmg.arrays import Bools, Floats
 from pyhybridadmg.data.dataset import Covariance, Dataset
 from pyhybridadmg.data.intake import Data, load, read_rows
 
@@ -32,7 +32,8 @@ def loglik(data: Data, names: Sequence[str], mean: Floats | None, covariance: Fl
     total = 0.0
     for group in groups:
         kept = np.flatnonzero(seen[group][0])
-        centred = (rows[group] - mean)[:, kept]
+        centred = rows[group] - mean
+        centred = centred if len(kept) == len(mean) else centred[:, kept]
         scatter = centred.T @ centred / len(centred)
         total += len(centred) * _per_row(scatter, covariance[np.ix_(kept, kept)])
     return total
@@ -46,6 +47,20 @@ def gaussian_misfit(covariance: Floats, sample: Floats) -> float:
         return math.inf
     whitening = np.linalg.inv(root)
     return float(2 * np.log(np.diag(root)).sum() + np.vdot(whitening @ sample, whitening))
+
+
+def district_misfit(correlation: Floats, weights: Floats, errors: Floats, inside: Bools) -> float:
+    """Return the share of the misfit of ``B`` and ``Ω`` that falls to some whole districts."""
+    return gaussian_misfit(
+        errors[inside][:, inside], error_covariance(correlation, weights, inside)
+    )
+
+
+def error_covariance(correlation: Floats, weights: Floats, inside: Bools) -> Floats:
+    """Return the sample covariance of the errors that ``B`` leaves at some nodes."""
+    unmixing = -weights[:, inside]
+    unmixing[inside] += np.eye(unmixing.shape[1])
+    return unmixing.T @ correlation @ unmixing
 
 
 def _per_row(scatter: Floats, covariance: Floats) -> float:

@@ -5,13 +5,15 @@ sample is small or the graph is wrong.
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats
+from pyhybridadmg.sem.districts import MANY_NODES, fit_parts
 from pyhybridadmg.sem.identification import instrumental_start
 from pyhybridadmg.sem.newton import newton
-from pyhybridadmg.sem.ricf import MAX_ITER, TOL, Estimate, ricf
+from pyhybridadmg.sem.ricf import MAX_ITER, TOL, Estimate, closed_form, ricf
 
 Start = tuple[Floats, Floats] | None
 
@@ -45,8 +47,7 @@ def maximise(
     takes the one that ggm does. Each climb has `max_iter` sweeps.
     """
     problem, p = (correlation, directed, bidirected), len(correlation)
-    start = np.zeros((p, p)), np.eye(p)
-    first = climb(*problem, start=start, max_iter=max_iter, tol=tol)
+    first = climb(*problem, start=_blank(p), max_iter=max_iter, tol=tol)
     if not bidirected.any():
         return first
     has_bow = (directed & bidirected).any()
@@ -55,18 +56,12 @@ def maximise(
     doubtful = n * excess > df + 1.5 * math.sqrt(2 * df) + _SAME * n
     if n >= _LARGE_SAMPLE and first.converged and not (has_bow or doubtful):
         return first
-    consistent = instrumental_start(*problem) if has_bow else None
-    found = [first, climb(*problem, start=consistent, max_iter=max_iter, tol=tol)]
-    agree = abs(found[0].misfit - found[1].misfit) < _SAME
-    if (not agree or (doubtful and excess < _NEARLY_FITS)) and max_iter > 4 * _PLAIN_ROUNDS:
-        for _ in range(_PLAIN_ROUNDS):
-            start = ricf(*problem, start=start, max_iter=2)[:2]
-        rng = np.random.default_rng(0)
-        starts = [start, *((rng.standard_normal((p, p)), np.eye(p)) for _ in range(_RANDOM_STARTS))]
-        found += [climb(*problem, start=each, max_iter=max_iter, tol=tol) for each in starts]
-    lowest = min(estimate.misfit for estimate in found)
-    best = [estimate for estimate in found if estimate.misfit <= lowest + _SAME]
-    return min(best, key=lambda estimate: (not estimate.converged, estimate.misfit))
+    consistent = instrumental_start(*problem) if has_bow else closed_form(correlation, directed)
+    thorough = doubtful and excess < _NEARLY_FITS
+    highest = partial(_highest, thorough=thorough, max_iter=max_iter, tol=tol)
+    if p > MANY_NODES:
+        return fit_parts(*problem, consistent, highest)
+    return highest(*problem, start=consistent, first=first)
 
 
 def climb(
@@ -78,15 +73,17 @@ def climb(
     max_iter: int = MAX_ITER,
     tol: float = TOL,
 ) -> Estimate:
-    """Run `ricf` from one start, and finish by Newton's method if it crawls."""
-    problem = correlation, directed, bidirected
-    if len(correlation) + count_edges(directed, bidirected) > _NEWTON_PARAMETERS:
-        return ricf(*problem, start=start, max_iter=max_iter, tol=tol)
-    estimate = ricf(*problem, start=start, max_iter=min(max_iter, _PATIENCE), tol=tol)
-    steps = (max_iter - estimate.sweeps) // _SWEEPS_PER_STEP
-    if estimate.sweeps > _CRAWLING and steps and math.isfinite(estimate.misfit):
-        return newton(*problem, estimate, steps, tol)
-    return estimate
+    """Run `ricf` from one start, and finish by Newton's method if it crawls.
+
+    A large graph is fitted a few districts at a time.
+    """
+    problem, whole = (
+        (correlation, directed, bidirected),
+        partial(_climb, max_iter=max_iter, tol=tol),
+    )
+    if len(correlation) > MANY_NODES:
+        return fit_parts(*problem, start or closed_form(correlation, directed), whole)
+    return whole(*problem, start=start)
 
 
 def saturated_misfit(correlation: Floats) -> float:
@@ -97,3 +94,54 @@ def saturated_misfit(correlation: Floats) -> float:
 def count_edges(directed: Bools, bidirected: Bools) -> int:
     """Return the number of edges in a graph's two matrices."""
     return int(np.count_nonzero(directed) + np.count_nonzero(bidirected) // 2)
+
+
+def _highest(
+    correlation: Floats,
+    directed: Bools,
+    bidirected: Bools,
+    *,
+    start: Start,
+    first: Estimate | None = None,
+    thorough: bool,
+    max_iter: int,
+    tol: float,
+) -> Estimate:
+    """Return the best of the `first` climb, one from `start`, and any more that are called for."""
+    problem, p = (correlation, directed, bidirected), len(correlation)
+    from_ = partial(_climb, *problem, max_iter=max_iter, tol=tol)
+    found = [first or from_(start=_blank(p)), from_(start=start)]
+    agree = abs(found[0].misfit - found[1].misfit) < _SAME
+    if (thorough or not agree) and max_iter > 4 * _PLAIN_ROUNDS:
+        plain = _blank(p)
+        for _ in range(_PLAIN_ROUNDS):
+            plain = ricf(*problem, start=plain, max_iter=2)[:2]
+        rng = np.random.default_rng(0)
+        starts = [plain, *((rng.standard_normal((p, p)), np.eye(p)) for _ in range(_RANDOM_STARTS))]
+        found += [from_(start=each) for each in starts]
+    lowest = min(estimate.misfit for estimate in found)
+    best = [estimate for estimate in found if estimate.misfit <= lowest + _SAME]
+    return min(best, key=lambda estimate: (not estimate.converged, estimate.misfit))
+
+
+def _climb(
+    correlation: Floats,
+    directed: Bools,
+    bidirected: Bools,
+    *,
+    start: Start,
+    max_iter: int,
+    tol: float,
+) -> Estimate:
+    problem = correlation, directed, bidirected
+    if len(correlation) + count_edges(directed, bidirected) > _NEWTON_PARAMETERS:
+        return ricf(*problem, start=start, max_iter=max_iter, tol=tol)
+    estimate = ricf(*problem, start=start, max_iter=min(max_iter, _PATIENCE), tol=tol)
+    steps = (max_iter - estimate.sweeps) // _SWEEPS_PER_STEP
+    if estimate.sweeps > _CRAWLING and steps and math.isfinite(estimate.misfit):
+        return newton(*problem, estimate, steps, tol)
+    return estimate
+
+
+def _blank(p: int) -> tuple[Floats, Floats]:
+    return np.zeros((p, p)), np.eye(p)

@@ -11,7 +11,7 @@ import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats
 from pyhybridadmg.sem.information import Information
-from pyhybridadmg.sem.likelihood import gaussian_misfit
+from pyhybridadmg.sem.likelihood import district_misfit
 from pyhybridadmg.sem.ricf import Estimate
 
 _LEAST_DAMPING = 1e-6
@@ -61,5 +61,4 @@ def _solved(matrix: Floats, vector: Floats) -> Floats | None:
 
 
 def _misfit(correlation: Floats, weights: Floats, errors: Floats) -> float:
-    unmixing = np.eye(len(weights)) - weights
-    return gaussian_misfit(errors, unmixing.T @ correlation @ unmixing)
+    return district_misfit(correlation, weights, errors, np.ones(len(weights), bool))

@@ -9,11 +9,14 @@ import numpy as np
 from pyhybridadmg.arrays import Bools, Floats
 from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.knowledge import KnowledgeLike
+from pyhybridadmg.graphs.reach import closures, row_sets, set_rows
+from pyhybridadmg.sem.districts import MANY_NODES, districts, parts
 from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class, equivalent
 from pyhybridadmg.sem.equivalence.classes import aligned
 from pyhybridadmg.sem.fit import Fit
-from pyhybridadmg.sem.information import districts, total_effects
+from pyhybridadmg.sem.information import Information
 from pyhybridadmg.sem.maximum import maximise
+from pyhybridadmg.sem.products import total_effects
 from pyhybridadmg.sem.ricf import closed_form
 
 
@@ -50,23 +53,21 @@ def graph_limit(p: int, effort: float) -> int:
     return max(1, round(effort * min(5_000, max(50, 3_000_000 // p**2))))
 
 
-def over_class(
-    graph: Graph, total: Floats, implied: Floats, members: EquivalenceClass, limit: int
-) -> Span:
+def over_class(graph: Graph, fitted: Information, members: EquivalenceClass, limit: int) -> Span:
     """Return the span over at most `limit` members of a fitted graph's class.
 
     All members imply the same covariance at their maxima, so the closed form gives each one's
     weights without a fit. Those that show each edge's every type come first.
     """
-    span, seen = Span.of(total), {graph.directed.tobytes()}
-    for member in chain(members.witnesses, members.members()):
-        directed = aligned(member, graph).directed
-        if directed.tobytes() in seen:
+    span, seen = Span.of(fitted.total), {graph.directed_edges}
+    for member in chain(members.each_witness(), members.members()):
+        member = aligned(member, graph)
+        if member.directed_edges in seen:
             continue
         if span.graphs >= limit:
             return span._replace(exact=_invariant(members, graph.nodes))
-        seen.add(directed.tobytes())
-        span = span.join(Span.of(total_effects(closed_form(implied, directed)[0])))
+        seen.add(member.directed_edges)
+        span = span.join(Span.of(total_effects(_weights(member, graph, fitted))))
     return span
 
 
@@ -87,11 +88,22 @@ def over_others(
         distinct.append(other)
     for done, other in enumerate(distinct):
         estimate = maximise(fit.data.correlation, other.directed, other.bidirected, n=fit.n)
-        total, share = total_effects(estimate.weights), limit // (len(distinct) - done)
-        members = equivalence_class(other, knowledge)
-        part = over_class(other, total, total.T @ estimate.errors @ total, members, share)
+        fitted = Information(other.directed, other.bidirected, *estimate[:2], fit.n)
+        members, share = equivalence_class(other, knowledge), limit // (len(distinct) - done)
+        part = over_class(other, fitted, members, share)
         span, limit = span.join(part), limit - part.graphs
     return span
+
+
+def _weights(member: Graph, graph: Graph, fitted: Information) -> Floats:
+    """Return the weights with which an equivalent graph implies the same covariance."""
+    if len(graph.nodes) <= MANY_NODES:
+        return closed_form(fitted.implied, member.directed)[0]
+    changed = (member.directed != graph.directed) | (member.bidirected != graph.bidirected)
+    weights = fitted.weights.copy()
+    for part in parts(member.directed, member.bidirected, np.asarray(changed.any(axis=0))):
+        part.paste(closed_form(part.isolated(fitted.implied), part.directed)[0], weights)
+    return weights
 
 
 def _invariant(members: EquivalenceClass, nodes: Sequence[str]) -> Bools:
@@ -112,7 +124,5 @@ def _invariant(members: EquivalenceClass, nodes: Sequence[str]) -> Bools:
         varying[[a, b]] |= len(types) > 1
     labels = districts(bidirected)
     unsure = np.isin(labels, labels[varying])
-    reaches = (directed | np.eye(len(nodes), dtype=bool)).astype(np.float32)
-    for _ in range(len(nodes).bit_length()):
-        reaches = np.minimum(reaches @ reaches, 1)
-    return np.asarray(reaches @ directed[:, unsure] @ reaches[unsure] == 0)
+    below = set_rows(closures(row_sets(directed))).astype(np.float32)
+    return np.asarray(below @ directed[:, unsure] @ below[unsure] == 0)

@@ -3,10 +3,13 @@ import math
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import pyhybridadmg as ha
 from benchmarks.bows import instrumental_rows
+from benchmarks.workloads import sparse_model
+from pyhybridadmg.control import Control
 from pyhybridadmg.data.files import to_json
 from pyhybridadmg.discovery.bows.check import find_bow
 
@@ -97,6 +100,34 @@ def test_a_bow_is_found_inside_a_larger_graph():
     bow = check(stand_in, strong.sample(10_000))
     assert bow.graph == truth
     assert {edge.left for edge in bow.removed} == {"z1", "z2", "z3"}
+
+
+def test_a_bow_beside_a_large_graph_gains_what_it_does_alone(rows):
+    model = sparse_model(110)
+    z3, z4 = np.random.default_rng(1).standard_normal((2, len(rows)))
+    rows = rows.assign(z3=z3, z4=z4, x=rows["x"] + z3 + z4, y=rows["y"] + (z3 + z4) / 2)
+    stand_in = ha.ADMG.parse(f"{STAND_IN}; z3 -> x <- z4; z3 -> y <- z4")
+    both = pd.concat([model.sample(len(rows), seed=9), rows], axis=1)
+    bow = check(ha.ADMG(both.columns, model.graph.edges + stand_in.edges), both)
+    alone = check(stand_in, rows)
+    assert (bow.cause, bow.effect, set(bow.removed)) == ("x", "y", set(alone.removed))
+    assert (bow.gain, bow.estimate) == pytest.approx((alone.gain, alone.estimate), abs=1e-3)
+
+
+def test_a_stopped_check_claims_nothing_that_it_has_not_confirmed():
+    class Countdown(Control):
+        left = 0
+
+        @property
+        def stopped(self):
+            self.left -= 1
+            return self.left < 0
+
+    rows = ha.random_model(ha.ADMG.parse("a -> x -> y; a -> y; b -> x"), seed=1).sample(5000)
+    control = Countdown()
+    assert check(STAND_IN, instrumental_rows(5000, 0), control=control) is None
+    for control.left in range(25):
+        assert check("a -> x -> y; b -> x", rows, control=control) is None
 
 
 def test_a_bow_is_found_where_its_two_edges_nearly_cancel():

@@ -8,6 +8,7 @@ from itertools import chain, islice
 import numpy as np
 
 from pyhybridadmg.arrays import Bools
+from pyhybridadmg.control import Control
 from pyhybridadmg.discovery.bows.result import TIE, Bow
 from pyhybridadmg.discovery.bows.search import Point, Search
 from pyhybridadmg.graphs.base import Graph
@@ -33,6 +34,7 @@ def find_bow(
     knowledge: KnowledgeLike = None,
     members: EquivalenceClass | None = None,
     near: Iterable[Graph] = (),
+    control: Control | None = None,
 ) -> Bow | None:
     """Look near a bow-free graph for an identified graph with one bow that scores better.
 
@@ -48,19 +50,25 @@ def find_bow(
         The equivalence class of the fit's graph, if it is already known.
     near
         Bow-free graphs that score nearly as well, best first.
+    control
+        Once it is stopped, the check gives up. It returns a bow only if that was already confirmed.
     """
     graph = fit.graph
     members = equivalence_class(graph, knowledge) if members is None else members
-    search = Search(fit.data.correlation, fit.n, penalty, *_limits(knowledge, graph.nodes))
+    search = Search(fit.data.correlation, fit.n, penalty, *_limits(knowledge, graph.nodes), control)
     winner = search.point(_edges(graph), fit.estimate)
     others = chain(
         islice(_rearranged(graph, members), _REARRANGED),
         islice((_edges(each.reordered(graph.nodes)) for each in near if each != graph), _NEAR),
     )
-    bases = [winner, *(search.fitted(edges) for edges in others if search.is_legal(edges, 0))]
+    fitted = (
+        search.fitted(edges, winner)
+        for edges in others
+        if search.is_legal(edges, 0) and not search.stopped
+    )
     seeds = [
         point
-        for base in bases
+        for base in chain([winner], fitted)
         if base.score < winner.score + penalty + TIE
         for point in search.with_a_bow(base)
         if _lead(point, winner) > -penalty and abs(point.score - winner.score) > TIE
@@ -71,7 +79,7 @@ def find_bow(
         if _beats(point, winner):
             # What a bow-free graph can gain at the same two nodes is no evidence of a bow.
             rival = search.best_without_bow(winner, point)
-            if _beats(point, rival):
+            if _beats(point, rival) and not search.stopped:
                 found += [point, *(each for each in search.reversed(point) if _beats(each, rival))]
     if not found:
         return None
@@ -126,9 +134,9 @@ def _rearranged(graph: Graph, members: EquivalenceClass) -> Iterator[Bools]:
     edge is given one if it shares most of its neighbours.
     """
     edges, order = _edges(graph), [members.representative.index(name) for name in graph.nodes]
-    directed, bidirected = (
-        each[order][:, order] for each in (members.directed, members.bidirected)
-    )
+    directed, bidirected = members.directed, members.bidirected
+    if members.nodes != graph.nodes:
+        directed, bidirected = directed[order][:, order], bidirected[order][:, order]
     heads = (directed | bidirected).astype(np.float32)
     shared, counts = heads.T @ heads, heads.sum(axis=0)
     alike = (shared > 1) & (graph.adjacent | (3 * shared > counts + counts[:, None]))
@@ -136,8 +144,9 @@ def _rearranged(graph: Graph, members: EquivalenceClass) -> Iterator[Bools]:
         causes = directed[:, pair[0]] & directed[:, pair[1]]
         spouses = bidirected[:, pair[0]] & bidirected[:, pair[1]] & ~causes
         others, joined = np.flatnonzero(causes | spouses), graph.adjacent[*pair]
-        in_form = edges[:, others[:, None], pair].all(axis=2).any(axis=0).all()
-        if len(others) > 1 and not (joined and in_form):
+        if len(others) < 2:
+            continue
+        if not (joined and edges[:, others[:, None], pair].all(axis=2).any(axis=0).all()):
             changed = edges.copy()
             changed[1, pair, pair[::-1]] |= not joined
             for end in pair:

@@ -19,6 +19,8 @@ from pyhybridadmg.sem.information import COVARIANCE, WEIGHT, Information, Parame
 
 _NEAREST = 12
 """How many old edges are considered for each new one: those that it moves most."""
+_FIRM = 1e6
+"""Stands for the z statistic of a parameter that may not be dropped."""
 
 
 class Move(NamedTuple):
@@ -44,21 +46,22 @@ class Prices:
         penalty: float,
     ) -> None:
         self._information, self._additions, self._penalty = information, additions, penalty
-        n, crossed = information.n, information.between(additions, information.parameters)
-        self._shifts = np.empty_like(crossed)
-        for positions, covariance in information.blocks:
-            self._shifts[:, positions] = -n * crossed[:, positions] @ np.nan_to_num(covariance)
+        n = information.n
+        self._moved, self._shifts, explained = _adjustments(information, additions)
         kind, a, b = additions
         k, variances = information.precision, np.diag(information.implied)
         own = np.where(kind == WEIGHT, k[b, b] * variances[a], k[a, a] * k[b, b] + k[a, b] ** 2)
-        h = n * np.maximum(own + (self._shifts * crossed).sum(axis=1), 1e-8 * own)[:, None]
+        h = n * np.maximum(own + explained, 1e-8 * own)[:, None]
         g = n * information.slopes(correlation, additions)[:, None]
 
         self._edges = edges = droppable[information.standard_errors[droppable] > 0]
         self._z = information.values[edges] / information.standard_errors[edges]
-        e = self._shifts[:, edges] / information.standard_errors[edges]
-        nearest = np.argsort(-np.abs(e) / (np.abs(self._z) + 1), axis=1)[:, :_NEAREST]
-        z, e, self._nearest = self._z[nearest], np.take_along_axis(e, nearest, 1), edges[nearest]
+        z_of, per_error = np.full(len(information.values), _FIRM), np.zeros(len(information.values))
+        z_of[edges], per_error[edges] = self._z, 1 / information.standard_errors[edges]
+        z, e = z_of[self._moved], self._shifts * per_error[self._moved]
+        ranks = np.where(z == _FIRM, 1, -np.abs(e) / (np.abs(z) + 1))
+        nearest = np.arange(len(e))[:, None], np.argsort(ranks, axis=1)[:, :_NEAREST]
+        z, e, self._nearest = z[nearest], e[nearest], self._moved[nearest]
 
         # The values worth trying: the best with nothing dropped, and the best with each one.
         t = np.hstack([g / h, (g - z * e) / (h + e * e)])
@@ -77,11 +80,12 @@ class Prices:
         if (self._z**2 < self._penalty).any():
             weakest = self._edges[[np.abs(self._z).argmin()]]
             yield Move(old.at(weakest[:0]), old.at(weakest), information.weights)
-        _, causes, effects = old.at(is_weight := old.kind == WEIGHT)
         for j in np.argsort(self._changes)[:count]:
             if not self._changes[j] < -promise:
                 return
             added, weights = self._additions.at(j[None]), information.weights.copy()
+            is_weight = old.kind[self._moved[j]] == WEIGHT
+            _, causes, effects = old.at(self._moved[j, is_weight])
             weights[causes, effects] += self._values[j] * self._shifts[j, is_weight]
             weights[added.left, added.right] += self._values[j] * (added.kind == WEIGHT)
             yield Move(added, old.at(self._nearest[j, self._drops[j]]), weights)
@@ -98,3 +102,30 @@ class Prices:
         kinds, lefts, rights = old.at(self._nearest)
         into = (rights == head[:, None]) | ((lefts == head[:, None]) & (kinds == COVARIANCE))
         return np.asarray(1 + (t * t * unit[:, None])[..., None] * into[:, None])
+
+
+def _adjustments(information: Information, additions: Parameters) -> tuple[Ints, Floats, Floats]:
+    """Return the parameters that each new edge moves, their pace, and the information they take.
+
+    An edge moves only the districts at its arrowheads, so its row holds a block of parameters for
+    each. The rest of the row names the last parameter, a variance, with a pace of zero.
+    """
+    old, blocks = information.parameters, information.blocks
+    home = np.empty(len(information.district), np.int64)
+    for number, (positions, _) in enumerate(blocks):
+        home[old.right[positions]] = number
+    first = home[additions.right]
+    second = np.where(additions.kind == WEIGHT, first, home[additions.left])
+    sizes = np.array([len(positions) for positions, _ in blocks])
+    width = (sizes[first] + sizes[second] * (first != second)).max(initial=0)
+    moved, shifts = np.full((len(first), width), len(old.kind) - 1), np.zeros((len(first), width))
+    explained = np.zeros(len(first))
+    for number, (positions, covariance) in enumerate(blocks):
+        (rows,) = ((first == number) | (second == number)).nonzero()
+        crossed = information.between(additions.at(rows), old.at(positions))
+        paces = -information.n * crossed @ np.where(np.isnan(covariance), 0, covariance)
+        offsets = sizes[first[rows]] * (first[rows] != number)
+        cells = rows[:, None], offsets[:, None] + np.arange(len(positions))
+        moved[cells], shifts[cells] = positions, paces
+        explained[rows] += (paces * crossed).sum(axis=1)
+    return moved, shifts, explained

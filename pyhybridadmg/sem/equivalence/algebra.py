@@ -12,6 +12,7 @@ Equivalent graphs have equivalent induced subgraphs (Nowzohour et al. 2017). So 
 nodes rules out every graph that repeats it, and the test returns a minimal such set.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -58,8 +59,7 @@ class Reference:
         p = len(directed)
         self._directed = np.array(directed)
         self._adjacent = directed | directed.T | bidirected
-        draws = np.triu(np.random.default_rng(0).integers(1, _PRIME, (p, p)))
-        self._parameters = draws + np.triu(draws, 1).T
+        self._parameters = _generic(p)
         self._work = _Work(
             np.empty((p, p), np.int64),
             np.empty((p, p), np.int64),
@@ -86,6 +86,13 @@ class Reference:
         if verdict == _PASSES:
             return None
         return Conflict(nodes[:size].tolist(), None if verdict == _CYCLIC else divmod(verdict, p))
+
+
+@lru_cache(maxsize=1)
+def _generic(p: int) -> Ints:
+    """Return a symmetric matrix of random residues. It is shared, so nothing may write to it."""
+    draws = np.triu(np.random.default_rng(0).integers(1, _PRIME, (p, p)))
+    return draws + np.triu(draws, 1).T
 
 
 @kernel

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from types import MappingProxyType
-from typing import Final, TypeVar
+from typing import Final, TypeVar, cast
 
 import numpy as np
 
@@ -97,7 +97,11 @@ class EquivalenceClass(Outputs):
     @cached_property
     def witnesses(self) -> tuple[ADMG, ...]:
         """A few members that between them show every type of every pair."""
-        return tuple(_graph(self.nodes, self._pairs, member) for member in self._found)
+        return tuple(self.each_witness())
+
+    def each_witness(self) -> Iterator[ADMG]:
+        """Yield the `witnesses`, building each only when it is reached."""
+        return (_graph(self.nodes, self._pairs, member) for member in self._found)
 
     def edge_types(self, a: str, b: str) -> frozenset[str]:
         """Return the types that ``a ? b`` can take, which is none if they are not adjacent."""
@@ -240,7 +244,8 @@ def equivalence_class(
     pairs = tuple((names[a], names[b]) for a, b in solver.pairs)
     found = found if not (best & unsettled).any() else np.array([*found, best])
     complete = finished and not unsettled.any()
-    representative = _graph(graph.nodes, pairs, best)
+    is_given = type(graph) is ADMG and (best == _one_hot(solver.given)).all()
+    representative = cast(ADMG, graph) if is_given else _graph(graph.nodes, pairs, best)
     return EquivalenceClass(representative, complete, constraints, pairs, found, unsettled & ~best)
 
 
