@@ -1,7 +1,10 @@
 """The command line."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
+from typing import Any
 
 import click
 
@@ -11,6 +14,12 @@ from pyhybridadmg.errors import Error
 
 class _Commands(click.Group):
     """Finds the commands in `commands`, and turns our errors into one message."""
+
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        """Run as a program. Imports and compilation make many objects and little garbage."""
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
+        return super().__call__(*args, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [module.name.replace("_", "-") for module in pkgutil.iter_modules(commands.__path__)]

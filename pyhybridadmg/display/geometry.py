@@ -216,6 +216,8 @@ def _part_ends(wires: Sequence[Wire], curves: list[Floats], boxes: Floats) -> No
         moved = places[order].astype(float)
         for _ in range(40):
             squeeze = np.maximum(2 * MARK - np.diff(moved, append=moved[0] + len(rim)), 0) / 2
+            if not squeeze.any():
+                break
             moved += np.roll(squeeze, 1) - squeeze
         for i, place in zip(order, moved.round().astype(int) % len(rim), strict=True):
             if place != places[i]:

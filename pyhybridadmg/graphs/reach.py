@@ -56,10 +56,13 @@ def spread(nodes: int, neighbours: Sequence[int]) -> int:
     return reached
 
 
-def closure(nodes: int, neighbours: Sequence[int], within: int = -1) -> int:
-    """Return `nodes` and all that they reach without leaving `within`."""
+def closure(nodes: int, neighbours: Sequence[int], within: int = -1, until: int = 0) -> int:
+    """Return `nodes` and all that they reach without leaving `within`.
+
+    It stops early at the step that reaches one of `until`.
+    """
     frontier = nodes
-    while frontier:
+    while frontier and not frontier & until:
         frontier = spread(frontier, neighbours) & within & ~nodes
         nodes |= frontier
     return nodes

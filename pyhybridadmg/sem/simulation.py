@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -95,8 +96,10 @@ def uniform_matrices(p: int, cap: int, rng: np.random.Generator) -> tuple[Bools,
     # Each pair is proposed p² times on small graphs, as Nowzohour et al. advise, and some
     # hundreds of times on large ones. The odd extra step breaks the chain's parity.
     steps = p * p * min(p * p + 10, 1_000, max(200, 10**8 // p**2)) + int(rng.integers(2))
+    parents, (heads, queue, seen) = np.zeros((p, p), np.int64), np.zeros((3, p), np.int64)
+    chain = _Chain(directed, bidirected, heads, parents, np.arange(p), np.arange(p), queue, seen)
     for done in range(0, steps, _STEPS_PER_CALL):
-        _walk(directed, bidirected, cap, min(_STEPS_PER_CALL, steps - done), rng)
+        _walk(chain, cap, done, min(done + _STEPS_PER_CALL, steps), rng)
     return directed, bidirected
 
 
@@ -115,21 +118,28 @@ def random_model(graph: ADMG, *, seed: Seed = 0) -> Model:
     return Model(graph, pd.DataFrame(weights, names, names), pd.DataFrame(errors, names, names))
 
 
+class _Chain(NamedTuple):
+    """A graph, and a causal order that follows its changes."""
+
+    directed: Bools
+    bidirected: Bools
+    heads: Ints
+    parents: Ints
+    """A node's count of parents, then those parents."""
+    order: Ints
+    place: Ints
+    """Each node's position in `order`."""
+    queue: Ints
+    seen: Ints
+    """The last step whose search reached each node."""
+
+
 @kernel
-def _walk(
-    directed: Bools, bidirected: Bools, cap: int, steps: int, rng: np.random.Generator
-) -> None:
+def _walk(chain: _Chain, cap: int, done: int, steps: int, rng: np.random.Generator) -> None:
     """Toggle ``a -> b`` or ``a <-> b`` at random, wherever the result is allowed."""
+    directed, bidirected, heads, parents = chain[:4]
     p = len(directed)
-    heads = np.zeros(p, np.int64)
-    parents = np.zeros((p, p), np.int64)  # A node's count of parents, then those parents.
-    for a in range(p):
-        for b in range(p):
-            heads[b] += directed[a, b] or bidirected[a, b]
-            if directed[a, b]:
-                _toggle(parents, a, b)
-    queue, seen = np.empty(p, np.int64), np.empty(p, np.bool_)
-    for _ in range(steps):
+    for number in range(done + 1, steps + 1):
         draw = int(rng.random() * 2 * p * p)
         a, b, both_ends = draw % p, draw // p % p, draw >= p * p
         if bidirected[a, b] if both_ends else directed[a, b]:
@@ -140,7 +150,7 @@ def _walk(
             or directed[a, b]
             or directed[b, a]
             or bidirected[a, b]
-            or (heads[a] >= cap if both_ends else _descends(parents, a, b, queue, seen))
+            or (heads[a] >= cap if both_ends else not _put_before(chain, a, b, number))
         ):
             continue
         else:
@@ -165,16 +175,32 @@ def _toggle(parents: Ints, a: int, b: int) -> None:
 
 
 @step
-def _descends(parents: Ints, node: int, ancestor: int, queue: Ints, seen: Bools) -> bool:
-    for other in range(len(seen)):
-        seen[other] = False
-    queue[0], size = node, 1
-    while size and not seen[ancestor]:
-        size -= 1
-        node = queue[size]
-        for i in range(1, parents[node, 0] + 1):
-            parent = parents[node, i]
-            if not seen[parent]:
-                seen[parent], queue[size] = True, parent
+def _put_before(chain: _Chain, a: int, b: int, number: int) -> bool:
+    """Make `a` come before `b` in the order, unless it descends from `b`. Say whether it does now.
+
+    Only the ancestors of `a` that follow `b` have to move.
+    """
+    parents, order, place, queue, seen = chain[3:]
+    first, last = place[b], place[a]
+    if last < first:
+        return True
+    queue[0], seen[a], size, done = a, number, 1, 0
+    while done < size:
+        for i in range(1, parents[queue[done], 0] + 1):
+            parent = parents[queue[done], i]
+            if place[parent] > first and seen[parent] != number:
+                if chain.directed[b, parent]:
+                    return False
+                queue[size], seen[parent] = parent, number
                 size += 1
-    return bool(seen[ancestor])
+        done += 1
+    ahead, behind = 0, size
+    for position in range(first, last + 1):
+        node = order[position]
+        if seen[node] == number:
+            queue[ahead], ahead = node, ahead + 1
+        else:
+            queue[behind], behind = node, behind + 1
+    for i in range(behind):
+        order[first + i], place[queue[i]] = queue[i], first + i
+    return True

@@ -92,4 +92,4 @@ def test_a_time_limit_ends_pcalgs_fci(pcalg):
     data = ha.simulate(30, 10_000, seed=0).data
     result = ha.learn(data, method="hybrid", backend=ha.Mixed(fci="r"), time_limit=0.5)
     assert result.cut_short == "time limit"
-    assert result.graph.edges == ()
+    assert 0 < len(result.graph.edges) <= 60

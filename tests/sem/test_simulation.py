@@ -27,6 +27,23 @@ def test_graphs_are_bow_free_and_reach_their_cap_on_arrowheads(p, cap):
     assert limit - 1 <= (graph.directed | graph.bidirected).sum(axis=0).max() <= limit
 
 
+@pytest.mark.kernel
+@pytest.mark.parametrize(("p", "cap"), [(5, 4), (7, 2), (7, 6)])
+def test_the_chain_takes_the_steps_of_one_that_checks_each_graph_afresh(p, cap):
+    rng, edges = np.random.default_rng(p), np.zeros((2, p, p), bool)
+    for _ in range(p * p * (p * p + 10) + rng.integers(2)):
+        kind, b, a = np.unravel_index(int(rng.random() * 2 * p * p), edges.shape)
+        directed, bidirected = trial = edges.copy()
+        trial[kind, a, b] ^= True
+        bidirected[b, a] = bidirected[a, b]
+        is_simple = not (bidirected & (directed | directed.T)).any() and a != b
+        is_acyclic = not np.linalg.matrix_power(directed, p).any()
+        if is_simple and is_acyclic and trial.sum(axis=(0, 1)).max() <= cap:
+            edges = trial
+    graph = ha.random_admg(p, max_in_degree=cap, seed=p)
+    assert np.array_equal([graph.directed, graph.bidirected], edges)
+
+
 def test_a_sample_has_the_models_covariance():
     simulation = ha.simulate(6, 200_000, seed=1)
     truth = simulation.model.covariance.to_numpy()

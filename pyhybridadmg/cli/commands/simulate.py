@@ -1,5 +1,6 @@
 """The ``simulate`` command."""
 
+import io
 from pathlib import Path
 
 import click
@@ -21,11 +22,18 @@ def simulate(
 
     The true graph is printed on standard error, unless --export or --plot takes it.
     """
+    import pyarrow as pa
+    from pyarrow import csv
+
     from pyhybridadmg.data.files import write_file
     from pyhybridadmg.sem.simulation import simulate as draw
 
     simulation = draw(p, n, max_in_degree=max_in_degree, seed=seed)
-    table = simulation.data.to_csv(index=False, lineterminator="\n")
+    text = io.BytesIO()
+    text.write(f"{','.join(simulation.graph.nodes)}\n".encode())
+    rows = pa.Table.from_pandas(simulation.data, preserve_index=False)
+    csv.write_csv(rows, text, csv.WriteOptions(include_header=False))
+    table = text.getvalue()
     if output:
         write_file(output, table)
     else:

@@ -15,6 +15,9 @@ from pyhybridadmg.graphs.types import PAG
 from pyhybridadmg.graphs.zhang import ZhangRules
 from pyhybridadmg.independence.questions import Questions, true_cells
 
+_DENSE = 8
+"""The mean number of neighbours above which a stopped job leaves the edges unoriented."""
+
 
 def fci(
     source: Source,
@@ -25,6 +28,7 @@ def fci(
     """Find the skeleton, thin it by Possible-D-SEP, and orient it.
 
     If `Options.max_tests` or the control stops the tests, the edges that remain are oriented.
+    A stopped job has no time to orient a dense graph, though, so it leaves those edges ``o-o``.
     """
     with searching(source, options, constraints, control) as search:
         find_skeleton(search)
@@ -43,8 +47,10 @@ def fci(
     if not options.selection_bias:
         enabled[4:7] = False, False, False
     rules = ZhangRules(sketch, search.separates)
-    rules.orient_colliders()
-    rules.apply(enabled)
+    is_dense = np.count_nonzero(search.adjacent) > _DENSE * len(search.names)
+    if not (control is not None and control.cut_short and is_dense):
+        rules.orient_colliders()
+        rules.apply(enabled)
     return search.result("fci", PAG.from_marks(search.names, sketch.marks()), sketch)
 
 

@@ -98,7 +98,7 @@ class Pattern(NamedTuple):
 
     def detour(self, starts: int, end: int, avoiding: int) -> int:
         """Return a set with a partly directed path from `starts` to `end`, or 0 if none exists."""
-        reached = closure(starts & ~avoiding, self.onward, ~avoiding)
+        reached = closure(starts & ~avoiding, self.onward, ~avoiding, until=1 << end)
         return reached if reached >> end & 1 else 0
 
 

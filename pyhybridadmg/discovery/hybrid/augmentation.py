@@ -43,11 +43,15 @@ def pag_of(dataset: Dataset, backend: FciBackend, options: Options, control: Con
         return PAG(dataset.names)
     if not isinstance(pag, Graph) or set(pag.nodes) != set(dataset.names):
         raise BackendError("The backend's FCI must return a graph on the names of the data.")
-    return PAG(dataset.names, pag.edges)
+    return pag.reordered(dataset.names) if type(pag) is PAG else PAG(dataset.names, pag.edges)
 
 
-def starting_mags(pag: Graph, constraints: Constraints | None = None) -> Starts:
+def starting_mags(
+    pag: Graph, constraints: Constraints | None = None, control: Control | None = None
+) -> Starts:
     """Run `arrowhead_augmentation` from each node in turn, and drop the duplicates.
+
+    Once `control` is stopped, it returns those that it has.
 
     Examples
     --------
@@ -59,7 +63,7 @@ def starting_mags(pag: Graph, constraints: Constraints | None = None) -> Starts:
     """
     # A root in no circle component gives the same graph as the first root that is in one.
     roots = np.flatnonzero(_unoriented(pag.marks).any(axis=0)).tolist() or [0]
-    return _starts(pag, roots, constraints)
+    return _starts(pag, roots, constraints, control)
 
 
 def arrowhead_augmentation(pag: Graph, root: str, constraints: Constraints | None = None) -> Starts:
@@ -81,15 +85,19 @@ def arrowhead_augmentation(pag: Graph, root: str, constraints: Constraints | Non
     return _starts(pag, [pag.index(root)], constraints)
 
 
-def _starts(pag: Graph, roots: list[int], constraints: Constraints | None) -> Starts:
+def _starts(
+    pag: Graph, roots: list[int], constraints: Constraints | None, control: Control | None = None
+) -> Starts:
     marks = pag.marks
     constraints = constraints or Constraints.none(len(marks))
     circles = _unoriented(marks)
     bidirected = (marks == HEAD) & (marks.T == HEAD)
     oriented = (marks != TAIL) & (marks.T != HEAD) & (marks != 0) & ~circles
     repairs = [UNDIRECTED] if (circles & (marks == TAIL)).any() else []
-    tried, graphs = set(), []
+    tried, graphs = set(), list[ADMG]()
     for root in roots:
+        if graphs and control is not None and control.stopped:
+            break
         rank = _search_order(circles, root)
         forward = circles & (rank[:, None] < rank)
         if (key := forward.tobytes()) in tried:

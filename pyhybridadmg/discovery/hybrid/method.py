@@ -67,12 +67,18 @@ def search(
     """Run `learn_mags`, then `learn_admg`, on data of full rank.
 
     `penalty` is the cost of an edge, ``log n`` by default. When `control` stops the job, the
-    outcome is the best graph so far.
+    outcome is the best graph so far, or a rough one if FCI had not finished.
     """
     scorer = Scorer(
         dataset, backend.ricf, constraints=constraints, penalty=penalty, control=control
     )
-    starts = learn_mags(dataset, backend.fci, options, constraints, scorer.control)
+    pag = pag_of(dataset, backend.fci, (options or HybridOptions()).for_fci(), scorer.control)
+    if scorer.control.cut_short:
+        from pyhybridadmg.discovery.hybrid.haste import NOTE, in_haste
+
+        graph = in_haste(pag, scorer)
+        return Outcome(graph, scorer.fit(graph).estimate, (NOTE,))
+    starts = starting_mags(pag, constraints, scorer.control)
     graph = learn_admg(starts.graphs, scorer, options, seed)
     return Outcome(graph, scorer.fit(graph).estimate, starts.repairs)
 

@@ -93,10 +93,20 @@ def test_ctrl_c_returns_the_graph_so_far_with_its_fit():
     assert estimate.misfit == pytest.approx(refit.misfit)
 
 
-def test_a_time_limit_that_has_passed_still_gives_a_graph():
+@pytest.mark.parametrize("seed", range(5))
+def test_a_time_limit_that_ends_fci_gives_a_sparse_graph_within_the_knowledge(seed):
+    simulation = ha.simulate(12, 5_000, max_in_degree=2, seed=seed)
+    data, order = ha.load(simulation.data), simulation.graph.topological_order()
+    known = Knowledge([order[:3], order[-3:]], required=simulation.graph.edges[:2])
     with Control(time_limit=1e-9) as control:
-        outcome = search(study_data(10, 0), resolve(), control=control)
+        outcome = search(
+            data, resolve(), constraints=known.constraints(data.names), control=control
+        )
     assert control.cut_short == "time limit"
+    assert "FCI did not finish" in outcome.notes[0]
+    assert known.allows(outcome.graph)
+    assert len(outcome.graph.edges) <= 26
+    assert ha.compare(outcome.graph, simulation.graph).adjacency_f1 > 0.6
     assert not outcome.graph.bows
 
 
