@@ -5,6 +5,7 @@ import pytest
 
 import pyhybridadmg as ha
 from benchmarks.workloads import sparse_model
+from pyhybridadmg.sem.equivalence import solver
 from pyhybridadmg.sem.information import WEIGHT
 from pyhybridadmg.sem.maximum import maximise
 from pyhybridadmg.sem.products import times, total_effects
@@ -70,6 +71,21 @@ def test_ranges_cover_each_members_effects_and_no_more(fitted):
     totals = [total_effects(closed_form(fit.information.implied, m.directed)[0]) for m in members]
     least = np.abs(totals).min(axis=0) * fit.data.scale / fit.data.scale[:, None]
     np.testing.assert_allclose(fit.effects(knowledge=known).minimal_absolute, least, atol=1e-6)
+
+
+@pytest.mark.parametrize(("p", "cap", "count"), [(3, 0, 1), (5, 4, 60), (8, 2, 60), (14, 4, 30)])
+def test_a_class_is_the_same_when_tested_by_regions(p, cap, count, monkeypatch):
+    for seed in range(count):
+        graph = ha.random_admg(p, max_in_degree=cap, seed=seed)
+        graph = ha.ADMG(graph.nodes, [e for i, e in enumerate(graph.edges) if i % 9 != seed % 12])
+        order = graph.topological_order()
+        known = ha.Knowledge([order[:1], order[-1:]]) if seed % 4 == 0 else None
+        whole = ha.equivalence_class(graph, known)
+        with monkeypatch.context() as patch:
+            patch.setattr(solver, "MANY_NODES", 0)
+            parted = ha.equivalence_class(graph, known)
+        assert (parted.types, parted.representative) == (whole.types, whole.representative)
+        assert all(ha.equivalent(graph, member) for member in parted.witnesses)
 
 
 def test_the_surest_effects_are_the_top_of_the_whole_table(fitted):

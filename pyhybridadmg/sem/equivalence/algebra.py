@@ -73,14 +73,21 @@ class Reference:
         return int(self._work.spent[0])
 
     def conflict(
-        self, directed: Bools, precedes: Bools, *, cycles_only: bool = False, minimal: bool = True
+        self,
+        directed: Bools,
+        precedes: Bools,
+        *,
+        nodes: Ints | None = None,
+        cycles_only: bool = False,
+        minimal: bool = True,
     ) -> Conflict | None:
         """Test the graph with these directed edges and the rest of the skeleton bidirected.
 
         `precedes` holds those edges and any other pairs whose order is fixed, and must be acyclic.
+        Given some `nodes`, it tests the subgraphs on those.
         """
         p = len(directed)
-        nodes = np.arange(p, dtype=np.int64)
+        nodes = np.arange(p, dtype=np.int64) if nodes is None else nodes.astype(np.int64)
         graphs = self._directed, self._adjacent, self._parameters, directed, precedes
         size, verdict = _shrink(nodes, *graphs, cycles_only, minimal, self._work)
         if verdict == _PASSES:

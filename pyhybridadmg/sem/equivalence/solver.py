@@ -16,6 +16,7 @@ from pysat.solvers import Minisat22
 from pyhybridadmg.arrays import Bools
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.reach import bits, closure, members, row_sets
+from pyhybridadmg.sem.districts import MANY_NODES
 from pyhybridadmg.sem.equivalence.algebra import Conflict, Reference
 
 _COST_OF_ANSWER = 10_000
@@ -60,6 +61,11 @@ class Solver:
         self._reference = Reference(directed, bidirected)
         self._earlier = None if constraints is None else np.array(constraints.later.T, order="C")
         self.delicate = self._delicate_pairs()
+        self._regions = None
+        if len(directed) > MANY_NODES:
+            from pyhybridadmg.sem.equivalence.regions import Regions
+
+            self._regions = Regions(self._reference, ends, self.given, self.delicate)
         self._fenced: set[tuple[int, int]] = set()
         self._sat = Minisat22()
         for variable in range(1, self._top, 2):
@@ -78,7 +84,7 @@ class Solver:
     @property
     def spent(self) -> int:
         """The work so far."""
-        return self._spent + self._reference.spent
+        return self._spent + self._reference.spent + (self._regions.spent if self._regions else 0)
 
     def prefer(self, arcs: Bools) -> None:
         """Make later answers stay near these arcs."""
@@ -104,8 +110,11 @@ class Solver:
             directed = np.zeros((len(self._neighbours),) * 2, dtype=bool)
             directed[self._arcs] = arcs
             precedes = directed if self._earlier is None else directed | self._earlier
-            same = not (arcs != self.given).reshape(-1, 2)[self.delicate].any()
-            conflict = self._reference.conflict(directed, precedes, cycles_only=same)
+            if self._regions:
+                conflict = self._regions.conflict(arcs, directed, precedes)
+            else:
+                same = not (arcs != self.given).reshape(-1, 2)[self.delicate].any()
+                conflict = self._reference.conflict(directed, precedes, cycles_only=same)
             if conflict is None:
                 return arcs
             self._sat.append_formula(self._clauses_against(conflict, directed))
