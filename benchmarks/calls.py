@@ -12,10 +12,13 @@ import tempfile
 import time
 import tracemalloc
 from contextlib import chdir
+from subprocess import CalledProcessError
 
 import click
 from threadpoolctl import threadpool_limits
 from workloads import CALLS
+
+from pyhybridadmg.errors import BackendError
 
 PATIENCE = 0.3
 
@@ -66,7 +69,13 @@ def main(only, memory):
         for call in CALLS:
             if not re.search(only, call.name):
                 continue
-            call.prepare(call.small)()
+            try:
+                call.prepare(call.small)()
+            except (BackendError, CalledProcessError):
+                if not re.search("crosscheck|doctor", call.name):
+                    raise
+                click.echo(f"{call.name} is left out: it needs R with pcalg and ggm.", err=True)
+                continue
             small = seconds(call, call.small)
             cells = [call.name, "", duration(small), "", "", ""]
             if call.large:

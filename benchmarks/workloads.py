@@ -2,7 +2,8 @@
 
 A call is written as the Python, or the command, that a user would type. Its names are those of
 `Inputs`. Its `power` is how the job must grow: 1 where it reads each row or edge once, 2 where it
-touches each pair of variables, and 3 where it needs a dense factorisation.
+touches each pair of variables, 3 where it needs a dense factorisation, and 4 where each edge that
+it adds means pricing each pair.
 """
 
 import math
@@ -28,12 +29,10 @@ from pyhybridadmg.discovery.penalty import resolve
 
 
 @cache
-def sparse_model(p, *, hidden=True):
+def sparse_model(p):
     """Draw a graph with at most three arrowheads at a node, and weights that keep it regular."""
     rng = np.random.default_rng(p)
     graph = ha.random_admg(p, max_in_degree=3, seed=rng)
-    if not hidden:
-        graph = ha.ADMG.from_matrices(graph.nodes, graph.directed)
     sizes = rng.uniform(0.6, 1, (2, p, p)) * rng.choice([-1, 1], (2, p, p))
     upper = 0.3 * np.triu(sizes[1] * graph.bidirected)
     matrices = 0.55 * sizes[0] * graph.directed, np.eye(p) + upper + upper.T
@@ -72,7 +71,9 @@ class Inputs:
     @cached_property
     def dag_model(self):
         """The model without its bidirected edges."""
-        return sparse_model(self.p, hidden=False)
+        graph = ha.ADMG.from_matrices(self.graph.nodes, self.graph.directed)
+        errors = self.model.error_covariance * np.eye(self.p)
+        return ha.Model(graph, self.model.coefficients, errors)
 
     @cached_property
     def skewed(self):
@@ -99,6 +100,11 @@ class Inputs:
     def other(self):
         """The graph without every tenth edge."""
         return ha.ADMG(self.graph.nodes, [e for i, e in enumerate(self.graph.edges) if i % 10])
+
+    @cached_property
+    def loose(self):
+        """The graph without every second edge, which leaves many of the rest free to turn."""
+        return ha.ADMG(self.graph.nodes, self.graph.edges[::2])
 
     @cached_property
     def members(self):
@@ -211,7 +217,7 @@ def call(code, axis="variables", sizes=(100, 1_000), power=2, *, p=10, n=None):
         if not is_command:
             return lambda: eval(code, names)
         words = [sys.executable, "-m", *shlex.split(code.format(**names))]
-        return lambda: subprocess.run(words, check=True, stdout=subprocess.DEVNULL)
+        return lambda: subprocess.run(words, check=True, capture_output=True)
 
     is_command = code.startswith("pyhybridadmg")
     name = re.sub(r"[{}]|\bha\.|, n_jobs=1| --n-jobs 1", "", code)
@@ -240,7 +246,7 @@ CALLS = [
     call("ha.load(ha.Covariance(data.covariance, n=data.n))", power=3),
     # Simulation
     call("ha.random_admg(size, max_in_degree=3)"),
-    call("ha.random_admg(size)", sizes=(30, 300), power=3),
+    call("ha.random_admg(size)", sizes=(20, 200)),
     call("ha.random_model(graph)"),
     rows("ha.simulate(10, size)"),
     call("model.sample(2000)"),
@@ -259,6 +265,7 @@ CALLS = [
     call("ha.Knowledge(tiers).allows(graph)"),
     call("ha.equivalent(graph, twin)"),
     call("ha.equivalence_class(graph)"),
+    call("ha.equivalence_class(loose)"),
     call("ha.equivalence_class(graph, ha.Knowledge(tiers))"),
     call("ha.compare(other, graph)"),
     # Fits
@@ -296,17 +303,17 @@ CALLS = [
     call("ha.pc(data, 0.001, n_jobs=1)"),
     call("ha.rfci(data, 0.001, n_jobs=1)"),
     call("ha.fci(data, 0.001, m_max=2, n_jobs=1)", sizes=(30, 300), power=3),
-    call("ha.pc(ha.Oracle(dag))", sizes=(5, 50), power=3),
-    call("ha.ges(data)", sizes=(30, 300)),
+    call("ha.pc(ha.Oracle(dag))", sizes=(5, 15), power=3),
+    call("ha.ges(data)", sizes=(20, 200)),
     call("ha.lingam(skewed)", sizes=(10, 100), power=3),
-    call("ha.lrps(data)", sizes=(5, 50), power=3),
-    call("ha.lrps_ges(data)", sizes=(5, 50), power=3),
+    call("ha.lrps(data)", sizes=(4, 40), power=3),
+    call("ha.lrps_ges(data)", sizes=(4, 40), power=3),
     rows("ha.learn(frame, n_jobs=1)"),
-    call("ha.learn(data, method='hybrid', n_jobs=1)", sizes=(5, 50), power=3),
-    call("ha.learn(data, method='greedy', n_jobs=1)", sizes=(5, 50), power=3),
-    call("ha.bootstrap(data, size, n_jobs=1)", "replicates", (5, 50), 1),
+    call("ha.learn(data, method='hybrid', n_jobs=1)", sizes=(5, 20), power=4),
+    call("ha.learn(data, method='greedy', n_jobs=1)", sizes=(5, 20), power=4),
+    call("ha.bootstrap(data, size, n_jobs=1)", "replicates", (2, 20), 1, n=10_000),
     rows("ha.bootstrap(data, 5, n_jobs=1)"),
-    call("ha.crosscheck(data, backend='native')", sizes=(5, 15), power=3),
+    once("ha.crosscheck(data)"),
     call("ha.study(p_values=[5], n_values=[], graphs=size)", "graphs", (1, 10), 1),
     # Commands
     once("pyhybridadmg --help"),
@@ -322,5 +329,7 @@ CALLS = [
     call("pyhybridadmg compare {arrows} {dagitty}"),
     call("pyhybridadmg export {saved} out.dot"),
     rows("pyhybridadmg simulate --n {size} -o out.csv"),
+    once("pyhybridadmg crosscheck {csv}"),
+    once("pyhybridadmg doctor"),
     once("pyhybridadmg study --p-values 5 --n-values 100 --graphs 1"),
 ]

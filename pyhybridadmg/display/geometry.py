@@ -154,11 +154,15 @@ def _inside(points: Floats, boxes: Floats, margin: float | Floats = 0) -> Bools:
 
 def _hidden(curve: Floats, boxes: Floats) -> bool:
     """Say whether a curve passes behind a box, or has no room for its marks."""
-    low, high = curve.min(axis=0) - 1, curve.max(axis=0) + 1
-    boxes = boxes[
-        ((boxes[:, :2] + boxes[:, 2:] > low) & (boxes[:, :2] - boxes[:, 2:] < high)).all(axis=1)
-    ]
+    boxes = _near(curve, boxes, 1)
     return len(curve) < 2 * MARK / _STEP + 2 or bool(_inside(curve[1:-1], boxes, 0.5).any())
+
+
+def _near(points: Floats, boxes: Floats, margin: float | Floats) -> Floats:
+    """Return the boxes that come within a margin of the rectangle around some points."""
+    low, high = points.min(axis=0) - margin, points.max(axis=0) + margin
+    overlaps = (boxes[:, :2] + boxes[:, 2:] > low) & (boxes[:, :2] - boxes[:, 2:] < high)
+    return boxes.compress(overlaps.all(axis=1), axis=0)
 
 
 def _bent(curve: Floats, boxes: Floats, ends: Floats) -> Floats:
@@ -182,7 +186,7 @@ def _bent(curve: Floats, boxes: Floats, ends: Floats) -> Floats:
     for height in np.outer([1, 0.6, 0.3], [1, -1]).flat:
         lift = np.copysign(min(0.22 * length, 20), outwards) * height
         bent = _evened(curve + 4 * t * (1 - t) * lift * normal)
-        if not _hidden(bent, boxes) and not _inside(bent[4:-4], boxes, 4).any():
+        if not _hidden(bent, boxes) and not _inside(bent[4:-4], _near(bent, boxes, 5), 4).any():
             return bent
     return curve
 
@@ -248,7 +252,7 @@ def _place_labels(
         spots = curves[k][:: 1 + len(curves[k]) // 80]
         spots = spots[np.argsort(np.abs(np.linspace(-1, 1, len(spots))), kind="stable")]
         fewest = np.inf
-        for spot in spots[~_inside(spots, taken, half + 0.5).any(axis=1)]:
+        for spot in spots[~_inside(spots, _near(spots, taken, half + 1), half + 0.5).any(axis=1)]:
             strip = slice(*np.searchsorted(x, spot[0] + np.array([-1, 1]) * (half[0] + 1.5)))
             covered = np.sum((np.abs(y[strip] - spot[1]) < half[1] + 1.5) & (owner[strip] != k))
             if covered < fewest:

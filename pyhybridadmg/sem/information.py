@@ -197,7 +197,9 @@ class Information:
         """
         kind, left, right = self.parameters
         into = np.ascontiguousarray(sources.T)
-        reached = (kind == WEIGHT) & into.any(axis=1)[left] & ~np.isnan(self.standard_errors)
+        reached = (
+            (kind == WEIGHT) & np.asarray(into.any(axis=1))[left] & ~np.isnan(self.standard_errors)
+        )
         for positions, covariance in self.blocks:
             used = np.flatnonzero(reached[positions])
             used = used[np.lexsort([right[positions[used]], self.district[right[positions[used]]]])]
@@ -287,7 +289,7 @@ def _propagated(jacobian: Floats, covariance: Floats) -> Floats:
 
 def _summed(terms: list[tuple[Floats, Floats]]) -> Floats:
     first, second = map(np.vstack, zip(*terms, strict=True))
-    return first.T @ second
+    return np.asarray(first.T @ second)
 
 
 def _by_kind(parameters: Parameters) -> list[tuple[int, Ints, Parameters]]:
