@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats
+from pyhybridadmg.data.checks import moments
 from pyhybridadmg.data.dataset import Covariance, Dataset
 from pyhybridadmg.data.intake import Data, load, read_rows
 
@@ -32,10 +33,10 @@ def loglik(data: Data, names: Sequence[str], mean: Floats | None, covariance: Fl
     total = 0.0
     for group in groups:
         kept = np.flatnonzero(seen[group][0])
-        centred = rows[group] - mean
-        centred = centred if len(kept) == len(mean) else centred[:, kept]
-        scatter = centred.T @ centred / len(centred)
-        total += len(centred) * _per_row(scatter, covariance[np.ix_(kept, kept)])
+        part = rows[group] if len(kept) == len(mean) else rows[group][:, kept]
+        centre, scatter = moments(part)
+        scatter += np.outer(centre - mean[kept], centre - mean[kept])
+        total += len(part) * _per_row(scatter, covariance[np.ix_(kept, kept)])
     return total
 
 
