@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -109,11 +110,27 @@ class Control:
         _outer.control = self
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-        """Apply a function to each item on the threads, keeping their order."""
-        items = list(items)
-        if self.n_jobs == 1 or len(items) == 1:
-            return [function(item) for item in items]
-        return list(self._pool.map(function, items))
+        """Apply a function to each item on the threads, keeping their order.
+
+        The calling thread is one of them, and takes the first item. Waking another for it would
+        take as long as a short item does.
+        """
+        waiting, results = deque(enumerate(items)), dict[int, R]()
+
+        def work(task: tuple[int, T] | None) -> None:
+            try:
+                while task := task or _next(waiting):
+                    results[task[0]], task = function(task[1]), None
+            finally:
+                waiting.clear()  # After an error, no thread starts on anything more.
+
+        first = _next(waiting)
+        others = [self._pool.submit(work, None) for _ in range(min(self.n_jobs - 1, len(waiting)))]
+        work(first)
+        for other in others:
+            if not other.cancel():
+                other.result()
+        return [results[number] for number in range(len(results))]
 
     @contextmanager
     def bar(self, description: str, total: float | None) -> Iterator[Callable[[float], object]]:
@@ -151,6 +168,13 @@ class _Compiling(event.Listener):  # type: ignore[misc]
         if self._deadlines:
             deadline, began = self._deadlines.pop()
             self._control._deadline = deadline + time.monotonic() - began
+
+
+def _next(waiting: deque[T]) -> T | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
 
 
 @cache

@@ -11,6 +11,7 @@ from numba import types
 from numba.core import cgutils, compiler, compiler_machinery, lowering, typed_passes
 
 from pyhybridadmg.compiled import inner, track
+from pyhybridadmg.shared import Reference
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -30,6 +31,16 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
     def pre_lower(self) -> None:
         super().pre_lower()
         self.builder.function.attributes.add("optsize")
+        # Nothing writes through a reference, so its fields can be read once, outside the loops.
+        passed = self.call_conv.get_arguments(self.builder.function)
+        kinds = self.context.get_arg_packer(self.fndesc.argtypes).argument_types
+        shared = {
+            self.context.get_value_type(k) for k in self.fndesc.argtypes if isinstance(k, Reference)
+        }
+        for argument, kind in zip(passed, kinds, strict=True):
+            if kind in shared:
+                argument.add_attribute("noalias")
+                argument.attributes.dereferenceable = self.context.get_abi_sizeof(kind.pointee)
 
     def lower_getitem(self, kind: Any, expr: Any, array: Any, index: Any, signature: Any) -> Any:
         if (cell := self._cell(array, index)) is None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import asdict, fields
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -116,8 +117,9 @@ def learn(
     )
     with control:
         if method == "tempered":
-            starts = from_fci(ordered, problem, halves.fci, halves.fci is backends.NATIVE, control)
-            found, notes = search(problem, starts, seed, effort, control), tuple[str, ...]()
+            bounded = halves.fci is backends.NATIVE
+            start = partial(from_fci, ordered, problem, halves.fci, bounded, control)
+            found, notes = search(problem, start, seed, effort, control), tuple[str, ...]()
         else:
             found, notes = _published(ordered, problem, halves, own_options, seed, control)
         assessment = assess(
@@ -136,7 +138,14 @@ def learn(
         outdone = bool(near) and near[0].excess < -MARGIN
         if margins and not outdone and not control.stopped:
             members, graphs = assessment.winner.members, [graph for graph, _ in near]
-            bow = find_bow(fit, cost.per_edge, knowledge=knowledge, members=members, near=graphs)
+            bow = find_bow(
+                fit,
+                cost.per_edge,
+                knowledge=knowledge,
+                members=members,
+                near=graphs,
+                control=control,
+            )
 
     offset = fit.bic - dataset.n * fit.estimate.misfit - np.log(dataset.n) * len(fit.graph.edges)
     settings: dict[str, Any]

@@ -10,12 +10,14 @@ import numpy as np
 from pyhybridadmg.arrays import Floats
 from pyhybridadmg.control import Control
 from pyhybridadmg.discovery.tempered import survey
-from pyhybridadmg.discovery.tempered.chain import SETTLED, Point, Problem
-from pyhybridadmg.discovery.tempered.changes import SAME_SCORE, Rival, is_legal, merge
-from pyhybridadmg.discovery.tempered.plans import polish
+from pyhybridadmg.discovery.tempered.chain import Point, Problem
+from pyhybridadmg.discovery.tempered.changes import Rival, is_legal, merge, split
+from pyhybridadmg.discovery.tempered.parts import WHOLE
+from pyhybridadmg.discovery.tempered.plans import Planner
 from pyhybridadmg.discovery.tempered.rivals import MARGIN as MARGIN
 from pyhybridadmg.discovery.tempered.rivals import Challenge, challenge, tabulate
 from pyhybridadmg.discovery.tempered.search import Found
+from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE, SETTLED
 from pyhybridadmg.graphs.marks import Edge
 from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class
@@ -125,7 +127,7 @@ def assess(
     if challenged and not adopt:
         # A graph that plain hill climbing leaves far behind determines nothing.
         rng = np.random.default_rng(seed)
-        points = [problem.run(winner.point, polish(problem, 3, tucks=1.0), rng)]
+        points = [problem.run(winner.point, Planner.of(problem).polish(3, tucks=1.0), rng)]
         challenged = points[0].score > winner.point.score - MARGIN
     if challenged and problem.p <= survey.MOST_NODES and not control.stopped:
         points, others = [*points, *survey.survey(problem)], ()
@@ -157,13 +159,8 @@ def assess(
         ]
     rivals = pool + [rival for met in tried.values() for rival in met]
     near = _near(problem, winner, rivals)
-    # How far the second chain lags is a measure of the search's own error, so that much is forgiven
-    # to each chain. Where they do not agree at all, any of their graphs might have won.
-    behind = [Rival.of(other, winner.point) for other in others]
-    lag = max(0.0, behind[0].excess) if behind else 0.0
-    agreed = found.agreed and bool(lag <= 2 * MARGIN)
-    rivals += [Rival(rival.excess - lag if agreed else 0.0, rival.cells) for rival in behind]
-    least = tabulate(winner.point, rivals)
+    behind, agreed = _other_chains(problem, winner.point, others, found.agreed)
+    least = tabulate(winner.point, rivals + behind)
     classes = [(winner.members, 0.0)]
     for graph, excess in near[: max(2, 40 // problem.p) if tried and not control.cut_short else 0]:
         classes.append((equivalence_class(graph, problem.constraints), excess))
@@ -178,6 +175,35 @@ def assess(
         for edge in _challenges(winner)
     }
     return Assessment(winner, margins, near, agreed)
+
+
+def _other_chains(
+    problem: Problem, winner: Point, others: Sequence[Point], agreed: bool | None
+) -> tuple[list[Rival], bool | None]:
+    """Return the other chains' graphs as rivals, and whether a second chain is near the winner.
+
+    A difference within a small region of a large graph is searched well, and counts at its own
+    excess. Beyond those, the second chain's lag is a measure of the search's own error, so that
+    much is forgiven to each chain. Where they do not agree, any of their graphs might have won.
+    """
+    local: list[Rival] = []
+    wide = []
+    for other in others:
+        whole = Rival.of(other, winner)
+        regions = split(problem, other, winner) if problem.p > WHOLE else []
+        small = [
+            region
+            for region in regions
+            if len(region.nodes(winner)) <= min(WHOLE, problem.p / 4)
+            and (region.excess > MARGIN or is_legal(problem, region.uses(winner)))
+        ]
+        counted = np.concatenate([whole.cells[:0], *(region.cells for region in small)])
+        excess = whole.excess - sum(region.excess for region in small)
+        wide.append(Rival(excess, np.setdiff1d(whole.cells, counted)))
+        local += small
+    lag = max(0.0, min((rival.excess for rival in wide), default=0.0))
+    agreed = agreed and bool(lag <= 2 * MARGIN)
+    return local + [Rival(r.excess - lag if agreed else 0.0, r.cells) for r in wide], agreed
 
 
 def _challenges(winner: Winner) -> list[Challenge]:

@@ -20,6 +20,7 @@ from pyhybridadmg.sem.update import (
     new_regression,
     new_state,
 )
+from pyhybridadmg.shared import share
 
 ABSENT: Final = 0
 DIRECTED: Final = 1
@@ -75,6 +76,7 @@ def _fit_each(
     tol: float,
     found: Floats,
 ) -> None:
+    state, fit = share(state), share(fit)
     p, width = state.sample.shape
     base = restart(state, fit)
     copy_rows(state.values, values)

@@ -25,6 +25,7 @@ from pyhybridadmg.sem.update import (
     new_state,
     rebuild,
 )
+from pyhybridadmg.shared import share
 from pyhybridadmg.tight import tight, tight_inline
 
 MAX_ITER: Final = 5_000
@@ -160,7 +161,7 @@ def restart(state: State, fit: Regression) -> float:
 
 @kernel
 def _fit(state: State, fit: Regression, max_iter: int, tol: float) -> tuple[float, int, bool]:
-    return refit(state, fit, max_iter, tol)
+    return refit(share(state), share(fit), max_iter, tol)
 
 
 @tight_inline

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import pyhybridadmg as ha
-from pyhybridadmg.discovery.tempered.chain import Problem
+from pyhybridadmg.discovery.tempered.chain import Chain
 
 
 @cache
@@ -150,14 +150,14 @@ def test_a_time_limit_gives_the_best_graph_so_far():
 
 
 def test_ctrl_c_gives_the_best_graph_so_far(monkeypatch):
-    run, calls = Problem.run, itertools.count()
+    run, calls = Chain.hop, itertools.count()
 
     def interrupting(*arguments, **options):
         if next(calls) == 3:
             signal.raise_signal(signal.SIGINT)
         return run(*arguments, **options)
 
-    monkeypatch.setattr(Problem, "run", interrupting)
+    monkeypatch.setattr(Chain, "hop", interrupting)
     result = ha.learn(ha.simulate(12, 1000).data, effort=1000, n_jobs=1)
     assert result.cut_short == "interrupted"
     assert result.graph.edges

@@ -12,6 +12,7 @@ from pyhybridadmg.compiled import kernel
 from pyhybridadmg.sem.neighbours import copy_rows, make_change, set_pair, update_node
 from pyhybridadmg.sem.ricf import refit
 from pyhybridadmg.sem.update import Regression, State
+from pyhybridadmg.shared import share
 
 
 class Saved(NamedTuple):
@@ -38,6 +39,7 @@ def price(
     With no `sweeps`, only the two ends are updated, which gives an upper bound. The sweeps of a
     move end early once it cannot, at its present pace, beat `bar` and the moves before it.
     """
+    state, fit = share(state), share(fit)
     copy_rows(state.values, saved.values)
     copy_rows(state.pseudo, saved.pseudo)
     width = state.sample.shape[1]
@@ -66,6 +68,7 @@ def take(
     state: State, fit: Regression, a: int, b: int, kind: int, max_iter: int, tol: float
 ) -> float:
     """Make a move, unless ``a == b``; then fit the graph and return its misfit."""
+    state, fit = share(state), share(fit)
     if a != b:
         make_change(state, fit, a, b, kind)
     return refit(state, fit, max_iter, tol)[0]

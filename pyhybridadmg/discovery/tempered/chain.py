@@ -1,4 +1,4 @@
-"""A chain: it takes a graph through a plan of sweeps."""
+"""A search problem, and the chains that walk on its graphs."""
 
 import math
 import threading
@@ -7,32 +7,14 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.compiled import kernel
-from pyhybridadmg.discovery.tempered.moves import WORD, Rules, tuck, update
-from pyhybridadmg.discovery.tempered.selection import Heat
+from pyhybridadmg.discovery.tempered.luck import logistic_table, reseed
+from pyhybridadmg.discovery.tempered.moves import WORD, Bench, Rules
+from pyhybridadmg.discovery.tempered.selection import Menu
+from pyhybridadmg.discovery.tempered.sweeps import Trail, hop
 from pyhybridadmg.graphs.constraints import Constraints
-from pyhybridadmg.lanes import LANES, flags, lowest
-from pyhybridadmg.sem.ricf import refit, restart
-from pyhybridadmg.sem.update import (
-    Regression,
-    State,
-    bidirected_of,
-    directed_of,
-    new_regression,
-    new_state,
-    rebuild,
-)
-from pyhybridadmg.tight import tight
+from pyhybridadmg.sem.update import bidirected_of, directed_of, new_regression, new_state
 
-# A plan has a row for each sweep. These are its columns; the first five make a `Heat`.
-ROWS, PARENT, SPOUSE, TEMPERATURE, RIDGE, TUCKS, REFIT = range(7)
-
-SETTLED: Final = 0.01
-"""A gain in score that is too small to matter."""
-_SWEEPS_PER_REBUILD: Final = 25
-
-Cells = tuple[list[int], list[int]]
-"""Rows and columns of `State.uses`."""
+_NOISE: Final = logistic_table()
 
 
 class Point(NamedTuple):
@@ -73,131 +55,103 @@ class Problem:
         return Point(math.inf, state.uses, state.values)
 
     def run(
-        self,
-        start: Point,
-        plan: Floats,
-        rng: np.random.Generator,
-        nodes: Ints | None = None,
-        banned: Cells | None = None,
+        self, start: Point, plan: Floats, rng: np.random.Generator, nodes: Ints | None = None
     ) -> Point:
-        """Sweep over `nodes` as the plan says, without the `banned` cells of `State.uses`."""
-        if not hasattr(self._local, "workspace"):
-            self._local.workspace = self._workspace()
-        state, saved, fit, rules = self._local.workspace
-        state.uses[:], state.values[:] = start.uses, start.values
-        nodes = self.nodes if nodes is None else nodes
-        if banned:
-            rules = rules._replace(allowed=rules.allowed.copy())
-            rules.allowed[banned] = False
-        misfit, edges = _run(state, saved, fit, rules, nodes, plan, rng)
-        score = self.n * misfit + self.penalty * edges
-        return Point(score, state.uses.copy(), state.values.copy())
+        """Sweep over `nodes` as the plan says, and return where that ends."""
+        chain = Chain(self, start, rng, nodes=nodes)
+        chain.follow(plan)
+        return chain.current
 
-    def _workspace(self) -> tuple[State, State, Regression, Rules]:
+    @property
+    def bench(self) -> Bench:
+        """The calling thread's workspace."""
+        if not hasattr(self._local, "bench"):
+            self._local.bench = self._new_bench()
+        bench: Bench = self._local.bench
+        return bench
+
+    def _new_bench(self) -> Bench:
         p, constraints = self.p, self.constraints
         open_edges = constraints.directed, constraints.bidirected
         state, saved = (new_state(self.correlation, *open_edges) for _ in range(2))
-        words = -(-p // WORD)
-        later = np.zeros((p, words), np.int64)
-        late, early = np.nonzero(constraints.later)
-        np.bitwise_or.at(later, (early, late // WORD), 1 << late % WORD)
+        words, columns = -(-p // WORD), state.uses.shape[1]
+        packed = np.zeros((p, WORD * words), bool)
+        packed[:, :p] = constraints.later.T
+        later = np.packbits(packed, axis=1, bitorder="little").view("<u4").astype(np.int64)
         rules = Rules(
             allowed=state.uses.copy(),
             optional=np.array(constraints.absent, order="C"),
             later=later,
-            tiered=bool(len(late)),
+            tiered=bool(later.any()),
             children=np.zeros_like(later),
             below=np.zeros(words + p, np.int64),
-            menu=np.zeros((2, state.uses.shape[1]), np.int64),
             stale=np.ones(p, bool),
         )
-        return state, saved, new_regression(p), rules
+        menu = Menu(np.zeros((2, columns), np.int64), np.zeros((1, columns)), _NOISE)
+        return Bench(state, saved, new_regression(p), rules, menu, np.ones(1, np.int64))
 
 
-@kernel
-def _run(
-    state: State,
-    saved: State,
-    fit: Regression,
-    rules: Rules,
-    nodes: Ints,
-    plan: Floats,
-    rng: np.random.Generator,
-) -> tuple[float, int]:
-    return _follow(state, saved, fit, rules, nodes, plan, rng)
+class Chain:
+    """A walk from graph to graph, which remembers the best few that differ in score.
 
+    Only the edges into `nodes` are searched.
+    """
 
-@tight
-def _follow(
-    state: State,
-    saved: State,
-    fit: Regression,
-    rules: Rules,
-    nodes: Ints,
-    plan: Floats,
-    rng: np.random.Generator,
-) -> tuple[float, int]:
-    """Follow a plan until it ends or a greedy sweep gains nothing. Return misfit and edges."""
-    p, width = state.sample.shape
-    for u in range(p):
-        for word in range(rules.children.shape[1]):
-            rules.children[u, word] = 0
-    for v in range(p):
-        for u in range(p):
-            if state.uses[v, u]:
-                rules.children[u, v // WORD] |= 1 << v % WORD
-    for sweep in range(len(plan)):
-        heat = Heat(
-            plan[sweep, ROWS],
-            plan[sweep, PARENT],
-            plan[sweep, SPOUSE],
-            plan[sweep, TEMPERATURE],
-            plan[sweep, RIDGE],
-        )
-        if plan[sweep, REFIT] or sweep % (_SWEEPS_PER_REBUILD * p // max(len(nodes), 1)) == 0:
-            if plan[sweep, REFIT]:
-                refit(state, fit, int(plan[sweep, REFIT]), SETTLED / heat.rows)
-            else:
-                restart(state, fit)
-            for v in range(p):
-                rules.stale[v] = True
-        cost = 0.0
-        for i in range(len(nodes)):
-            cost += _visit(state, saved, fit, rules, nodes[i], heat, plan[sweep, TUCKS], rng)
-        if heat.temperature == 0.0 and abs(cost) < SETTLED:
-            break
-    ends = 0
-    for v in range(p):
-        for u in range(p):
-            ends += 2 * state.uses[v, u] + state.uses[v, width + u]
-    return rebuild(state, fit), ends // 2
+    def __init__(
+        self,
+        problem: Problem,
+        start: Point,
+        rng: np.random.Generator,
+        *,
+        memory: int = 0,
+        nodes: Ints | None = None,
+    ) -> None:
+        self.problem, self.rng = problem, rng
+        self._nodes = problem.nodes if nodes is None else nodes
+        shape = (1 + memory) * problem.p, start.uses.shape[1]
+        scores, habits = np.full(1 + memory, math.inf), np.array([1.0, 0.5])
+        self._trail = Trail(scores, np.zeros(shape, bool), np.empty(shape), habits)
+        self.current = start
 
+    @property
+    def current(self) -> Point:
+        """Where the chain stands."""
+        return self._point(0)
 
-@tight
-def _visit(
-    state: State,
-    saved: State,
-    fit: Regression,
-    rules: Rules,
-    v: int,
-    heat: Heat,
-    tucks: float,
-    rng: np.random.Generator,
-) -> float:
-    """Update a node, and try to reverse each edge into it with chance `tucks`."""
-    greedy = Heat(heat.rows, heat.parent, heat.spouse, 0.0, heat.ridge)
-    cost = update(state, fit, rules, v, heat, rng)
-    warm = unsettled = heat.temperature > 0.0
-    for j in range(0, state.sample.shape[1], LANES):
-        parents = flags(state.uses, v, j)
-        while parents:
-            u, parents = j + lowest(parents), parents & parents - 1
-            if rng.random() < tucks and rules.allowed[u, v]:
-                # A reversal is greedy, so it must be judged against ends that are greedy too.
-                if unsettled:
-                    cost, unsettled = cost + update(state, fit, rules, v, greedy, rng), False
-                if warm and state.uses[v, u]:
-                    cost += update(state, fit, rules, u, greedy, rng)
-                if state.uses[v, u]:
-                    cost += tuck(state, saved, fit, rules, u, v, heat, rng)
-    return cost
+    @current.setter
+    def current(self, point: Point) -> None:
+        self._put(0, point)
+
+    def remember(self, point: Point) -> None:
+        """Put a graph in the first place of the memory."""
+        self._put(1, point)
+
+    @property
+    def scores(self) -> list[float]:
+        """The scores of `best`."""
+        return sorted(score for score in self._trail.scores[1:].tolist() if score < math.inf)
+
+    def best(self) -> list[Point]:
+        """Return the graphs remembered, best first."""
+        scores = self._trail.scores.tolist()
+        places = [place for place in range(1, len(scores)) if scores[place] < math.inf]
+        return [self._point(place) for place in sorted(places, key=scores.__getitem__)]
+
+    def follow(self, plan: Floats) -> None:
+        """Move to where a plan ends."""
+        self._trail.scores[0] = math.inf
+        self.hop(plan[None], 1)
+
+    def hop(self, plans: Floats, hops: int) -> None:
+        """Try plans from a stack, the most violent first, and move on if one loses little."""
+        problem, bench = self.problem, self.problem.bench
+        reseed(bench.seed, self.rng)
+        hop(bench, self._trail, self._nodes, plans, hops, float(problem.n), float(problem.penalty))
+
+    def _put(self, place: int, point: Point) -> None:
+        trail, rows = self._trail, slice(place * self.problem.p, (place + 1) * self.problem.p)
+        trail.scores[place], trail.uses[rows], trail.values[rows] = point
+
+    def _point(self, place: int) -> Point:
+        trail, rows = self._trail, slice(place * self.problem.p, (place + 1) * self.problem.p)
+        return Point(float(trail.scores[place]), trail.uses[rows].copy(), trail.values[rows].copy())

@@ -1,17 +1,17 @@
-"""The moves of a chain: a node's update, and the tuck that reverses an edge."""
+"""The moves of a chain: a node's update, and two that force out an edge and let its ends adapt."""
 
-import math
 from typing import Final, NamedTuple
 
-import numpy as np
-
 from pyhybridadmg.arrays import Bools, Ints
-from pyhybridadmg.discovery.tempered.selection import ALLOWED, Heat, climb, draw
+from pyhybridadmg.discovery.tempered.luck import exponential, random_bits
+from pyhybridadmg.discovery.tempered.selection import ALLOWED, Heat, Menu, climb, set_prices
 from pyhybridadmg.lanes import LANES, flags, load, lowest, store
 from pyhybridadmg.sem.update import Regression, State, begin, change, commit, mirror, toggle
 from pyhybridadmg.tight import tight, tight_inline
 
 WORD: Final = 32
+_DARING: Final = 2.5
+"""The mean loss that a forced move may make, in units of the temperature."""
 
 
 class Rules(NamedTuple):
@@ -28,31 +28,38 @@ class Rules(NamedTuple):
     children: Ints
     below: Ints
     """Scratch: a node's descendants, then a stack."""
-    menu: Ints
     stale: Bools
     """The nodes whose rows differ from the saved state's."""
 
 
+class Bench(NamedTuple):
+    """All that a chain works with."""
+
+    state: State
+    saved: State
+    """Where a forced move can go back to."""
+    fit: Regression
+    rules: Rules
+    menu: Menu
+    seed: Ints
+
+
 @tight
-def update(
-    state: State, fit: Regression, rules: Rules, v: int, heat: Heat, rng: np.random.Generator
-) -> float:
-    """Choose and fit the edges into `v`, greedily at temperature 0. Return the cost's change."""
-    uses, menu = state.uses, rules.menu
-    width = state.sample.shape[1]
+def update(bench: Bench, v: int, heat: Heat) -> float:
+    """Choose and fit the edges into `v`. Return the cost's change."""
+    state, fit, rules, menu = bench.state, bench.fit, bench.rules, bench.menu
+    uses, offers, width = state.uses, menu.offers, state.sample.shape[1]
+    set_prices(menu, heat, random_bits(bench.seed))
     begin(state, fit, v, heat.ridge)
     _descend(rules, v)
     for j in range(0, width, LANES):
         below, children = rules.below[j // WORD], rules.children[v, j // WORD]
-        menu[ALLOWED, j] = flags(rules.allowed, v, j) & ~(below >> j % WORD)
-        menu[ALLOWED, width + j] = flags(rules.allowed, v, width + j) & ~(children >> j % WORD)
+        offers[ALLOWED, j] = flags(rules.allowed, v, j) & ~(below >> j % WORD)
+        offers[ALLOWED, width + j] = flags(rules.allowed, v, width + j) & ~(children >> j % WORD)
     for i in range(fit.chosen[0], 0, -1):
         if not rules.allowed[v, fit.chosen[i]]:
             toggle(state, fit, v, fit.chosen[i])
-    if heat.temperature > 0.0:
-        draw(state, fit, v, menu, rules.optional, heat, rng)
-    else:
-        climb(state, fit, v, menu, rules.optional, heat)
+    climb(state, fit, v, menu, rules.optional, heat.rows)
     misfit = change(state, fit, v)
     cost, moved = heat.rows * misfit, abs(misfit) > 1e-13
     for j in range(0, 2 * width, LANES):
@@ -85,24 +92,20 @@ def flip(state: State, rules: Rules, v: int, column: int, heat: Heat) -> float:
     return price if present else -price
 
 
+@tight_inline
+def quenched(heat: Heat) -> Heat:
+    """Return the same costs, without noise."""
+    return Heat(heat.rows, heat.parent, heat.spouse, 0.0, heat.ridge)
+
+
 @tight
-def tuck(
-    state: State,
-    saved: State,
-    fit: Regression,
-    rules: Rules,
-    u: int,
-    v: int,
-    heat: Heat,
-    rng: np.random.Generator,
-) -> float:
+def tuck(bench: Bench, u: int, v: int, heat: Heat) -> float:
     """Try to reverse ``u -> v``, cutting the other paths from `u` at their last edge.
 
-    Return the cost's change, which is 0 if the reversal is refused.
+    Return the cost's change, which is 0 if the move is refused.
     """
-    width = state.sample.shape[1]
-    greedy = Heat(heat.rows, heat.parent, heat.spouse, 0.0, heat.ridge)
-    copy_stale(state, saved, fit, rules)
+    state, rules, width = bench.state, bench.rules, bench.state.sample.shape[1]
+    limit = _venture(bench, heat)
     _descend(rules, u)
     cost, spouses, legal = 0.0, 0, True
     for j in range(0, width, LANES):
@@ -117,14 +120,38 @@ def tuck(
         legal &= not rules.below[v // WORD] >> v % WORD & 1
     if legal:
         cost += flip(state, rules, u, v, heat)
-        limit = -1e-6 - 2.0 * heat.temperature * math.log(1.0 - rng.random())
         for _ in range(2 if spouses else 1):
-            cost += update(state, fit, rules, v, greedy, rng)
-            cost += update(state, fit, rules, u, greedy, rng)
+            cost += update(bench, v, quenched(heat))
+            cost += update(bench, u, quenched(heat))
             if cost < limit:
                 return cost
-    copy_stale(saved, state, fit, rules)
+    copy_stale(bench.saved, state, bench.fit, rules)
     return 0.0
+
+
+@tight
+def evict(bench: Bench, v: int, column: int, heat: Heat) -> float:
+    """Have both ends of an edge do without it, then let it back. Return as `tuck` does."""
+    allowed, width = bench.rules.allowed, bench.state.sample.shape[1]
+    limit = _venture(bench, heat)
+    u = column % width
+    twin = allowed[u, width + v]
+    allowed[v, column], allowed[u, width + v] = False, twin and column < width
+    cost = update(bench, v, quenched(heat))
+    cost += update(bench, u, quenched(heat))
+    allowed[v, column], allowed[u, width + v] = True, twin
+    cost += update(bench, v, quenched(heat))
+    if cost < limit:
+        return cost
+    copy_stale(bench.saved, bench.state, bench.fit, bench.rules)
+    return 0.0
+
+
+@tight_inline
+def _venture(bench: Bench, heat: Heat) -> float:
+    """Save the state, and draw the highest cost at which to keep a move."""
+    copy_stale(bench.state, bench.saved, bench.fit, bench.rules)
+    return _DARING * heat.temperature * exponential(bench.seed) - 1e-6
 
 
 @tight

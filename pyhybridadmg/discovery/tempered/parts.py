@@ -5,7 +5,6 @@ given causes, make a problem in which any change moves the score just as it woul
 """
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -13,8 +12,9 @@ import numpy as np
 from pyhybridadmg.arrays import Bools, Floats, Ints
 from pyhybridadmg.discovery.tempered.chain import Point, Problem
 from pyhybridadmg.discovery.tempered.changes import Rival, adjacency, is_legal
+from pyhybridadmg.discovery.tempered.sweeps import COLUMNS
 from pyhybridadmg.graphs.constraints import Constraints
-from pyhybridadmg.graphs.reach import bits, closure, members, row_sets, set_rows, topological_order
+from pyhybridadmg.graphs.reach import bits, closure, members, row_sets, set_rows
 from pyhybridadmg.sem.update import bidirected_of, directed_of
 
 WHOLE: Final = 32
@@ -30,13 +30,19 @@ class Part(NamedTuple):
     """The nodes to sweep over."""
     labels: Ints
     """The number in the whole of each node."""
+    movable: int
+    """How many nodes, from the first, have all their edges here. The rest are given causes."""
 
 
 class Map:
-    """A graph, ready to have parts cut from it."""
+    """A graph, from which parts can be cut, and into which they can be put back."""
 
     def __init__(self, problem: Problem, base: Point) -> None:
-        self.problem, self.base, self.adjacent = problem, base, adjacency(base)
+        self.problem, self._tiered = problem, bool(problem.constraints.later.any())
+        self.base, self.adjacent = base, adjacency(base)
+        self.degrees = self.adjacent.sum(axis=0)
+        self._parents = [list(members(row)) for row in row_sets(directed_of(base.uses).T)]
+        self._spouses = row_sets(bidirected_of(base.uses))
 
     def part(self, centre: Sequence[int], size: int, rng: np.random.Generator) -> Part:
         """Return the part in which `centre`, which comes first, and its nearest nodes can move."""
@@ -48,10 +54,10 @@ class Map:
         nodes = np.argsort(-closeness, kind="stable")[:size].copy()
         inside = closure(bits(nodes), self._spouses) if problem.p > WHOLE else -1
         if inside < 0 or 2 * inside.bit_count() > problem.p:
-            return Part(problem, base, nodes, problem.nodes)
+            return Part(problem, base, nodes, problem.nodes, problem.p)
 
         movable = [*nodes.tolist(), *members(inside & ~bits(nodes))]
-        given = {u for v in movable for u in self._parents[v] if not inside >> u & 1}
+        given = {u for v in movable for u in self._parents[v]}.difference(movable)
         index = np.array([*movable, *sorted(given)])
         square, is_inside = np.ix_(index, index), np.arange(len(index)) < len(movable)
         both, whole = np.outer(is_inside, is_inside), problem.constraints
@@ -59,7 +65,7 @@ class Map:
             whole.directed[square] & is_inside,
             whole.bidirected[square] & both,
             whole.absent[square],
-            whole.later[square] | self._paths_outside(index, inside),
+            whole.later[square] | self._paths_outside(index, movable),
         )
         small = Problem(problem.correlation[square], problem.n, problem.penalty, constraints)
         errors = np.where(both, bidirected_of(base.values)[square], np.eye(len(index)))
@@ -68,14 +74,15 @@ class Map:
             bidirected_of(base.uses)[square] & both,
             (directed_of(base.values)[square] * is_inside, errors),
         )
-        scored = small.run(start, np.zeros((0, 7)), rng)
-        return Part(small, scored, np.arange(len(nodes)), index)
+        scored = small.run(start, np.zeros((0, COLUMNS)), rng)
+        return Part(small, scored, np.arange(len(nodes)), index, len(movable))
 
     def rival(self, part: Part, point: Point) -> Rival:
         """Return a point of a part as a change to the whole."""
-        rival = Rival.of(point, part.start)
         if part.problem is self.problem:
-            return rival
+            return Rival.of(point, part.start)
+        point.values[part.movable :] = part.start.values[part.movable :]
+        rival = Rival.of(point, part.start)
         width, small = self.base.uses.shape[1] // 2, point.uses.shape[1] // 2
 
         def lifted(cells: Ints) -> Ints:
@@ -87,33 +94,36 @@ class Map:
             rival.excess, lifted(rival.cells), parameters and (lifted(parameters[0]), parameters[1])
         )
         if self._tiered and not is_legal(self.problem, rival.uses(self.base)):
-            return Rival.of(self.base, self.base)
+            return Rival.none()
         return rival
 
-    def _paths_outside(self, index: Ints, inside: int) -> Bools:
+    def adopt(self, rival: Rival) -> None:
+        """Change the graph, in place, to a rival that is better."""
+        if rival.parameters is None:
+            return
+        _, uses, values = base = self.base
+        uses.flat[rival.cells] ^= True
+        values.flat[rival.parameters[0]] = rival.parameters[1]
+        self.base = Point(base.score + rival.excess, uses, values)
+        directed, bidirected = directed_of(uses), bidirected_of(uses)
+        for v in rival.nodes(base):
+            self.adjacent[v] = directed[v] | directed[:, v] | bidirected[v]
+            self.degrees[v] = self.adjacent[v].sum()
+            self._parents[v] = np.flatnonzero(directed[:, v]).tolist()
+            self._spouses[v] = bits(np.flatnonzero(bidirected[v]))
+
+    def _paths_outside(self, index: Ints, movable: list[int]) -> Bools:
         """Return ``[a, b]``: ``b`` causes ``a`` by edges that the part cannot change."""
-        own = [0] * self.problem.p
-        for position, node in enumerate(index.tolist()):
-            own[node] = 1 << position
-        causes = [0] * self.problem.p
-        for v in self._order:
-            if not inside >> v & 1:
+        own = {node: 1 << position for position, node in enumerate(index.tolist())}
+        causes = dict.fromkeys(movable, 0)
+        waiting = list(own)
+        while waiting:
+            if (v := waiting.pop()) in causes:
+                continue
+            if unknown := [u for u in self._parents[v] if u not in causes]:
+                waiting += [v, *unknown]
+            else:
+                causes[v] = 0
                 for u in self._parents[v]:
-                    causes[v] |= causes[u] | own[u]
-        return set_rows([causes[node] for node in index])
-
-    @cached_property
-    def _order(self) -> list[int]:
-        return topological_order(directed_of(self.base.uses))
-
-    @cached_property
-    def _parents(self) -> list[list[int]]:
-        return [list(members(row)) for row in row_sets(directed_of(self.base.uses).T)]
-
-    @cached_property
-    def _spouses(self) -> list[int]:
-        return row_sets(bidirected_of(self.base.uses))
-
-    @cached_property
-    def _tiered(self) -> bool:
-        return bool(self.problem.constraints.later.any())
+                    causes[v] |= causes[u] | own.get(u, 0)
+        return set_rows([causes[node] for node in own])

@@ -7,81 +7,114 @@ from typing import Final
 import numpy as np
 
 from pyhybridadmg.arrays import Floats
-from pyhybridadmg.discovery.tempered import chain
+from pyhybridadmg.discovery.tempered import sweeps as column
 from pyhybridadmg.discovery.tempered.chain import Problem
 
-HEATS: Final = ((3.0, 3.5), (3.0, 5.0), (2.0, 7.0))
-"""The temperatures of reheating, each with an edge's price in units of it."""
 _TIE_BREAK: Final = 1e-4
 """What a bidirected edge costs beyond a directed one."""
-_RIDGE: Final = 0.4
+_RIDGE: Final = 0.5
 """Keeps a warm chain from a near-singular ``Ω``, where it would lose its digits and its way."""
+_COLDEST: Final = 0.22
+_EVICTIONS: Final = 0.09
 
 Span = tuple[float, float]
 
 
 @dataclass(frozen=True)
 class Planner:
-    """Makes the plans for a problem whose graph has about `degree` edges for each node."""
+    """Makes the plans for `p` nodes, `n` rows, and a graph with about `degree` edges a node.
 
-    problem: Problem
+    A warm sweep has a third of the penalty as its temperature. Its rows and prices are given in
+    units of that.
+    """
+
+    p: int
+    n: int
+    penalty: float
     degree: float
+
+    @classmethod
+    def of(cls, problem: Problem, degree: float = 2.5) -> "Planner":
+        """Return the planner for a problem."""
+        return cls(problem.p, problem.n, problem.penalty, degree)
 
     @property
     def sweeps(self) -> int:
         """How long an annealing from scratch should be."""
-        return round(max(100, 12 * min(self.degree, 6.3) ** 2.4))
+        return round(max(15, min(self.degree, 6.5) ** 2.5 * min(self.p, 32) / 5))
 
     @property
     def flatness(self) -> float:
         """How much more crowded with near ties the landscape is than with 10,000 rows."""
-        return float((1e4 / max(self.problem.n, 50)) ** 0.45)
+        return float((1e4 / max(self.n, 50)) ** 0.45)
+
+    @property
+    def real_rows(self) -> float:
+        """The sample size, in units of the temperature."""
+        return 3 * self.n / self.penalty
 
     def work(self, sweeps: float) -> float:
         """Estimate what sweeps cost, in units of a few arithmetic steps."""
-        p = self.problem.p
-        return sweeps * p * (p + 20) * (self.degree + 2) ** 2
+        return sweeps * self.p * (self.p + 20) * (self.degree + 2) ** 2
 
-    def anneal(self, sweeps: int, rows: float = 8.0) -> Floats:
+    def anneal(self, sweeps: int, rows: float = 5.0) -> Floats:
         """Start from so few `rows` that only strong edges show, and raise them slowly."""
-        n = self.problem.n
-        span = min(rows, n / 3), max(min(n, 1000), n / 10)
-        return self._ramp(sweeps, span, (1.3, 3.0), 3.5, round(sweeps / 10))
-
-    def reheat(self, sweeps: int, rows: float, temperature: float, odds: float) -> Floats:
-        """Loosen a good graph, and settle it again."""
-        span = rows, min(self.problem.n, 10 * rows)
-        return self._ramp(sweeps, span, (temperature, temperature), odds, round(sweeps / 3))
-
-    def _ramp(self, sweeps: int, rows: Span, heat: Span, odds: float, rest: int) -> Floats:
-        """Go through `rows` and `heat`; in `rest` sweeps each, reach the real size and penalty.
-
-        An edge's price is `odds` times the temperature, or more where edges are rare: it is then
-        twice the log odds against a pair having one.
-        """
-        problem, rest = self.problem, max(1, rest)
-        rarity = 2 * math.log(problem.p / max(self.degree, 1.0))
-        odds = max(odds, rarity)
-        knots = [
-            [rows[0], rows[1], problem.n, problem.n],
-            [heat[0], heat[1], heat[1], min(0.5, heat[1])],
-            [odds * heat[0], (odds + 1) * heat[1], (odds + 1) * heat[1], problem.penalty],
-        ]
-        times = np.arange(sweeps + 2 * rest)
-        bends = [0, sweeps, sweeps + rest, sweeps + 2 * rest]
-        sizes, temperature, price = (np.exp(np.interp(times, bends, k)) for k in np.log(knots))
-        # Where edges are rare, chance spouses would join all the nodes in one costly district.
-        extra = max(0.0, rarity - 4.0) * np.interp(times, bends, [1, 1, 0.5, 0]) * temperature
-        plan = np.zeros((len(times), 7))
-        plan[:, chain.ROWS], plan[:, chain.TEMPERATURE] = sizes, temperature
-        plan[:, chain.PARENT], plan[:, chain.SPOUSE] = price, price + extra + _TIE_BREAK
-        plan[:, chain.RIDGE] = _RIDGE * temperature / sizes
-        plan[:, chain.TUCKS] = np.clip(0.06 * rarity - 0.07, 0.15, 0.4)
+        top, rest = self.real_rows, max(1, round(0.17 * sweeps))
+        first, last = np.array([[min(rows, top / 3)], [max(min(top / 2, 400), top / 8)]])
+        plan: Floats = self._ramps(sweeps, (first, last), (4.0, 5.0), np.zeros(1), rest)[0]
         return plan
 
+    def hops(
+        self, sweeps: float, fewest: float = 20.0, most: float = math.inf, count: int = 12
+    ) -> Floats:
+        """Return a stack of plans that loosen a graph and settle it, from `fewest` rows to `most`.
 
-def polish(problem: Problem, sweeps: int, *, refit: int = 12, tucks: float = 0.0) -> Floats:
-    """Make greedy sweeps at the real penalty, each after `refit` sweeps of RICF on every node."""
-    n, penalty = problem.n, problem.penalty
-    row = [n, penalty, penalty + _TIE_BREAK, 0.0, 1e-3 / n, tucks, refit]
-    return np.array([row] * sweeps)
+        Bidirected edges are made cheap for a while: the fit of one improves only as its whole
+        district adapts, so a chain would otherwise settle for too few.
+        """
+        top, steps = self.real_rows, np.arange(count)
+        fewest = min(fewest, top / 4)
+        starts = fewest * (min(most, top) / fewest) ** (steps / (count - 1))
+        favours = np.where(steps % 2, -0.5, -1.1)
+        greedy = [self.polish(1, refit=0, tucks=0.4), self.polish(1, refit=0)]
+        settle = np.vstack([*greedy, self.polish(2, refit=3)])
+        plans = np.zeros((count, 2 * round(2 * sweeps) + len(settle), column.COLUMNS))
+        for i, factor in enumerate((0.5, 1.0, 2.0)):
+            length, rows = max(1, round(factor * sweeps)), starts[i::3]
+            span, rest = (rows, np.minimum(top, 10 * rows)), round(0.7 * length)
+            plans[i::3, : length + rest] = self._ramps(
+                length, span, (4.5, 5.5), favours[i::3], rest
+            )
+            plans[i::3, length + rest :][:, : len(settle)] = settle
+        return plans
+
+    def polish(self, sweeps: int, *, refit: int = 12, tucks: float = 0.0) -> Floats:
+        """Make greedy sweeps at the real penalty, each after `refit` sweeps of RICF."""
+        prices = self.penalty, self.penalty + _TIE_BREAK
+        return np.array([[self.n, *prices, 0.0, 1e-3 / self.n, tucks, tucks / 4, refit]] * sweeps)
+
+    def _ramps(
+        self, sweeps: int, rows: tuple[Floats, Floats], prices: Span, favours: Floats, rest: int
+    ) -> Floats:
+        """Return plans that go through `rows` and `prices`, then cool in `rest` sweeps.
+
+        A bidirected edge costs a plan's favour more. Where edges are rare, an edge's price is at
+        least twice the log odds against a pair having one.
+        """
+        unit, rarity = self.penalty / 3, 2 * math.log(self.p / max(self.degree, 1.0))
+        extra = 1.3 * max(0.0, rarity - prices[0])
+        # Where edges are rare, chance spouses would join all the nodes in one costly district.
+        favours = favours + max(0.0, rarity - 5.0)
+        times, bends = np.arange(sweeps + rest), [0, sweeps - 0.5, sweeps + rest]
+        early, late, cold = (np.interp(times, bends, knot) for knot in np.eye(3))
+        heat = unit * _COLDEST**cold
+        price = unit * (prices[0] + extra) ** early * (prices[1] + extra) ** late * 3.0**cold
+        sizes = unit * rows[0][:, None] ** early * rows[1][:, None] ** late * self.real_rows**cold
+        plans = np.zeros((*sizes.shape, column.COLUMNS))
+        plans[..., column.ROWS], plans[..., column.TEMPERATURE] = sizes, heat
+        plans[..., column.PARENT] = price
+        plans[..., column.SPOUSE] = price + _TIE_BREAK + favours[:, None] * heat * (1.0 - cold)
+        plans[..., column.RIDGE] = _RIDGE * heat / sizes
+        plans[..., column.TUCKS] = min(max(0.3 * rarity - 0.9, 0.25), 1.0)
+        plans[..., column.EVICTIONS] = _EVICTIONS
+        return plans

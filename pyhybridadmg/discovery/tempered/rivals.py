@@ -6,17 +6,18 @@ only that edge banned. Every graph met, here or by the main search, counts again
 
 import math
 from collections.abc import Iterable
-from functools import cache, partial
+from itertools import chain
 from typing import Final, NamedTuple
 
 import numpy as np
 
 from pyhybridadmg.arrays import Floats
 from pyhybridadmg.control import Control
-from pyhybridadmg.discovery.tempered.chain import Cells, Point, Problem
+from pyhybridadmg.discovery.tempered.bans import Ban, Course, search_without
+from pyhybridadmg.discovery.tempered.chain import Point, Problem
 from pyhybridadmg.discovery.tempered.changes import Rival
-from pyhybridadmg.discovery.tempered.parts import Map, Part
-from pyhybridadmg.discovery.tempered.plans import HEATS, Planner, polish
+from pyhybridadmg.discovery.tempered.parts import WHOLE, Map, Part
+from pyhybridadmg.discovery.tempered.plans import Planner
 
 MARGIN: Final = 8.0
 """A claim is determined when every graph found without it scores worse by more than this."""
@@ -48,64 +49,68 @@ def challenge(
     `sweeps` is what the main search took, which tells how hard good graphs are to find.
     """
     terrain, p = Map(problem, winner), problem.p
-    planner = Planner(problem, terrain.adjacent.sum() / 2 / p)
-    # A very small graph has few edges to weigh, so each can have a long search. With few rows,
-    # or where the main search was long, so does a margin that could go either way.
-    small = p <= _NEIGHBOURS
-    tries = math.ceil(effort * max(1, 3000 / max(p, 5) ** 4))
-    most = int(
-        max(tries, round(effort * planner.flatness), sweeps // (35 * max(planner.degree * p, 1)))
-    )
-    settle = polish(problem, 3, refit=0)
-    first = np.vstack(
-        [polish(problem, 1, refit=0), polish(problem, 1, refit=0, tucks=not small), settle]
-    )
-    final = polish(problem, 3, refit=30)
+    course = _course(problem, terrain.degrees.mean() / 2, effort, sweeps)
 
-    @cache
-    def reheat(halvings: int, heat: int) -> Floats:
-        rows = max(4.0, problem.n / 2**halvings)
-        return np.vstack([planner.reheat(6, rows, *HEATS[heat]), settle])
-
-    def without(banned: Cells, part: Part, rng: np.random.Generator) -> list[Point]:
-        run = partial(part.problem.run, rng=rng, nodes=part.nodes, banned=banned)
-        points = [run(part.start, first)]
-        for i in range(most):
-            best = min(points, key=lambda point: round(point.score, 2))
-            excess = best.score - part.start.score
-            if not excess < (math.inf if small else _WORTH_A_SEARCH):
-                break
-            if i >= tries and not MARGIN / 2 < excess < 4 * MARGIN:
-                break
-            # Start from so few rows that the loss is small enough to be shaken out.
-            halvings = max(1, int(math.log2(max(excess, 1.0) / 20))) + 2 * (i % 3)
-            start = points[-1] if i % 2 else best
-            points.append(run(start, reheat(halvings, (i + 1) // 2 % len(HEATS))))
-        points.sort(key=lambda point: round(point.score, 2))
-        if points[0].score < part.start.score + 4 * MARGIN:
-            points[0] = run(points[0], final)
-        return points[:4]
-
-    def attempt(edge: Challenge) -> list[Rival] | None:
+    def attempt(batch: list[Challenge]) -> list[list[Rival] | None]:
+        """Weigh some edges whose parts are all the same problem."""
         if control.stopped:
-            return None
-        if not problem.constraints.absent[edge.left, edge.right]:  # It is required.
-            return [Rival.of(winner, winner)]
-        ends = [edge.left, edge.right]
-        rng = np.random.default_rng([seed, *ends])
-        size = min(max(terrain.adjacent[ends].any(axis=0).sum(), _NEIGHBOURS), 2 * _NEIGHBOURS)
-        part = terrain.part(ends, size, rng)
-        a, b = map(part.labels.tolist().index, ends)
-        width = part.start.uses.shape[1] // 2
-        points = without(([a, b, a, b], [b, a, width + b, width + a]), part, rng)
-        if edge.typed:
-            cells = ([a, b], [width + b, width + a]) if edge.bidirected else ([b], [a])
-            points += without(cells, part, rng)
-        advance(1)
-        return [terrain.rival(part, point) for point in points if math.isfinite(point.score)]
+            return [None] * len(batch)
+        rng = np.random.default_rng([seed, *batch[0][:2]])
+        bans: list[Ban] = []
+        owners: list[int] = []
+        for number, edge in enumerate(batch):
+            ends = [edge.left, edge.right]
+            size = min(max(terrain.adjacent[ends].any(axis=0).sum(), _NEIGHBOURS), 2 * _NEIGHBOURS)
+            part = terrain.part(ends, size, rng)
+            bans += _bans(edge, part)
+            owners += [number] * (len(bans) - len(owners))
+        found: list[list[Rival]] = [[] for _ in batch]
+        met = search_without(part.problem, part.start, bans, course, rng)
+        for owner, points in zip(owners, met, strict=True):
+            found[owner] += [terrain.rival(part, point) for point in points]
+        advance(len(batch))
+        return [*found]
 
-    with control.bar("Weighing the edges", len(edges)) as advance:
-        return control.map(attempt, edges)
+    free = [edge for edge in edges if problem.constraints.absent[edge.left, edge.right]]
+    size = 1 if p > WHOLE else max(1, min(len(free) // 6, int(40 / course.stages[:, 0].sum())))
+    with control.bar("Weighing the edges", len(free)) as advance:
+        batches = control.map(attempt, (free[i : i + size] for i in range(0, len(free), size)))
+    answers = dict(zip(free, chain.from_iterable(batches), strict=True))
+    return [answers.get(edge, [Rival.none()]) for edge in edges]  # A required edge has no rival.
+
+
+def _course(problem: Problem, degree: float, effort: float, sweeps: int) -> Course:
+    """Return what to do for each ban.
+
+    A very small graph has few edges to weigh, so each can have a long search. With few rows, or
+    where the main search was long, so does a margin that could go either way.
+    """
+    p, small = problem.p, problem.p <= _NEIGHBOURS
+    planner = Planner(min(p, 20), problem.n, problem.penalty, degree)
+    tries = math.ceil(effort * max(1, 6000 / max(p, 5) ** 4))
+    more = round(max(2 * effort * planner.flatness, sweeps / (100 * max(degree, 1) * p)))
+    stages = [
+        [tries, -math.inf, math.inf if small else _WORTH_A_SEARCH],
+        [more, MARGIN / 2, 4 * MARGIN],
+    ]
+    greedy = planner.polish(1, refit=0)
+    turning = greedy if small else planner.polish(1, refit=0, tucks=1.0)
+    first = np.vstack([greedy, turning, greedy, planner.polish(1, refit=2)])
+    most = max(planner.real_rows / 2, 4.0)
+    rungs = 2 * max(2, round(math.log2(most / 2)))
+    ladder = planner.hops(2, most / 2 ** (rungs / 2), most, rungs + 1)
+    last = planner.polish(3, refit=30)
+    return Course(first[None], ladder, np.array(stages), last[None], 2 * MARGIN)
+
+
+def _bans(edge: Challenge, part: Part) -> list[Ban]:
+    """Return the ban on any edge between the ends and, if it is needed, that on this one."""
+    a, b = map(part.labels.tolist().index, edge[:2])
+    width = part.start.uses.shape[1] // 2
+    both = (a, width + b), (b, width + a)
+    apart = Ban(((a, b), (b, a), *both), part.nodes)
+    other = Ban(both * 2 if edge.bidirected else ((b, a),) * 4, part.nodes)
+    return [apart, other] if edge.typed else [apart]
 
 
 def tabulate(winner: Point, rivals: Iterable[Rival]) -> Floats:

@@ -1,4 +1,4 @@
-"""Where the chains begin: in MAGs of FCI's answer."""
+"""Where the first chain begins: in a MAG of FCI's answer."""
 
 from typing import Final
 
@@ -16,18 +16,20 @@ _TESTS_PER_PAIR: Final = 1_000
 
 def from_fci(
     dataset: Dataset, problem: Problem, backend: FciBackend, bounded: bool, control: Control
-) -> list[Point]:
-    """Return a MAG of FCI's PAG.
+) -> Point:
+    """Return a MAG of FCI's PAG, or the empty graph where there is no time for that.
 
     Only our own FCI can be `bounded` by a count of tests, so any other skips Possible-D-SEP.
     """
     p = problem.p
     if p > _MOST_NODES:
-        return []
+        return problem.start()
     most = _TESTS_PER_PAIR * p * (p - 1) // 2 + 1 if bounded else None
     options = Options(
         alpha=min(0.01, 0.1 / p), m_max=3, selection_bias=False, do_pdsep=bounded, max_tests=most
     )
     pag = pag_of(dataset, backend, options, control)
+    if control.cut_short:
+        return problem.start()
     mag = arrowhead_augmentation(pag, dataset.names[0], problem.constraints).graphs[0]
-    return [problem.start(mag.directed, mag.bidirected)]
+    return problem.start(mag.directed, mag.bidirected)

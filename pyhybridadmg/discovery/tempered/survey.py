@@ -10,7 +10,7 @@ from typing import Final
 import numpy as np
 
 from pyhybridadmg.discovery.tempered.chain import Point, Problem
-from pyhybridadmg.discovery.tempered.plans import polish
+from pyhybridadmg.discovery.tempered.plans import Planner
 from pyhybridadmg.graphs.reach import topological_order
 from pyhybridadmg.sem.maximum import maximise
 from pyhybridadmg.sem.ricf import closed_form
@@ -26,7 +26,7 @@ def survey(problem: Problem) -> list[Point]:
     a, b = np.array([*combinations(range(p), 2)], int).reshape(-1, 2).T
     allowed = [constraints.directed[a, b], constraints.directed[b, a], constraints.bidirected[a, b]]
     options = [np.flatnonzero(row) for row in np.transpose([*allowed, constraints.absent[a, b]])]
-    fit_only, rng = polish(problem, 1, refit=40), np.random.default_rng(0)
+    fit_only, rng = Planner.of(problem).polish(1, refit=40), np.random.default_rng(0)
     starts: dict[bytes, Point | None] = {}
     points, states = [], []
     for state in np.array([*product(*options)], int):

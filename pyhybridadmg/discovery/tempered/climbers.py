@@ -1,0 +1,120 @@
+"""The two ways in which a chain improves its graph: as a whole, or a part at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Final
+
+import numpy as np
+
+from pyhybridadmg.arrays import Floats
+from pyhybridadmg.control import Control
+from pyhybridadmg.discovery.tempered.chain import Chain, Point, Problem
+from pyhybridadmg.discovery.tempered.parts import WHOLE, Map
+from pyhybridadmg.discovery.tempered.plans import Planner
+
+_MEMORY: Final = 8
+_WORK_PER_CALL: Final = 2e7
+"""Keeps each call short enough for Ctrl-C and the progress bar."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """What the chains of a search share."""
+
+    problem: Problem
+    planner: Planner
+    control: Control
+    advance: Callable[[float], object]
+    """Takes the sweeps just made."""
+
+    @cached_property
+    def plans(self) -> Floats:
+        """The stack of plans for the whole of a small graph, or for the parts of a large one."""
+        if self.problem.p > WHOLE:
+            return replace(self.planner, p=WHOLE).hops(15, 4.0, 60.0)
+        return self.planner.hops(max(3, round(self.planner.sweeps**0.4)))
+
+
+def anneal(job: Job, start: Point, plan: Floats, rng: np.random.Generator) -> Point:
+    """Follow a plan for as long as the job goes on, and polish where that ends."""
+    chain, planner = Chain(job.problem, start, rng), job.planner
+    piece = max(1, round(_WORK_PER_CALL / planner.work(1)))
+    for done in range(0, len(plan), piece):
+        if job.control.stopped:
+            chain.follow(planner.polish(2, refit=0))
+            return chain.current
+        chain.follow(plan[done : done + piece])
+        job.advance(len(plan[done : done + piece]))
+    chain.follow(planner.polish(2, refit=3))
+    return chain.current
+
+
+class Hopper:
+    """Loosens the whole of a small graph, again and again."""
+
+    def __init__(self, job: Job, start: Point, rng: np.random.Generator) -> None:
+        self._job, self._plans = job, job.plans
+        self._chain = Chain(job.problem, start, rng, memory=_MEMORY)
+        self._chain.remember(start)
+
+    @property
+    def scores(self) -> list[float]:
+        """The scores of `best`."""
+        return self._chain.scores
+
+    def best(self) -> list[Point]:
+        """Return the best few graphs that it has met, best first."""
+        return self._chain.best()
+
+    def climb(self, sweeps: float) -> None:
+        """Work for about so many sweeps."""
+        job, length = self._job, self._plans.shape[1] / 2
+        hops = max(1, round(sweeps / length))
+        piece = max(1, round(_WORK_PER_CALL / job.planner.work(length)))
+        while hops > 0 and not job.control.stopped:
+            self._chain.hop(self._plans, min(hops, piece))
+            job.advance(length * min(hops, piece))
+            hops -= piece
+
+
+class Mender:
+    """Anneals parts of a large graph afresh, and keeps those that gain."""
+
+    def __init__(self, job: Job, start: Point, rng: np.random.Generator) -> None:
+        self._job, self._point, self._rng = job, start, rng
+        self._plans = job.plans
+
+    @property
+    def scores(self) -> list[float]:
+        """The scores of `best`."""
+        return [self._point.score]
+
+    def best(self) -> list[Point]:
+        """Return its graph, which is the best that it has met."""
+        return [self._point]
+
+    def climb(self, sweeps: float) -> None:
+        """Work for about so many sweeps."""
+        job, problem, rng, (score, uses, values) = (
+            self._job,
+            self._job.problem,
+            self._rng,
+            self._point,
+        )
+        terrain = Map(problem, Point(score, uses.copy(), values.copy()))
+        while sweeps > 0 and not job.control.stopped:
+            # A misplaced node makes up for it with extra edges, so look where they are many.
+            weights = (terrain.degrees + 1.0) ** 3
+            centre = rng.choice(problem.p, p=weights / weights.sum())
+            part = terrain.part([centre], int(rng.integers(20, 40)), rng)
+            plan = self._plans[rng.integers(len(self._plans))]
+            point = part.problem.run(part.start, plan, rng, part.nodes)
+            if point.score < part.start.score:
+                terrain.adopt(terrain.rival(part, point))
+            spent = len(plan) / 2 * len(part.nodes) / problem.p
+            job.advance(spent)
+            sweeps -= spent
+        self._point = terrain.base
+        if not job.control.stopped:  # Edges between distant nodes are in no part.
+            self._point = problem.run(self._point, job.planner.polish(1, refit=0), rng)
