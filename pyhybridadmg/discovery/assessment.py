@@ -29,6 +29,8 @@ from pyhybridadmg.sem.update import bidirected_of, directed_of
 NO_EDGE: Final = "none"
 _MOST_NEAR: Final = 20
 _MOST_ROUNDS: Final = 6
+_BEYOND_DOUBT: Final = 5 * MARGIN
+"""A margin so large is not searched again when the winner changes at other edges."""
 
 
 @dataclass(frozen=True)
@@ -153,6 +155,8 @@ def assess(
         for pair, met in list(tried.items()):
             if any(rival.parameters or moved & rival.nodes(old) for rival in met):
                 pool += tried.pop(pair)
+                if not moved.issuperset(pair) and min(r.excess for r in met) > _BEYOND_DOUBT:
+                    tried[pair] = []
         pool = [change] + [
             Rival(rival.excess + change.excess, np.setxor1d(rival.cells, change.cells))
             for rival in pool

@@ -12,8 +12,11 @@ from pyhybridadmg.control import Control
 from pyhybridadmg.discovery.tempered.chain import Chain, Point, Problem
 from pyhybridadmg.discovery.tempered.parts import WHOLE, Map
 from pyhybridadmg.discovery.tempered.plans import Planner
+from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE
 
 _MEMORY: Final = 8
+_STUCK: Final = 1.6
+"""A chain starts afresh when its work has grown by this factor since its last gain."""
 _WORK_PER_CALL: Final = 2e7
 """Keeps each call short enough for Ctrl-C and the progress bar."""
 
@@ -54,9 +57,11 @@ class Hopper:
     """Loosens the whole of a small graph, again and again."""
 
     def __init__(self, job: Job, start: Point, rng: np.random.Generator) -> None:
-        self._job, self._plans = job, job.plans
+        self._job = job
         self._chain = Chain(job.problem, start, rng, memory=_MEMORY)
         self._chain.remember(start)
+        self._done = self._gained = float(job.planner.sweeps)
+        """The sweeps made so far, and by the last gain or fresh start."""
 
     @property
     def scores(self) -> list[float]:
@@ -69,13 +74,24 @@ class Hopper:
 
     def climb(self, sweeps: float) -> None:
         """Work for about so many sweeps."""
-        job, length = self._job, self._plans.shape[1] / 2
+        job, before = self._job, self.scores[0]
+        stuck = self._done > _STUCK * self._gained + job.planner.sweeps
+        self._done += sweeps
+        if stuck:
+            fresh = round(min(0.7 * sweeps, 8 * job.planner.sweeps))
+            plan, rng = job.planner.anneal(fresh), self._chain.rng
+            self._chain.current = anneal(job, job.problem.start(), plan, rng)
+            self._chain.follow(job.planner.polish(1, refit=0))
+            sweeps -= fresh
+        length = job.plans.shape[1] / 2
         hops = max(1, round(sweeps / length))
         piece = max(1, round(_WORK_PER_CALL / job.planner.work(length)))
         while hops > 0 and not job.control.stopped:
-            self._chain.hop(self._plans, min(hops, piece))
+            self._chain.hop(job.plans, min(hops, piece))
             job.advance(length * min(hops, piece))
             hops -= piece
+        if stuck or self.scores[0] < before - 10 * SAME_SCORE:
+            self._gained = self._done
 
 
 class Mender:
@@ -83,7 +99,6 @@ class Mender:
 
     def __init__(self, job: Job, start: Point, rng: np.random.Generator) -> None:
         self._job, self._point, self._rng = job, start, rng
-        self._plans = job.plans
 
     @property
     def scores(self) -> list[float]:
@@ -108,7 +123,7 @@ class Mender:
             weights = (terrain.degrees + 1.0) ** 3
             centre = rng.choice(problem.p, p=weights / weights.sum())
             part = terrain.part([centre], int(rng.integers(20, 40)), rng)
-            plan = self._plans[rng.integers(len(self._plans))]
+            plan = job.plans[rng.integers(len(job.plans))]
             point = part.problem.run(part.start, plan, rng, part.nodes)
             if point.score < part.start.score:
                 terrain.adopt(terrain.rival(part, point))

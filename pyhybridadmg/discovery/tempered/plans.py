@@ -40,8 +40,9 @@ class Planner:
 
     @property
     def sweeps(self) -> int:
-        """How long an annealing from scratch should be."""
-        return round(max(15, min(self.degree, 6.5) ** 2.5 * min(self.p, 32) / 5))
+        """How long an annealing from scratch should be. A large graph is mended more cheaply."""
+        size = min(self.p, 32) / max(1.0, self.p / 64) ** 0.45
+        return round(max(15, min(self.degree, 6.5) ** 2.5 * size / 5))
 
     @property
     def flatness(self) -> float:
