@@ -17,6 +17,7 @@ from pyhybridadmg.api.learn import learn
 from pyhybridadmg.control import Control
 from pyhybridadmg.data.dataset import Covariance, Dataset
 from pyhybridadmg.data.intake import Data, Reading, from_rows, load, require_full_rank
+from pyhybridadmg.discovery.tempered.stopping import SMALL
 from pyhybridadmg.errors import DataError, GraphError
 from pyhybridadmg.evaluation.executors import ExecutorLike, as_finished
 from pyhybridadmg.graphs.constraints import Constraints
@@ -29,6 +30,8 @@ from pyhybridadmg.settings import require_choice, require_count
 Count: TypeAlias = Literal["split", "possible", "certain"]
 
 MAX_REPLICATES = 100_000
+_SMALL_EFFORT = 0.2
+"""On few variables most of a search's work goes to near ties, which resampling reshuffles."""
 _QUEUED_CELLS = 50_000_000
 _SHOWN_FROM = 0.1
 _VOTES = {"split": (6, 3, 2), "possible": (6, 6, 6), "certain": (6, 0, 0)}
@@ -176,7 +179,8 @@ def bootstrap(
     seed
         Fixes the resamples and the searches.
     **options
-        Those of `learn`, such as `method`, `penalty` and `effort`, and those of `load`.
+        Those of `learn`, such as `method`, `penalty` and `effort`, and those of `load`. Up to 15
+        variables `effort` defaults to 0.2.
 
     Examples
     --------
@@ -191,6 +195,8 @@ def bootstrap(
     reading = {key: options.pop(key) for key in Reading.__annotations__ if key in options}
     dataset = load(data, **reading)
     require_full_rank(dataset)
+    if dataset.p <= SMALL:
+        options.setdefault("effort", _SMALL_EFFORT)
     search = partial(_search, resolve(knowledge, dataset.names), options)
     counts: Counter[tuple[Edge, frozenset[str]]] = Counter()
     flaws: Counter[str] = Counter()

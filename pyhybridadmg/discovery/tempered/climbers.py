@@ -12,8 +12,14 @@ from pyhybridadmg.control import Control
 from pyhybridadmg.discovery.tempered.chain import Chain, Point, Problem
 from pyhybridadmg.discovery.tempered.parts import WHOLE, Map
 from pyhybridadmg.discovery.tempered.plans import Planner
-from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE
+from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE, TEMPERATURE
 
+PART_SWEEPS: Final = 50
+"""The length of an epoch of work on parts."""
+VAST: Final = 128
+"""Above so many nodes, a graph needs `anneal_vast`."""
+_STRICT: Final = 6.0
+_COARSE_EPOCHS: Final = 5
 _MEMORY: Final = 8
 _STUCK: Final = 1.6
 """A chain starts afresh when its work has grown by this factor since its last gain."""
@@ -51,6 +57,24 @@ def anneal(job: Job, start: Point, plan: Floats, rng: np.random.Generator) -> Po
         job.advance(len(plan[done : done + piece]))
     chain.follow(planner.polish(2, refit=3))
     return chain.current
+
+
+def anneal_vast(job: Job, start: Point, plan: Floats, rng: np.random.Generator) -> Point:
+    """Anneal a very large graph, and mend its strong edges before it cools.
+
+    If it cooled first, the weak edges that make up for its faults would join hundreds of nodes in
+    one district, which no part can cut.
+    """
+    problem, warm = job.problem, int((plan[:, TEMPERATURE] == plan[0, TEMPERATURE]).sum())
+    strict = Problem(problem.correlation, problem.n, _STRICT * problem.penalty, problem.constraints)
+    coarse = replace(job, problem=strict, planner=replace(job.planner, penalty=strict.penalty))
+    mender = Mender(coarse, anneal(coarse, start, plan[:warm], rng), rng)
+    for _ in range(_COARSE_EPOCHS):
+        before = mender.scores[0]
+        mender.climb(PART_SWEEPS)
+        if before - mender.scores[0] < 3 * strict.penalty:
+            break
+    return anneal(job, mender.best()[0], plan[warm:], rng)
 
 
 class Hopper:

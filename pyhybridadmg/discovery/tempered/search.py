@@ -14,7 +14,7 @@ import numpy as np
 from pyhybridadmg.control import Control
 from pyhybridadmg.discovery.tempered.chain import Point, Problem
 from pyhybridadmg.discovery.tempered.changes import adjacency, merge, split
-from pyhybridadmg.discovery.tempered.climbers import Hopper, Job, Mender, anneal
+from pyhybridadmg.discovery.tempered.climbers import VAST, Hopper, Job, Mender, anneal, anneal_vast
 from pyhybridadmg.discovery.tempered.parts import WHOLE
 from pyhybridadmg.discovery.tempered.plans import Planner
 from pyhybridadmg.discovery.tempered.stopping import SMALL, Referee
@@ -93,7 +93,8 @@ class _Search:
         number, start, planner = numbered[0], numbered[1](), self.job.planner
         rng = self._rng(1, number)
         plan = planner.anneal(self.referee.anneal, 15.0 if start.uses.any() else 5.0)
-        climber = self.kind(self.job, anneal(self.job, start, plan, rng), rng)
+        follow = anneal_vast if self.problem.p > VAST else anneal
+        climber = self.kind(self.job, follow(self.job, start, plan, rng), rng)
         climber.climb(self.referee.epoch)
         return climber
 

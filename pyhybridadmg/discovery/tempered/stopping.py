@@ -10,6 +10,7 @@ import math
 from collections.abc import Sequence
 from typing import Final
 
+from pyhybridadmg.discovery.tempered.climbers import PART_SWEEPS
 from pyhybridadmg.discovery.tempered.parts import WHOLE
 from pyhybridadmg.discovery.tempered.plans import Planner
 
@@ -21,7 +22,6 @@ _LONGEST: Final = 50_000
 _FEW_TIES: Final = 5
 _LONGEST_WAIT: Final = 2e6
 """In sweeps, times the square of the number of nodes."""
-_PART_SWEEPS: Final = 50
 
 
 class Referee:
@@ -32,13 +32,14 @@ class Referee:
         self._effort = effort
         self.tolerance = max(_SAME, min(p - SMALL, p / 3))
         """How near two scores must be to agree. In a large graph, weak edges part them."""
-        self.anneal = max(5, round(effort * planner.sweeps))
+        self.anneal = max(10, round(effort * planner.sweeps))
         most = max(min(40 * planner.sweeps, 12_000), _LONGEST / 2 ** min(max(p - SMALL, 0), 20))
-        self.most = effort * (most if p <= WHOLE else planner.sweeps + 12 * _PART_SWEEPS)
-        self.last_epoch = max(self.anneal / 4, effort * _PART_SWEEPS / 2)
+        self.most = effort * (most if p <= WHOLE else planner.sweeps + 12 * PART_SWEEPS)
+        self.last_epoch = max(self.anneal / 4, effort * PART_SWEEPS / 2)
         """The length of an epoch in which all chains work on one graph."""
         self.agreeing = 1
-        self._done, self._best, self._crowd = float(self.anneal), math.inf, 0
+        self._done, self._crowd = float(self.anneal), 0
+        self._best = self._second = math.inf
         self._since: dict[int, float] = {}
         """For a number of chains, the work after which so many first had the best score."""
 
@@ -46,14 +47,16 @@ class Referee:
     def epoch(self) -> float:
         """The length of the next epoch."""
         if self._p > WHOLE:
-            return self._effort * _PART_SWEEPS
+            return self._effort * PART_SWEEPS
         return max(15.0, self.anneal / 2, min(0.3 * self._done, 4_000))
 
     def is_done(self, scores: Sequence[Sequence[float]]) -> bool:
         """Take in an epoch's end: for each chain, the best scores that it has met, lowest first."""
         self._done += self.epoch
         ends = [met[0] for met in scores]
-        gain, self._best = self._best - min(ends), min(ends)
+        best, second = sorted(ends)[:2]
+        gain, second_gain = self._best - best, self._second - second
+        self._best, self._second = best, second
         self.agreeing = sum(end <= self._best + self.tolerance for end in ends)
         if gain > _SAME:
             self._since.clear()
@@ -62,7 +65,7 @@ class Referee:
         if self._done >= self.most:
             return True
         if self._p > WHOLE:
-            return gain < self.tolerance / 2
+            return max(gain, second_gain) < self.tolerance / 2
         if self._p > SMALL and self.agreeing > 2:
             return True
         ties = {round(s, 1) for met in scores for s in met if s < self._best + _NEAR_TIE}
