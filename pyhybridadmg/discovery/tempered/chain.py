@@ -84,7 +84,7 @@ class Problem:
             later=later,
             tiered=bool(later.any()),
             children=np.zeros_like(later),
-            below=np.zeros(words + p, np.int64),
+            below=np.zeros(2 * words, np.int64),
             stale=np.ones(p, bool),
         )
         menu = Menu(np.zeros((2, columns), np.int64), np.zeros((1, columns)), _NOISE)

@@ -3,6 +3,7 @@
 from typing import Final, NamedTuple
 
 from pyhybridadmg.arrays import Bools, Ints
+from pyhybridadmg.compiled import step
 from pyhybridadmg.discovery.tempered.luck import exponential, random_bits
 from pyhybridadmg.discovery.tempered.selection import ALLOWED, Heat, Menu, climb, set_prices
 from pyhybridadmg.lanes import LANES, flags, load, lowest, store
@@ -27,7 +28,7 @@ class Rules(NamedTuple):
     """Whether there are any."""
     children: Ints
     below: Ints
-    """Scratch: a node's descendants, then a stack."""
+    """Scratch: a node's descendants, then those of them whose children have been added."""
     stale: Bools
     """The nodes whose rows differ from the saved state's."""
 
@@ -183,16 +184,32 @@ def copy_stale(source: State, target: State, fit: Regression, rules: Rules) -> N
 def _descend(rules: Rules, v: int) -> None:
     """Fill `Rules.below` with `v` and the nodes that cannot be its parents."""
     below, words = rules.below, rules.children.shape[1]
-    for word in range(words):
+    for word in range(2 * words):
         below[word] = 0
     below[v // WORD] = 1 << v % WORD
-    below[words], top = v, words + 1
-    while top > words:
-        top -= 1
-        node = below[top]
-        for word in range(words):
-            new = (rules.children[node, word] | rules.later[node, word]) & ~below[word]
-            below[word] |= new
-            while new:
-                below[top], top = word * WORD + lowest(new), top + 1
-                new &= new - 1
+    word, idle = v // WORD, 0
+    while idle < words:
+        idle += 1
+        while below[word] != below[words + word]:
+            bit, idle = lowest(below[word] ^ below[words + word]), 1
+            below[words + word] |= 1 << bit
+            _unite(below, rules.children, word * WORD + bit)
+            if rules.tiered:
+                _unite(below, rules.later, word * WORD + bit)
+        word = word + 1 if word + 1 < words else 0
+
+
+@tight_inline
+def _unite(nodes: Ints, sets: Ints, row: int) -> None:
+    if sets.shape[1] < LANES:
+        for word in range(sets.shape[1]):
+            nodes[word] |= sets[row, word]
+    else:
+        _unite_long(nodes, sets[row])
+
+
+@step
+def _unite_long(nodes: Ints, others: Ints) -> None:
+    """Do as `_unite` does, in a loop that LLVM may vectorise."""
+    for word in range(len(others)):
+        nodes[word] |= others[word]
