@@ -13,7 +13,7 @@ import problems
 import pyhybridadmg as ha
 from pyhybridadmg.discovery.hybrid.augmentation import arrowhead_augmentation
 
-LONG_EFFORT = 20
+LONG_EFFORT = 10
 _warm = set()
 
 

@@ -141,7 +141,7 @@ class Control:
         layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}" if total else None
         bar: tqdm[NoReturn]
         with tqdm(desc=description, total=total, delay=1, leave=False, bar_format=layout) as bar:
-            yield bar.update
+            yield lambda work: bar.update(min(work, total - bar.n) if total else work)
 
     def _interrupt(self, *_: object) -> None:
         if self.cut_short == "interrupted":

@@ -28,7 +28,7 @@ from pyhybridadmg.sem.update import bidirected_of, directed_of
 
 NO_EDGE: Final = "none"
 _MOST_NEAR: Final = 20
-_MOST_ROUNDS: Final = 6
+_MOST_ROUNDS: Final = 12
 _BEYOND_DOUBT: Final = 5 * MARGIN
 """A margin so large is not searched again when the winner changes at other edges."""
 
@@ -138,11 +138,11 @@ def assess(
             winner = crown(problem, winner.graph.nodes, best, control)
     pool = [Rival.of(point, winner.point) for point in points]
     tried: dict[tuple[int, int], list[Rival]] = {}
-    for round_ in range(_MOST_ROUNDS if challenged else 0):
+    for _ in range(_MOST_ROUNDS if challenged else 0):
         waiting = [edge for edge in _challenges(winner) if edge[:2] not in tried]
         answers = challenge(problem, winner.point, waiting, seed, effort, sweeps, control)
         tried |= {edge[:2]: met for edge, met in zip(waiting, answers, strict=True) if met}
-        if not adopt or round_ == _MOST_ROUNDS - 1 or control.cut_short:
+        if not adopt or control.cut_short:
             break
         old = winner.point
         better = merge(problem, old, [rival for met in tried.values() for rival in met])

@@ -218,3 +218,19 @@ def test_a_published_methods_graph_is_fitted_as_well_as_fit_does(method):
     frame = ha.simulate(10, 10_000, seed=2006).data
     result = ha.learn(frame, method=method)
     assert result.bic < ha.fit(result.graph, frame).bic + 1
+
+
+def test_tiers_that_leave_variables_out_still_give_every_edge_a_rival():
+    frame = ha.simulate(50, 2000, max_in_degree=2, seed=0).data
+    knowledge = ha.Knowledge(tiers=[list(frame)[i : i + 6] for i in (0, 6, 12)])
+    result = ha.learn(frame, knowledge=knowledge, effort=0.2)
+    constraints = knowledge.constraints(tuple(frame))
+    assert all(math.isfinite(margin.adjacency) for margin in result.margins.values())
+    for graph in [result.graph, *(graph for graph, _ in result.near)]:
+        assert constraints.admit(graph.directed, graph.bidirected)
+    assert all(excess > -0.1 for _, excess in result.near)
+
+
+@pytest.mark.parametrize("penalty", [2e4, 1e9])
+def test_a_huge_penalty_leaves_no_edge(penalty):
+    assert not ha.learn(ha.simulate(8, 100).data, penalty=penalty, effort=0.2).graph.edges

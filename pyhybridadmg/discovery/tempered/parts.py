@@ -5,13 +5,14 @@ given causes, make a problem in which any change moves the score just as it woul
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Final, NamedTuple
 
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
 from pyhybridadmg.discovery.tempered.chain import Point, Problem
-from pyhybridadmg.discovery.tempered.changes import Rival, adjacency, is_legal
+from pyhybridadmg.discovery.tempered.changes import Rival, adjacency
 from pyhybridadmg.discovery.tempered.sweeps import COLUMNS
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.reach import bits, closure, members, row_sets, set_rows
@@ -38,10 +39,11 @@ class Map:
     """A graph, from which parts can be cut, and into which they can be put back."""
 
     def __init__(self, problem: Problem, base: Point) -> None:
-        self.problem, self._tiered = problem, bool(problem.constraints.later.any())
+        self.problem, self._earlier = problem, _tier_links(problem.constraints.later)
         self.base, self.adjacent = base, adjacency(base)
         self.degrees = self.adjacent.sum(axis=0)
         self._parents = [list(members(row)) for row in row_sets(directed_of(base.uses).T)]
+        self._parents += [[] for _ in self._earlier[problem.p :]]
         self._spouses = row_sets(bidirected_of(base.uses))
 
     def part(self, centre: Sequence[int], size: int, rng: np.random.Generator) -> Part:
@@ -65,7 +67,7 @@ class Map:
             whole.directed[square] & is_inside,
             whole.bidirected[square] & both,
             whole.absent[square],
-            whole.later[square] | self._paths_outside(index, movable),
+            self._paths_outside(index, movable),
         )
         small = Problem(problem.correlation[square], problem.n, problem.penalty, constraints)
         errors = np.where(both, bidirected_of(base.values)[square], np.eye(len(index)))
@@ -90,12 +92,9 @@ class Map:
             return np.asarray((2 * part.labels[row] + kind) * width + part.labels[column])
 
         parameters: tuple[Ints, Floats] | None = rival.parameters
-        rival = Rival(
+        return Rival(
             rival.excess, lifted(rival.cells), parameters and (lifted(parameters[0]), parameters[1])
         )
-        if self._tiered and not is_legal(self.problem, rival.uses(self.base)):
-            return Rival.none()
-        return rival
 
     def adopt(self, rival: Rival) -> None:
         """Change the graph, in place, to a rival that is better."""
@@ -113,17 +112,30 @@ class Map:
             self._spouses[v] = bits(np.flatnonzero(bidirected[v]))
 
     def _paths_outside(self, index: Ints, movable: list[int]) -> Bools:
-        """Return ``[a, b]``: ``b`` causes ``a`` by edges that the part cannot change."""
+        """Return ``[a, b]``: ``b`` precedes ``a`` by tiers and by edges outside the part."""
         own = {node: 1 << position for position, node in enumerate(index.tolist())}
-        causes = dict.fromkeys(movable, 0)
-        waiting = list(own)
+        causes: dict[int, int] = {}
+        waiting, free = list(own), set(movable)
         while waiting:
             if (v := waiting.pop()) in causes:
                 continue
-            if unknown := [u for u in self._parents[v] if u not in causes]:
+            before = self._earlier[v] if v in free else self._earlier[v] + self._parents[v]
+            if unknown := [u for u in before if u not in causes]:
                 waiting += [v, *unknown]
             else:
                 causes[v] = 0
-                for u in self._parents[v]:
+                for u in before:
                     causes[v] |= causes[u] | own.get(u, 0)
         return set_rows([causes[node] for node in own])
+
+
+def _tier_links(later: Bools) -> list[list[int]]:
+    """Return what directly precedes each node, and each of the gates that stand between tiers.
+
+    The gates are numbered after the nodes, and spare us a link for every pair of nodes.
+    """
+    rows = row_sets(later)
+    sets = sorted({0, *rows}, key=int.bit_count)
+    gates = {nodes: [len(rows) + i] if nodes else [] for i, nodes in enumerate(sets, -1)}
+    inner = [[*members(nodes & ~fewer), *gates[fewer]] for fewer, nodes in pairwise(sets)]
+    return [*(gates[row] for row in rows), *inner]

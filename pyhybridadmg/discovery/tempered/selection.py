@@ -51,12 +51,13 @@ class Menu(NamedTuple):
 def set_prices(menu: Menu, heat: Heat, luck: int) -> None:
     """Fill `Menu.worth`. The random bits of `luck` pick the noise."""
     columns, scale = menu.worth.shape[1], -1.0 / (256.0 * heat.rows)
+    # An absurd price or heat is cut to what the series below can take.
+    parent, spouse = max(scale * heat.parent, -1.0), max(scale * heat.spouse, -1.0)
+    spread = max(2.0 * scale * heat.temperature, -0.03)
     at, stride = luck, luck // TABLE | 1
     for j in range(0, columns, LANES):
         at += stride
-        price = heat.parent if 2 * j < columns else heat.spouse
-        noise = load(menu.noise, 0, at & TABLE - 1)
-        x = scale * price + (2.0 * scale * heat.temperature) * noise
+        x = (parent if 2 * j < columns else spouse) + spread * load(menu.noise, 0, at & TABLE - 1)
         worth = 1.0 + x * (1.0 + x * (0.5 + x * (1 / 6 + 1 / 24 * x)))
         for _ in range(4):  # The 256th power, which completes the exponential.
             worth = (worth * worth) * (worth * worth)

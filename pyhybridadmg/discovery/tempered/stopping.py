@@ -32,10 +32,11 @@ class Referee:
         self._effort = effort
         self.tolerance = max(_SAME, min(p - SMALL, p / 3))
         """How near two scores must be to agree. In a large graph, weak edges part them."""
-        self.anneal = max(10, round(effort * planner.sweeps))
+        self.anneal = max(10, round(min(effort, effort**0.5, 4) * planner.sweeps))
+        self._least = effort * planner.sweeps
         most = max(min(40 * planner.sweeps, 12_000), _LONGEST / 2 ** min(max(p - SMALL, 0), 20))
         self.most = effort * (most if p <= WHOLE else planner.sweeps + 12 * PART_SWEEPS)
-        self.last_epoch = max(self.anneal / 4, effort * PART_SWEEPS / 2)
+        self.last_epoch = max(self._least / 4, effort * PART_SWEEPS / 2)
         """The length of an epoch in which all chains work on one graph."""
         self.agreeing = 1
         self._done, self._crowd = float(self.anneal), 0
@@ -66,14 +67,16 @@ class Referee:
             return True
         if self._p > WHOLE:
             return max(gain, second_gain) < self.tolerance / 2
-        if self._p > SMALL and self.agreeing > 2:
-            return True
         ties = {round(s, 1) for met in scores for s in met if s < self._best + _NEAR_TIE}
         self._crowd = max(self._crowd, len(ties) if self._p <= SMALL else 0)
+        if self._done < self._least:
+            return False
+        if self._p > SMALL and self.agreeing > 2:
+            return True
         return any(self._done >= self._due(*agreement) for agreement in self._since.items())
 
     def _due(self, chains: int, since: float) -> float:
         """Return the work at which to trust an agreement of so many chains."""
         doubt = 2.5 ** (min(max(20 - self._p, 0), 10) / 10 * (4 - chains))
         patience = min(max(self._crowd - _FEW_TIES, 0) ** 1.5, 25) * since
-        return float(max(doubt * since, self._effort * min(patience, _LONGEST_WAIT / self._p**2)))
+        return float(self._effort * max(doubt * since, min(patience, _LONGEST_WAIT / self._p**2)))

@@ -69,7 +69,7 @@ def test_a_settled_graph_gains_nothing_from_an_edge_at_a_node_without_spouses(se
             assert problem.n * misfit + problem.penalty * edges > point.score - 0.05
 
 
-@pytest.mark.parametrize("tiers", [None, [["X1", "X2", "X3"], ["X4", "X5", "X6"]]])
+@pytest.mark.parametrize("tiers", [None, [[f"X{i + j}" for j in range(8)] for i in (1, 9, 17)]])
 def test_a_change_to_a_part_is_the_same_change_to_the_whole(tiers):
     knowledge = tiers and ha.Knowledge(tiers=tiers)
     problem, rng = problem_of(70, 400, 3, knowledge, max_in_degree=2), np.random.default_rng(0)
