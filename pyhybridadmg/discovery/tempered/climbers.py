@@ -1,5 +1,6 @@
 """The two ways in which a chain improves its graph: as a whole, or a part at a time."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -51,12 +52,10 @@ def anneal(job: Job, start: Point, plan: Floats, rng: np.random.Generator) -> Po
     piece = max(1, round(_WORK_PER_CALL / planner.work(1)))
     for done in range(0, len(plan), piece):
         if job.control.stopped:
-            chain.follow(planner.polish(2, refit=0))
-            return chain.current
+            return _polished(job, chain.current, planner.polish(2, refit=0), rng)
         chain.follow(plan[done : done + piece])
         job.advance(len(plan[done : done + piece]))
-    chain.follow(planner.polish(2, refit=3))
-    return chain.current
+    return _polished(job, chain.current, planner.polish(2, refit=3), rng)
 
 
 def anneal_vast(job: Job, start: Point, plan: Floats, rng: np.random.Generator) -> Point:
@@ -156,4 +155,13 @@ class Mender:
             sweeps -= spent
         self._point = terrain.base
         if not job.control.stopped:  # Edges between distant nodes are in no part.
-            self._point = problem.run(self._point, job.planner.polish(1, refit=0), rng)
+            self._point = _polished(job, self._point, job.planner.polish(1, refit=0), rng)
+
+
+def _polished(job: Job, point: Point, plan: Floats, rng: np.random.Generator) -> Point:
+    """Follow a greedy plan. If rounding leaves ``Ω`` singular, fit the graph again."""
+    problem = job.problem
+    point = problem.run(point, plan, rng)
+    if math.isfinite(point.score):
+        return point
+    return problem.run(point, job.planner.polish(1), rng, problem.nodes[:0])
