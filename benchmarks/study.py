@@ -15,6 +15,7 @@ from pyhybridadmg.evaluation.study.design import FULL, METHODS, Run, runs_of
 
 DOCS = Path(__file__).parents[1] / "docs"
 FEWER = {("hybrid", 20): 6, ("greedy", 20): 6, ("hybrid", 30): 1, ("greedy", 30): 3}
+FEWER |= {("tempered", p): 25 for p in (10, 15, 20)} | {("tempered", 30): 5}
 
 
 def markdown(table: pd.DataFrame) -> str:

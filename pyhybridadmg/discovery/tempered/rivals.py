@@ -87,7 +87,7 @@ def _course(problem: Problem, degree: float, effort: float, sweeps: int) -> Cour
     """
     p, small = problem.p, problem.p <= _NEIGHBOURS
     planner = Planner(min(p, 20), problem.n, problem.penalty, degree)
-    tries = math.ceil(effort * max(1, 6000 / max(p, 5) ** 4))
+    tries = math.ceil(effort * min(max((10 / p) ** 5, 1), 10))
     more = round(max(2 * effort * planner.flatness, sweeps / (100 * max(degree, 1) * p)))
     stages = [
         [tries, -math.inf, math.inf if small else _WORTH_A_SEARCH],
