@@ -64,7 +64,7 @@ BUDGETS = {
         "pcalg": (3, 30),
         "causal_learn": (3, 30),
     },
-    Setting("study", 30, 10_000, 3): {"pcalg": (3, 60), "causal_learn": (2, 30)},
+    Setting("study", 30, 10_000, 10): {"pcalg": (10, 60), "causal_learn": (2, 30)},
 }
 """How many of a setting's graphs each peer gets, and its cap in seconds on each."""
 SEEDS = 10
