@@ -10,7 +10,10 @@ import pandas as pd
 import pytest
 
 import pyhybridadmg as ha
-from pyhybridadmg.discovery.tempered.chain import Chain
+from pyhybridadmg.control import Control
+from pyhybridadmg.discovery.tempered.chain import Chain, Problem
+from pyhybridadmg.discovery.tempered.climbers import Job, anneal_vast
+from pyhybridadmg.discovery.tempered.plans import Planner
 
 
 @cache
@@ -234,3 +237,16 @@ def test_tiers_that_leave_variables_out_still_give_every_edge_a_rival():
 @pytest.mark.parametrize("penalty", [2e4, 1e9])
 def test_a_huge_penalty_leaves_no_edge(penalty):
     assert not ha.learn(ha.simulate(8, 100).data, penalty=penalty, effort=0.2).graph.edges
+
+
+def test_a_very_large_search_cut_short_keeps_only_its_strong_edges():
+    truth = ha.simulate(140, 1000, max_in_degree=2, seed=0)
+    data = ha.load(truth.data)
+    problem = Problem(data.correlation, data.n, 15.0)
+    planner, control = Planner.of(problem), Control(n_jobs=1)
+    control.cut_short = "time limit"
+    job, rng = Job(problem, planner, control, lambda _: None), np.random.default_rng(0)
+    point = anneal_vast(job, problem.start(), planner.anneal(20), rng)
+    rescored = problem.run(point, planner.polish(1)[:0], rng)
+    assert point.score == pytest.approx(rescored.score)
+    assert 0 < point.uses.sum() < problem.run(point, planner.polish(1), rng).uses.sum()

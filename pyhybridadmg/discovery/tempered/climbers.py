@@ -73,6 +73,8 @@ def anneal_vast(job: Job, start: Point, plan: Floats, rng: np.random.Generator) 
         mender.climb(PART_SWEEPS)
         if before - mender.scores[0] < 3 * strict.penalty:
             break
+    if job.control.stopped:  # Only score it: its faults are not yet mended.
+        return problem.run(mender.best()[0], plan[:0], rng)
     return anneal(job, mender.best()[0], plan[warm:], rng)
 
 
