@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 if TYPE_CHECKING:
     from pyhybridadmg.arrays import Bools, Floats, Ints
-    from pyhybridadmg.control import Control
     from pyhybridadmg.data.dataset import Dataset
     from pyhybridadmg.discovery.constraint.options import Options
     from pyhybridadmg.graphs.base import Graph
     from pyhybridadmg.graphs.constraints import Constraints
+    from pyhybridadmg.runtime.control import Control
     from pyhybridadmg.sem.ricf import Estimate
 
 _version = cache(version)

@@ -6,7 +6,6 @@ from typing import Any, Final
 import numpy as np
 import pandas as pd
 
-from pyhybridadmg.control import Control
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.discovery.constraint.options import DEFAULTS, Options
 from pyhybridadmg.discovery.constraint.result import ConstraintResult, Evidence
@@ -14,6 +13,7 @@ from pyhybridadmg.errors import GraphError, SettingError
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.types import MAG, PAG, PDAG, UndirectedGraph
 from pyhybridadmg.protocols import versions_of
+from pyhybridadmg.runtime.control import Control
 from r_bridge.calls import call, require, run
 
 _R_NAMES: Final = {

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 from pyhybridadmg.api.pairs import Pairs, pair_matrix
 from pyhybridadmg.backends import NATIVE, BackendLike, fci_half
-from pyhybridadmg.control import Control
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.data.intake import Reading, load
 from pyhybridadmg.discovery.constraint.options import FciType, Options, SkeletonMethod
@@ -21,6 +20,7 @@ from pyhybridadmg.graphs.zhang import ALL_RULES
 from pyhybridadmg.independence.fisher import FisherZ
 from pyhybridadmg.independence.protocol import IndependenceTest
 from pyhybridadmg.protocols import name_of, versions_of
+from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.settings import require_choice
 
 if TYPE_CHECKING:

@@ -20,12 +20,12 @@ from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from pyhybridadmg.data.files import FilePath
     from pyhybridadmg.discovery.bows.result import Bow
     from pyhybridadmg.discovery.penalty import Penalty
     from pyhybridadmg.evaluation.bootstrap import Bootstrap
     from pyhybridadmg.graphs.marks import Edge
     from pyhybridadmg.graphs.types import ADMG
+    from pyhybridadmg.runtime.files import FilePath
     from pyhybridadmg.sem.effects import Effect, Effects
     from pyhybridadmg.sem.fit import Fit
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from pyhybridadmg.api.pairs import Pairs, pair_matrix
 from pyhybridadmg.api.rival_results import GesResult, LingamResult, LrpsGesResult, LrpsResult
-from pyhybridadmg.control import Control
 from pyhybridadmg.data.dataset import listed
 from pyhybridadmg.data.intake import Data, Reading, load, require_full_rank, whole_rows
 from pyhybridadmg.discovery import lingam as ica
@@ -20,6 +19,7 @@ from pyhybridadmg.discovery.lrps import tuning
 from pyhybridadmg.discovery.lrps.solver import split_precision
 from pyhybridadmg.errors import DataError, SettingError
 from pyhybridadmg.graphs.types import CPDAG, DAG
+from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.settings import require_between, require_choice, require_count
 
 if TYPE_CHECKING:

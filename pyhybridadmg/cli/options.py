@@ -9,8 +9,8 @@ from typing import Any
 
 import click
 
-from pyhybridadmg.data.files import FORMAT_VERSION, check_target, to_json
 from pyhybridadmg.display.endings import FORMATS, PICTURES, format_of
+from pyhybridadmg.runtime.files import FORMAT_VERSION, check_target, to_json
 
 Command = Callable[..., None]
 
@@ -43,7 +43,7 @@ class _File(click.ParamType):  # type: ignore[type-arg]
 INPUT = _File("input")
 """The type of a parameter that may name a file to read. The value stays a string."""
 OUTPUT = _File("output")
-"""The type of a parameter that names a file to write, with `data.files.write_file`."""
+"""The type of a parameter that names a file to write, with `runtime.files.write_file`."""
 EXPORT = _File("output", FORMATS)
 """An `OUTPUT` whose name says which format `display.exports.export` is to write."""
 PICTURE = _File("output", PICTURES)

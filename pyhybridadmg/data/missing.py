@@ -21,10 +21,10 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.compiled import kernel, step
 from pyhybridadmg.data import checks
 from pyhybridadmg.data.dataset import leave_out, listed
 from pyhybridadmg.errors import DataError
+from pyhybridadmg.jit.decorators import kernel, step
 
 _MAX_ITERATIONS: Final = 2000
 _AMPLE: Final = 2

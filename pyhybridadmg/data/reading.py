@@ -23,9 +23,9 @@ import pyarrow.csv
 
 from pyhybridadmg.data.cells import MISSING, Decimal, decimal_mark, is_number, is_word
 from pyhybridadmg.data.dataset import listed
-from pyhybridadmg.data.files import FilePath
 from pyhybridadmg.data.layout import Grid, Table, find_layout, from_grid, trimmed
 from pyhybridadmg.errors import DataError, Error, SettingError
+from pyhybridadmg.runtime.files import FilePath
 
 T = TypeVar("T")
 Source: TypeAlias = FilePath | IO[bytes] | IO[str]

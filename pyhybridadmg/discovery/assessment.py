@@ -8,7 +8,6 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Floats
-from pyhybridadmg.control import Control
 from pyhybridadmg.discovery.tempered import survey
 from pyhybridadmg.discovery.tempered.chain import Point, Problem
 from pyhybridadmg.discovery.tempered.changes import Rival, is_legal, merge, split
@@ -20,6 +19,7 @@ from pyhybridadmg.discovery.tempered.search import Found
 from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE, SETTLED
 from pyhybridadmg.graphs.marks import Edge
 from pyhybridadmg.graphs.types import ADMG
+from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class
 from pyhybridadmg.sem.equivalence.classes import mirror
 from pyhybridadmg.sem.maximum import climb, maximise

@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
-from pyhybridadmg.data.files import FilePath, write_file
 from pyhybridadmg.display.endings import PICTURES, format_of
+from pyhybridadmg.runtime.files import FilePath, write_file
 
 _FONT: Final = "DejaVu Sans"
 _LINE_HEIGHT: Final = 1.25

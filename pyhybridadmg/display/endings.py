@@ -4,8 +4,8 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Final
 
-from pyhybridadmg.data.files import FilePath
 from pyhybridadmg.errors import SettingError
+from pyhybridadmg.runtime.files import FilePath
 
 ENDINGS: Final = {
     ".ggm.csv": "ggm",

@@ -7,7 +7,6 @@ import networkx as nx
 import pandas as pd
 
 from pyhybridadmg.api.result import Result
-from pyhybridadmg.data.files import FORMAT_VERSION, FilePath, to_json, write_file
 from pyhybridadmg.discovery.assessment import MARGIN
 from pyhybridadmg.display.endings import FORMATS, PICTURES, format_of
 from pyhybridadmg.display.formats import dot, lavaan, tables, tetrad
@@ -15,6 +14,7 @@ from pyhybridadmg.display.subject import Subject
 from pyhybridadmg.errors import SettingError
 from pyhybridadmg.graphs.codings import Coding
 from pyhybridadmg.graphs.marks import ARROWS
+from pyhybridadmg.runtime.files import FORMAT_VERSION, FilePath, to_json, write_file
 
 
 def export(thing: object, path: FilePath, format: str | None = None) -> None:

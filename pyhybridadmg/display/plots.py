@@ -6,7 +6,6 @@ from typing import Literal
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pyhybridadmg.data.files import FilePath
 from pyhybridadmg.discovery.assessment import NO_EDGE
 from pyhybridadmg.display.canvas import Picture, save
 from pyhybridadmg.display.drawing import (
@@ -26,6 +25,7 @@ from pyhybridadmg.display.subject import Subject
 from pyhybridadmg.errors import SettingError
 from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.marks import ARROWS, Link
+from pyhybridadmg.runtime.files import FilePath
 
 Weights = Literal["standardized", "raw"] | bool | None
 

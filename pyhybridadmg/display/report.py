@@ -15,7 +15,6 @@ from markupsafe import Markup
 from pyhybridadmg.api.learn import learn
 from pyhybridadmg.api.result import Result, margin_text
 from pyhybridadmg.data.dataset import name_flags
-from pyhybridadmg.data.files import to_json
 from pyhybridadmg.discovery.assessment import MARGIN
 from pyhybridadmg.discovery.greedy import GreedyOptions
 from pyhybridadmg.discovery.hybrid import HybridOptions
@@ -25,6 +24,7 @@ from pyhybridadmg.display.plots import plot
 from pyhybridadmg.display.traces import plot_trace
 from pyhybridadmg.errors import GraphError
 from pyhybridadmg.graphs.knowledge import Knowledge
+from pyhybridadmg.runtime.files import to_json
 from pyhybridadmg.sem.fit import IGNORES_SEARCH
 
 _MOST_ROWS: Final = 300

@@ -15,7 +15,6 @@ import numpy as np
 from pyhybridadmg.api.result import Result
 from pyhybridadmg.arrays import Floats
 from pyhybridadmg.data.dataset import Dataset
-from pyhybridadmg.data.files import FORMAT_VERSION, FilePath, to_json
 from pyhybridadmg.data.reading import MAX_BYTES, read_bytes
 from pyhybridadmg.discovery.assessment import Margin, Near
 from pyhybridadmg.discovery.bows.result import Bow
@@ -25,6 +24,7 @@ from pyhybridadmg.evaluation.bootstrap import Bootstrap
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.knowledge import Knowledge
 from pyhybridadmg.graphs.types import ADMG
+from pyhybridadmg.runtime.files import FORMAT_VERSION, FilePath, to_json
 from pyhybridadmg.sem.fit import Fit
 from pyhybridadmg.sem.ricf import Estimate
 

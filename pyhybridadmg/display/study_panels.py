@@ -6,10 +6,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pyhybridadmg.data.files import FilePath
 from pyhybridadmg.display.canvas import Picture, save
 from pyhybridadmg.display.drawing import BLUE, GREY, ORANGE, RED
 from pyhybridadmg.evaluation.study.design import FIXED_N, FIXED_P, METHODS
+from pyhybridadmg.runtime.files import FilePath
 
 _STYLES: Final = dict(
     zip(METHODS, zip((BLUE, RED, ORANGE, GREY), "osD^", strict=True), strict=True)

@@ -6,11 +6,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
 from pyhybridadmg.api.result import Result
-from pyhybridadmg.data.files import FilePath
 from pyhybridadmg.discovery.assessment import MARGIN
 from pyhybridadmg.display.canvas import Picture, save
 from pyhybridadmg.display.drawing import BLUE, GREY, INK
 from pyhybridadmg.errors import SettingError
+from pyhybridadmg.runtime.files import FilePath
 
 
 def plot_trace(result: Result, path: FilePath | None = None, *, ax: Axes | None = None) -> Figure:

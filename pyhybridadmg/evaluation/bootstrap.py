@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 
 from pyhybridadmg.api.learn import learn
-from pyhybridadmg.control import Control
 from pyhybridadmg.data.dataset import Covariance, Dataset
 from pyhybridadmg.data.intake import Data, Reading, from_rows, load, require_full_rank
 from pyhybridadmg.discovery.tempered.stopping import SMALL
@@ -24,6 +23,7 @@ from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.knowledge import KnowledgeLike, resolve
 from pyhybridadmg.graphs.marks import Edge
 from pyhybridadmg.graphs.text import quote
+from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.sem.equivalence.classes import TYPES, mirror
 from pyhybridadmg.settings import require_choice, require_count
 

@@ -9,9 +9,9 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from pyhybridadmg.data.files import FilePath
     from pyhybridadmg.graphs.base import Graph
     from pyhybridadmg.graphs.codings import Coding
+    from pyhybridadmg.runtime.files import FilePath
 
 
 class Outputs:

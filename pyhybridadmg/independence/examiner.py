@@ -13,7 +13,6 @@ from numbers import Real
 import numpy as np
 
 from pyhybridadmg.arrays import Ints
-from pyhybridadmg.control import Control
 from pyhybridadmg.errors import SettingError
 from pyhybridadmg.independence.fisher import FisherZ
 from pyhybridadmg.independence.protocol import IndependenceTest
@@ -26,6 +25,7 @@ from pyhybridadmg.independence.questions import (
     Questions,
 )
 from pyhybridadmg.independence.scan import Residuals, advance
+from pyhybridadmg.runtime.control import Control
 
 _ALONE = 200_000
 """The subsets that a batch gets on one thread; most need no more, and spare the hand-over."""

@@ -7,9 +7,9 @@ from statistics import NormalDist
 import numpy as np
 
 from pyhybridadmg.arrays import Floats, Ints
-from pyhybridadmg.compiled import inline, kernel
 from pyhybridadmg.data.intake import Data, load
 from pyhybridadmg.errors import DataError
+from pyhybridadmg.jit.decorators import inline, kernel
 
 CLIP = 0.9999999
 """The largest partial correlation that the test admits, as in pcalg."""

@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.compiled import kernel
 from pyhybridadmg.independence.fisher import TINY, p_value
 from pyhybridadmg.independence.questions import (
     DELICATE,
@@ -23,8 +22,9 @@ from pyhybridadmg.independence.questions import (
     Answers,
     Questions,
 )
-from pyhybridadmg.lanes import LANES, any_above, load, store
-from pyhybridadmg.tight import tight, tight_inline
+from pyhybridadmg.jit.decorators import kernel
+from pyhybridadmg.jit.lanes import LANES, any_above, load, store
+from pyhybridadmg.jit.tight import tight, tight_inline
 
 
 class Residuals(NamedTuple):

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats
-from pyhybridadmg.compiled import kernel
+from pyhybridadmg.jit.decorators import kernel
 from pyhybridadmg.sem.ricf import Estimate
 
 _SWEEPS_PER_CHECK = 4

@@ -6,8 +6,9 @@ from typing import Final
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.compiled import inline, kernel, step
-from pyhybridadmg.lanes import LANES, load, store
+from pyhybridadmg.jit.decorators import inline, kernel, step
+from pyhybridadmg.jit.lanes import LANES, load, store
+from pyhybridadmg.jit.references import share
 from pyhybridadmg.sem.ricf import refit, restart
 from pyhybridadmg.sem.update import (
     Regression,
@@ -20,7 +21,6 @@ from pyhybridadmg.sem.update import (
     new_regression,
     new_state,
 )
-from pyhybridadmg.shared import share
 
 ABSENT: Final = 0
 DIRECTED: Final = 1

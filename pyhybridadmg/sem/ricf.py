@@ -10,9 +10,11 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats
-from pyhybridadmg.compiled import kernel
 from pyhybridadmg.graphs.reach import topological_order
-from pyhybridadmg.lanes import LANES, load, store
+from pyhybridadmg.jit.decorators import kernel
+from pyhybridadmg.jit.lanes import LANES, load, store
+from pyhybridadmg.jit.references import share
+from pyhybridadmg.jit.tight import tight, tight_inline
 from pyhybridadmg.sem.update import (
     Regression,
     State,
@@ -25,8 +27,6 @@ from pyhybridadmg.sem.update import (
     new_state,
     rebuild,
 )
-from pyhybridadmg.shared import share
-from pyhybridadmg.tight import tight, tight_inline
 
 MAX_ITER: Final = 5_000
 TOL: Final = 1e-13

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.compiled import kernel, step
 from pyhybridadmg.graphs.types import ADMG
+from pyhybridadmg.jit.decorators import kernel, step
 from pyhybridadmg.settings import require_count
 
 Seed = int | np.random.Generator | np.random.SeedSequence

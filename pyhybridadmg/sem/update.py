@@ -18,7 +18,7 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.lanes import (
+from pyhybridadmg.jit.lanes import (
     LANES,
     above,
     flags,
@@ -30,7 +30,7 @@ from pyhybridadmg.lanes import (
     repeat,
     store,
 )
-from pyhybridadmg.tight import tight, tight_inline
+from pyhybridadmg.jit.tight import tight, tight_inline
 
 COLLINEAR: Final = 1e-11
 """A regressor is unusable when the others explain all but this share of its variance."""

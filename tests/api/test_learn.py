@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 
 import pyhybridadmg as ha
-from pyhybridadmg.control import Control
 from pyhybridadmg.discovery.tempered.chain import Chain, Problem
 from pyhybridadmg.discovery.tempered.climbers import Job, anneal_vast
 from pyhybridadmg.discovery.tempered.plans import Planner
+from pyhybridadmg.runtime.control import Control
 
 
 @cache

@@ -9,9 +9,9 @@ import pytest
 import pyhybridadmg as ha
 from benchmarks.bows import instrumental_rows
 from benchmarks.workloads import sparse_model
-from pyhybridadmg.control import Control
-from pyhybridadmg.data.files import to_json
 from pyhybridadmg.discovery.bows.check import find_bow
+from pyhybridadmg.runtime.control import Control
+from pyhybridadmg.runtime.files import to_json
 
 TRUTH = ha.ADMG.parse("z1 -> x <- z2; x -> y; x <-> y")
 STAND_IN = ha.ADMG.parse("z1 -> x <- z2; z1 -> y <- z2; x -> y")

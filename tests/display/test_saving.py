@@ -9,7 +9,7 @@ from click.testing import CliRunner
 import pyhybridadmg as ha
 from pyhybridadmg import ADMG, DataError, Result, SettingError
 from pyhybridadmg.cli import main
-from pyhybridadmg.data.files import to_json
+from pyhybridadmg.runtime.files import to_json
 
 
 def assert_comes_back(result, path):

@@ -8,8 +8,8 @@ import pytest
 
 import pyhybridadmg as ha
 from pyhybridadmg import fit
-from pyhybridadmg.data.files import to_json
 from pyhybridadmg.graphs.knowledge import Knowledge
+from pyhybridadmg.runtime.files import to_json
 from pyhybridadmg.sem.effects import effects
 from pyhybridadmg.sem.equivalence import equivalence_class
 

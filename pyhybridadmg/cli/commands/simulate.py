@@ -25,7 +25,7 @@ def simulate(
     import pyarrow as pa
     from pyarrow import csv
 
-    from pyhybridadmg.data.files import write_file
+    from pyhybridadmg.runtime.files import write_file
     from pyhybridadmg.sem.simulation import simulate as draw
 
     simulation = draw(p, n, max_in_degree=max_in_degree, seed=seed)

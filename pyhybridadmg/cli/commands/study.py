@@ -61,8 +61,8 @@ def study(
     Each run is kept in FOLDER (by default, study) as it finishes, so the same command resumes a
     study that was stopped. At the end the folder gets runs.csv, summary.csv and panels.svg.
     """
-    from pyhybridadmg.data.files import write_file
     from pyhybridadmg.evaluation.study import study as run_study
+    from pyhybridadmg.runtime.files import write_file
 
     if scheduler and jobs > 1:
         raise click.UsageError("Give --jobs or --scheduler, not both.")

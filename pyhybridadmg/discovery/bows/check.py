@@ -8,13 +8,13 @@ from itertools import chain, islice
 import numpy as np
 
 from pyhybridadmg.arrays import Bools
-from pyhybridadmg.control import Control
 from pyhybridadmg.discovery.bows.result import TIE, Bow
 from pyhybridadmg.discovery.bows.search import Point, Search
 from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.knowledge import Knowledge, KnowledgeLike, resolve
 from pyhybridadmg.graphs.types import ADMG
+from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class
 from pyhybridadmg.sem.fit import Fit
 from pyhybridadmg.sem.identification import is_identified

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats
-from pyhybridadmg.control import Control
 from pyhybridadmg.discovery.bows.pricing import Prices
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.reach import topological_order
+from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.sem.districts import MANY_NODES, districts, fit_parts
 from pyhybridadmg.sem.identification import instrumental_start, is_identified
 from pyhybridadmg.sem.information import COVARIANCE, WEIGHT, Information, Parameters

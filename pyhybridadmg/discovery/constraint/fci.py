@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from pyhybridadmg.control import Control
 from pyhybridadmg.discovery.constraint.colliders import judge_triples
 from pyhybridadmg.discovery.constraint.options import DEFAULTS, Options
 from pyhybridadmg.discovery.constraint.result import ConstraintResult
@@ -14,6 +13,7 @@ from pyhybridadmg.graphs.sketch import Sketch
 from pyhybridadmg.graphs.types import PAG
 from pyhybridadmg.graphs.zhang import ZhangRules
 from pyhybridadmg.independence.questions import Questions, true_cells
+from pyhybridadmg.runtime.control import Control
 
 _DENSE = 8
 """The mean number of neighbours above which a stopped job leaves the edges unoriented."""

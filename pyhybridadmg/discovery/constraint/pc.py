@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from pyhybridadmg.control import Control
 from pyhybridadmg.discovery.constraint.colliders import judge_triples
 from pyhybridadmg.discovery.constraint.options import DEFAULTS, Options
 from pyhybridadmg.discovery.constraint.result import ConstraintResult
@@ -13,6 +12,7 @@ from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.marks import CIRCLE, TAIL
 from pyhybridadmg.graphs.meek import apply_meek_rules, direct
 from pyhybridadmg.graphs.types import PDAG
+from pyhybridadmg.runtime.control import Control
 
 
 def pc(

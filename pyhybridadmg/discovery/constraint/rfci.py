@@ -7,7 +7,6 @@ that the edges there survive conditioning on the set that separates the ends.
 from collections.abc import Iterable
 from itertools import combinations, pairwise
 
-from pyhybridadmg.control import Control
 from pyhybridadmg.discovery.constraint.colliders import Triple, judge_triples
 from pyhybridadmg.discovery.constraint.options import DEFAULTS, Options
 from pyhybridadmg.discovery.constraint.result import ConstraintResult
@@ -19,6 +18,7 @@ from pyhybridadmg.graphs.paths import Path, uncovered_directed_path
 from pyhybridadmg.graphs.reach import members
 from pyhybridadmg.graphs.types import PAG
 from pyhybridadmg.graphs.zhang import ZhangRules
+from pyhybridadmg.runtime.control import Control
 
 
 def rfci(

@@ -6,7 +6,6 @@ from contextlib import contextmanager, nullcontext
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Ints
-from pyhybridadmg.control import Control
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.discovery.constraint.options import Options
 from pyhybridadmg.discovery.constraint.result import ConstraintResult, Evidence
@@ -18,6 +17,7 @@ from pyhybridadmg.independence.examiner import Examiner
 from pyhybridadmg.independence.fisher import FisherZ
 from pyhybridadmg.independence.protocol import IndependenceTest
 from pyhybridadmg.independence.questions import SEPARATED, Questions
+from pyhybridadmg.runtime.control import Control
 
 Source = Dataset | IndependenceTest
 

@@ -5,13 +5,13 @@ from itertools import count
 
 import numpy as np
 
-from pyhybridadmg.control import Control
 from pyhybridadmg.discovery.constraint.options import DEFAULTS, Options
 from pyhybridadmg.discovery.constraint.result import ConstraintResult
 from pyhybridadmg.discovery.constraint.search import Search, Source, searching
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.types import UndirectedGraph
 from pyhybridadmg.independence.questions import Questions, true_cells
+from pyhybridadmg.runtime.control import Control
 
 
 def skeleton(

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats
-from pyhybridadmg.control import Control
 from pyhybridadmg.discovery.ges.moves import PHASES, Move, Pattern, Phase
 from pyhybridadmg.discovery.ges.score import Gains
 from pyhybridadmg.graphs.reach import bits, members, row_sets, set_rows
+from pyhybridadmg.runtime.control import Control
 
 
 class Found(NamedTuple):

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.control import Control
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.discovery.greedy.moves import legal_changes, reachable
 from pyhybridadmg.discovery.greedy.pricing import Saved, price, take
 from pyhybridadmg.graphs.constraints import Constraints
+from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.sem.neighbours import ABSENT
 from pyhybridadmg.sem.ricf import closed_form
 from pyhybridadmg.sem.update import bidirected_of, directed_of, new_regression, new_state

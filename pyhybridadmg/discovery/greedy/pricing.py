@@ -8,11 +8,11 @@ import math
 from typing import NamedTuple
 
 from pyhybridadmg.arrays import Floats, Ints
-from pyhybridadmg.compiled import kernel
+from pyhybridadmg.jit.decorators import kernel
+from pyhybridadmg.jit.references import share
 from pyhybridadmg.sem.neighbours import copy_rows, make_change, set_pair, update_node
 from pyhybridadmg.sem.ricf import refit
 from pyhybridadmg.sem.update import Regression, State
-from pyhybridadmg.shared import share
 
 
 class Saved(NamedTuple):

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats
-from pyhybridadmg.control import Control
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.discovery.greedy.climb import Climber, GreedyOptions
 from pyhybridadmg.discovery.greedy.moves import legal_changes
 from pyhybridadmg.discovery.outcome import Outcome
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.types import ADMG
+from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.sem.neighbours import changed
 from pyhybridadmg.sem.ricf import ricf
 from pyhybridadmg.sem.simulation import uniform_matrices

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Ints, Marks
-from pyhybridadmg.control import Control
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.discovery.constraint.options import Options
 from pyhybridadmg.errors import BackendError, KnowledgeError
@@ -14,6 +13,7 @@ from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.marks import CIRCLE, HEAD, TAIL
 from pyhybridadmg.graphs.types import ADMG, PAG
 from pyhybridadmg.protocols import FciBackend
+from pyhybridadmg.runtime.control import Control
 
 CYCLE = (
     "FCI's graph has a cycle; in the starts, an edge that would close one is turned or made <->."

@@ -6,7 +6,6 @@ from numbers import Real
 
 import numpy as np
 
-from pyhybridadmg.control import Control
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.discovery.constraint.options import Options
 from pyhybridadmg.discovery.hybrid.augmentation import Starts, pag_of, starting_mags
@@ -17,6 +16,7 @@ from pyhybridadmg.errors import SettingError
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.protocols import Backend, FciBackend
+from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.settings import require_count
 
 

@@ -13,7 +13,6 @@ from typing import Final
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.control import Control
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.discovery.greedy.moves import legal_changes
 from pyhybridadmg.errors import GraphError
@@ -21,6 +20,7 @@ from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.reach import Families, closure, members
 from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.protocols import BatchRicfBackend, RicfBackend
+from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.sem.neighbours import ABSENT, DIRECTED, changed
 from pyhybridadmg.sem.ricf import Estimate
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Floats
-from pyhybridadmg.control import Control
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.discovery.lrps.solver import Split, split_precision
+from pyhybridadmg.runtime.control import Control
 
 _PATH_LENGTH = 21
 _PATH_RANGE = 1e-4

@@ -6,13 +6,13 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.compiled import kernel
 from pyhybridadmg.discovery.tempered.chain import Point, Problem
-from pyhybridadmg.discovery.tempered.luck import reseed
 from pyhybridadmg.discovery.tempered.moves import Bench
 from pyhybridadmg.discovery.tempered.sweeps import LEVEL, SLACK, Trail, copy_graph, walk
-from pyhybridadmg.shared import share
-from pyhybridadmg.tight import tight
+from pyhybridadmg.jit.decorators import kernel
+from pyhybridadmg.jit.random import reseed
+from pyhybridadmg.jit.references import share
+from pyhybridadmg.jit.tight import tight
 
 _KEPT: Final = 4
 _RUNGS: Final = 8

@@ -7,11 +7,11 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.discovery.tempered.luck import logistic_table, reseed
 from pyhybridadmg.discovery.tempered.moves import WORD, Bench, Rules
 from pyhybridadmg.discovery.tempered.selection import Menu
 from pyhybridadmg.discovery.tempered.sweeps import Trail, hop
 from pyhybridadmg.graphs.constraints import Constraints
+from pyhybridadmg.jit.random import logistic_table, reseed
 from pyhybridadmg.sem.update import bidirected_of, directed_of, new_regression, new_state
 
 _NOISE: Final = logistic_table()

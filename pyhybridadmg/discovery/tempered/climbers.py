@@ -9,11 +9,11 @@ from typing import Final
 import numpy as np
 
 from pyhybridadmg.arrays import Floats
-from pyhybridadmg.control import Control
 from pyhybridadmg.discovery.tempered.chain import Chain, Point, Problem
 from pyhybridadmg.discovery.tempered.parts import WHOLE, Map
 from pyhybridadmg.discovery.tempered.plans import Planner
 from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE, TEMPERATURE
+from pyhybridadmg.runtime.control import Control
 
 PART_SWEEPS: Final = 50
 """The length of an epoch of work on parts."""

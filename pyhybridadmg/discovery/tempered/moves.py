@@ -3,12 +3,12 @@
 from typing import Final, NamedTuple
 
 from pyhybridadmg.arrays import Bools, Ints
-from pyhybridadmg.compiled import step
-from pyhybridadmg.discovery.tempered.luck import exponential, random_bits
 from pyhybridadmg.discovery.tempered.selection import ALLOWED, Heat, Menu, climb, set_prices
-from pyhybridadmg.lanes import LANES, flags, load, lowest, store
+from pyhybridadmg.jit.decorators import step
+from pyhybridadmg.jit.lanes import LANES, flags, load, lowest, store
+from pyhybridadmg.jit.random import exponential, random_bits
+from pyhybridadmg.jit.tight import tight, tight_inline
 from pyhybridadmg.sem.update import Regression, State, begin, change, commit, mirror, toggle
-from pyhybridadmg.tight import tight, tight_inline
 
 WORD: Final = 32
 _DARING: Final = 2.5

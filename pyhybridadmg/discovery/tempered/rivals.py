@@ -12,12 +12,12 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Floats
-from pyhybridadmg.control import Control
 from pyhybridadmg.discovery.tempered.bans import Ban, Course, search_without
 from pyhybridadmg.discovery.tempered.chain import Point, Problem
 from pyhybridadmg.discovery.tempered.changes import Rival
 from pyhybridadmg.discovery.tempered.parts import WHOLE, Map, Part
 from pyhybridadmg.discovery.tempered.plans import Planner
+from pyhybridadmg.runtime.control import Control
 
 MARGIN: Final = 8.0
 """A claim is determined when every graph found without it scores worse by more than this."""

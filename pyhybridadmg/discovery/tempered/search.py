@@ -11,7 +11,6 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from pyhybridadmg.control import Control
 from pyhybridadmg.discovery.tempered.chain import Point, Problem
 from pyhybridadmg.discovery.tempered.changes import adjacency, merge, split
 from pyhybridadmg.discovery.tempered.climbers import VAST, Hopper, Job, Mender, anneal, anneal_vast
@@ -19,6 +18,7 @@ from pyhybridadmg.discovery.tempered.parts import WHOLE
 from pyhybridadmg.discovery.tempered.plans import Planner
 from pyhybridadmg.discovery.tempered.stopping import SMALL, Referee
 from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE
+from pyhybridadmg.runtime.control import Control
 
 CHAINS: Final = 4
 _PILOT_SWEEPS: Final = 10

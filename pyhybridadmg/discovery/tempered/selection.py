@@ -13,10 +13,10 @@ import math
 from typing import Final, NamedTuple
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.discovery.tempered.luck import TABLE
-from pyhybridadmg.lanes import LANES, above, load, lowest, store
+from pyhybridadmg.jit.lanes import LANES, above, load, lowest, store
+from pyhybridadmg.jit.random import TABLE
+from pyhybridadmg.jit.tight import tight, tight_inline
 from pyhybridadmg.sem.update import COLLINEAR, FLOOR, VARIANCE, Regression, State, toggle
-from pyhybridadmg.tight import tight, tight_inline
 
 # The rows of `Menu.offers`, which holds a set of lanes under the first column of each: the columns
 # that the graph allows, and those among them of nodes that the regression does not use yet.

@@ -2,12 +2,12 @@
 
 from typing import Final
 
-from pyhybridadmg.control import Control
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.discovery.constraint.options import Options
 from pyhybridadmg.discovery.hybrid.augmentation import arrowhead_augmentation, pag_of
 from pyhybridadmg.discovery.tempered.chain import Point, Problem
 from pyhybridadmg.protocols import FciBackend
+from pyhybridadmg.runtime.control import Control
 
 _MOST_NODES: Final = 150
 """Beyond this, orienting a skeleton that the tests left unfinished would outlast the search."""

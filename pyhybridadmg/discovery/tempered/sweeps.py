@@ -4,15 +4,15 @@ import math
 from typing import Final, NamedTuple
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.compiled import kernel
-from pyhybridadmg.discovery.tempered.luck import exponential, uniform
 from pyhybridadmg.discovery.tempered.moves import WORD, Bench, evict, quenched, tuck, update
 from pyhybridadmg.discovery.tempered.selection import Heat
-from pyhybridadmg.lanes import LANES, flags, load, lowest, store
+from pyhybridadmg.jit.decorators import kernel
+from pyhybridadmg.jit.lanes import LANES, flags, load, lowest, store
+from pyhybridadmg.jit.random import exponential, uniform
+from pyhybridadmg.jit.references import share
+from pyhybridadmg.jit.tight import tight, tight_inline
 from pyhybridadmg.sem.ricf import refit, restart
 from pyhybridadmg.sem.update import rebuild
-from pyhybridadmg.shared import share
-from pyhybridadmg.tight import tight, tight_inline
 
 # A plan has a row for each sweep, and may be padded with zeros. These are its columns; the first
 # five make a `Heat`.

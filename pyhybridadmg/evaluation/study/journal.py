@@ -11,10 +11,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pyhybridadmg.data.files import FilePath, to_json, write_file
 from pyhybridadmg.errors import DataError, SettingError
 from pyhybridadmg.evaluation.study.design import Run
 from pyhybridadmg.evaluation.study.trial import Outcome
+from pyhybridadmg.runtime.files import FilePath, to_json, write_file
 
 
 class Journal:

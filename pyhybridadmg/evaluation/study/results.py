@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, Final, Self
 
 import pandas as pd
 
-from pyhybridadmg.data.files import FilePath
 from pyhybridadmg.evaluation.study.claims import check_claims, half_width
 from pyhybridadmg.evaluation.study.design import METHODS, Run
 from pyhybridadmg.evaluation.study.journal import Journal
 from pyhybridadmg.evaluation.study.trial import Outcome
+from pyhybridadmg.runtime.files import FilePath
 from pyhybridadmg.settings import require_choice
 
 if TYPE_CHECKING:

@@ -11,12 +11,12 @@ import pandas as pd
 from pyhybridadmg.api.fit import fit
 from pyhybridadmg.api.learn import learn
 from pyhybridadmg.api.rivals import lrps_ges
-from pyhybridadmg.control import Control
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.data.intake import load
 from pyhybridadmg.evaluation.metrics import compare
 from pyhybridadmg.evaluation.study.design import TEST_ROWS, Run
 from pyhybridadmg.graphs.types import ADMG
+from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.sem.fit import Fit
 from pyhybridadmg.sem.simulation import Model, random_admg, random_model, simulate
 

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Ints
-from pyhybridadmg.compiled import inline, kernel, step
+from pyhybridadmg.jit.decorators import inline, kernel, step
 
 _PRIME = 2**61 - 1
 _LOW_31 = 2**31 - 1

@@ -5,9 +5,9 @@ import pytest
 
 import pyhybridadmg as ha
 from pyhybridadmg.backends import NATIVE, Mixed, resolve
-from pyhybridadmg.control import Control
 from pyhybridadmg.discovery.hybrid import HybridOptions, scoring, search
 from pyhybridadmg.graphs.knowledge import Knowledge
+from pyhybridadmg.runtime.control import Control
 
 
 def study_data(p, seed):

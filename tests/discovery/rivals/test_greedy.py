@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 
 import pyhybridadmg as ha
-from pyhybridadmg.control import Control
 from pyhybridadmg.discovery.greedy import GreedyOptions, search
 from pyhybridadmg.discovery.greedy.climb import Climber
 from pyhybridadmg.discovery.greedy.moves import legal_changes
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.reach import topological_order
+from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.sem.neighbours import changed
 from pyhybridadmg.sem.ricf import ricf
 

@@ -16,7 +16,7 @@ from numba.core.typing.templates import (
 )
 from numba.extending import lower_builtin, lower_getattr_generic, models, register_model
 
-from pyhybridadmg.compiled import track
+from pyhybridadmg.jit.decorators import track
 
 T = TypeVar("T")
 

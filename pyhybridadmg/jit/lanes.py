@@ -17,7 +17,7 @@ from numba.core.typing.templates import ConcreteTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
 
 from pyhybridadmg.arrays import Bools, Floats
-from pyhybridadmg.compiled import track
+from pyhybridadmg.jit.decorators import track
 
 LANES: Final = 8
 _BITS: Final = 1 << np.arange(LANES)

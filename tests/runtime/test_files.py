@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from pyhybridadmg import SettingError
-from pyhybridadmg.data.files import to_json, write_file
+from pyhybridadmg.runtime.files import to_json, write_file
 
 
 def test_an_input_is_not_overwritten_under_any_name(tmp_path):

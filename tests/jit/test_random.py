@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pyhybridadmg.compiled import kernel
 from pyhybridadmg.discovery.tempered.chain import Problem
-from pyhybridadmg.discovery.tempered.luck import exponential, reseed, uniform
 from pyhybridadmg.discovery.tempered.sweeps import COLUMNS, PARENT, ROWS, SPOUSE, TEMPERATURE
+from pyhybridadmg.jit.decorators import kernel
+from pyhybridadmg.jit.random import exponential, reseed, uniform
 
 
 @kernel

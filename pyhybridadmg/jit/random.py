@@ -9,8 +9,8 @@ from typing import Final
 import numpy as np
 
 from pyhybridadmg.arrays import Floats, Ints
-from pyhybridadmg.lanes import LANES
-from pyhybridadmg.tight import tight_inline
+from pyhybridadmg.jit.lanes import LANES
+from pyhybridadmg.jit.tight import tight_inline
 
 TABLE: Final = 1024
 _BITS: Final = 53

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from pyhybridadmg.control import Control
+from pyhybridadmg.runtime.control import Control
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2, 5])

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 from numba import types
 from numba.core import cgutils, compiler, compiler_machinery, lowering, typed_passes
 
-from pyhybridadmg.compiled import inner, track
-from pyhybridadmg.shared import Reference
+from pyhybridadmg.jit.decorators import inner, track
+from pyhybridadmg.jit.references import Reference
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -1,0 +1,1 @@
+"""Threads, progress, time limits, and writing files whole."""
