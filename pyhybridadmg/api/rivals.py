@@ -10,8 +10,8 @@ import numpy as np
 
 from pyhybridadmg.api.pairs import Pairs, pair_matrix
 from pyhybridadmg.api.rival_results import GesResult, LingamResult, LrpsGesResult, LrpsResult
-from pyhybridadmg.data.dataset import listed
 from pyhybridadmg.data.intake import Data, Reading, load, require_full_rank, whole_rows
+from pyhybridadmg.data.messages import listed
 from pyhybridadmg.discovery import lingam as ica
 from pyhybridadmg.discovery.ges.moves import PHASES
 from pyhybridadmg.discovery.ges.search import search

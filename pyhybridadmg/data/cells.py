@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pyhybridadmg.arrays import Bools, Floats
-from pyhybridadmg.data.dataset import leave_out, listed
+from pyhybridadmg.data.messages import leave_out, listed
 from pyhybridadmg.errors import DataError
 
 Decimal = Literal[".", ","]

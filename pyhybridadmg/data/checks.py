@@ -7,7 +7,7 @@ from typing import Final, NoReturn
 import numpy as np
 
 from pyhybridadmg.arrays import Floats
-from pyhybridadmg.data.dataset import leave_out, listed
+from pyhybridadmg.data.messages import leave_out, listed
 from pyhybridadmg.errors import DataError
 
 SINGULAR: Final = 1e-12

@@ -15,8 +15,9 @@ from numpy.typing import ArrayLike
 from pyhybridadmg.arrays import Floats
 from pyhybridadmg.data import checks, matrices
 from pyhybridadmg.data.cells import Decimal, place
-from pyhybridadmg.data.dataset import Covariance, Dataset, listed, require_names
+from pyhybridadmg.data.dataset import Covariance, Dataset
 from pyhybridadmg.data.layout import Table, without_row_names
+from pyhybridadmg.data.messages import listed, require_names
 from pyhybridadmg.data.reading import MAX_CELLS, Source, as_table, read_table
 from pyhybridadmg.errors import DataError, SettingError
 

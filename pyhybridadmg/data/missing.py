@@ -22,7 +22,7 @@ import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
 from pyhybridadmg.data import checks
-from pyhybridadmg.data.dataset import leave_out, listed
+from pyhybridadmg.data.messages import leave_out, listed
 from pyhybridadmg.errors import DataError
 from pyhybridadmg.jit.decorators import kernel, step
 

@@ -22,8 +22,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from pyhybridadmg.data.cells import MISSING, Decimal, decimal_mark, is_number, is_word
-from pyhybridadmg.data.dataset import listed
 from pyhybridadmg.data.layout import Grid, Table, find_layout, from_grid, trimmed
+from pyhybridadmg.data.messages import listed
 from pyhybridadmg.errors import DataError, Error, SettingError
 from pyhybridadmg.runtime.files import FilePath
 

@@ -14,7 +14,7 @@ from markupsafe import Markup
 
 from pyhybridadmg.api.learn import learn
 from pyhybridadmg.api.result import Result, margin_text
-from pyhybridadmg.data.dataset import name_flags
+from pyhybridadmg.data.messages import name_flags
 from pyhybridadmg.discovery.assessment import MARGIN
 from pyhybridadmg.discovery.greedy import GreedyOptions
 from pyhybridadmg.discovery.hybrid import HybridOptions

@@ -10,7 +10,7 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from pyhybridadmg.data.dataset import require_names
+from pyhybridadmg.data.messages import require_names
 from pyhybridadmg.errors import DataError, GraphError, KnowledgeError
 from pyhybridadmg.graphs import knowledge_file, text
 from pyhybridadmg.graphs.base import Graph

@@ -13,7 +13,7 @@ from typing import Final, TypeVar, cast
 import numpy as np
 
 from pyhybridadmg.arrays import Bools
-from pyhybridadmg.data.dataset import listed
+from pyhybridadmg.data.messages import listed
 from pyhybridadmg.errors import GraphError, KnowledgeError
 from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.constraints import Constraints
