@@ -10,8 +10,8 @@ import click
 import pandas as pd
 
 import pyhybridadmg as ha
-from pyhybridadmg.evaluation.executors import process_pool
 from pyhybridadmg.evaluation.study.design import FULL, METHODS, Run, runs_of
+from pyhybridadmg.runtime.executors import process_pool
 
 DOCS = Path(__file__).parents[1] / "docs"
 FEWER = {("hybrid", 20): 6, ("greedy", 20): 6, ("hybrid", 30): 1, ("greedy", 30): 3}

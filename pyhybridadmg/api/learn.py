@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from pyhybridadmg import backends
-from pyhybridadmg.api.result import Result
 from pyhybridadmg.data.intake import Reading, load, require_full_rank
 from pyhybridadmg.discovery import hybrid
 from pyhybridadmg.discovery.assessment import MARGIN, Margin, Near, Winner, assess, crown
@@ -24,6 +23,7 @@ from pyhybridadmg.discovery.tempered.starts import from_fci
 from pyhybridadmg.errors import SettingError
 from pyhybridadmg.graphs.knowledge import Knowledge, KnowledgeLike
 from pyhybridadmg.graphs.knowledge import resolve as resolve_knowledge
+from pyhybridadmg.results.result import Result
 from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.sem.fit import Fit
 from pyhybridadmg.sem.ricf import ricf

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 import numpy as np
 
 from pyhybridadmg.api.pairs import Pairs, pair_matrix
-from pyhybridadmg.api.rival_results import GesResult, LingamResult, LrpsGesResult, LrpsResult
 from pyhybridadmg.data.intake import Data, Reading, load, require_full_rank, whole_rows
 from pyhybridadmg.data.messages import listed
 from pyhybridadmg.discovery import lingam as ica
@@ -19,6 +18,7 @@ from pyhybridadmg.discovery.lrps import tuning
 from pyhybridadmg.discovery.lrps.solver import split_precision
 from pyhybridadmg.errors import DataError, SettingError
 from pyhybridadmg.graphs.types import CPDAG, DAG
+from pyhybridadmg.results.rivals import GesResult, LingamResult, LrpsGesResult, LrpsResult
 from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.settings import require_between, require_choice, require_count
 

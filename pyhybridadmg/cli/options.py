@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from pyhybridadmg.display.endings import FORMATS, PICTURES, format_of
+from pyhybridadmg.runtime.endings import FORMATS, PICTURES, format_of
 from pyhybridadmg.runtime.files import FORMAT_VERSION, check_target, to_json
 
 Command = Callable[..., None]
@@ -131,7 +131,7 @@ def export_options(command: Command) -> Command:
 def write_exports(result: object, paths: Sequence[Path]) -> None:
     """Write a graph or a result to each path. Call it last, so that a refusal loses no result."""
     for path in paths:
-        from pyhybridadmg.display.exports import export
+        from pyhybridadmg.results.exports import export
 
         export(result, path)
 

@@ -19,25 +19,25 @@ class Outputs:
 
     def plot(self, path: FilePath | None = None, **options: Any) -> Figure:
         """Draw the graph, and write it if given a path. See `pyhybridadmg.plot`."""
-        from pyhybridadmg.display.plots import plot
+        from pyhybridadmg.plots.graphs import plot
 
         return plot(self, path, **options)
 
     def export(self, path: FilePath, format: str | None = None) -> None:
         """Write a file in the format that its name's ending asks for. See `pyhybridadmg.export`."""
-        from pyhybridadmg.display.exports import export
+        from pyhybridadmg.results.exports import export
 
         export(self, path, format)
 
     def edge_table(self) -> pd.DataFrame:
         """Return a row for each edge, with what is known of it."""
-        from pyhybridadmg.display.exports import edge_table
+        from pyhybridadmg.results.exports import edge_table
 
         return edge_table(self)
 
     def to_networkx(self) -> nx.MultiDiGraph:
         """Return a multigraph whose edges have an ``arrow``. Symmetric edges go both ways."""
-        from pyhybridadmg.display.exports import to_networkx
+        from pyhybridadmg.results.exports import to_networkx
 
         return to_networkx(self)
 
@@ -58,7 +58,7 @@ class Outputs:
         return self._text("tetrad")
 
     def _text(self, format: str) -> str:
-        from pyhybridadmg.display.exports import to_text
+        from pyhybridadmg.results.exports import to_text
 
         return to_text(self, format)
 
@@ -74,7 +74,7 @@ class GraphOutputs(Outputs):
         return cast(Self, read_graph(source, cast("type[Graph]", cls), coding=coding))
 
     def _repr_svg_(self) -> str | None:
-        from pyhybridadmg.display.canvas import to_svg
+        from pyhybridadmg.plots.canvas import to_svg
 
         graph = cast("Graph", self)
         is_small = 0 < len(graph.nodes) <= 50 and len(graph.edges) <= 100

@@ -10,7 +10,7 @@ import pytest
 import pyhybridadmg as ha
 from pyhybridadmg.evaluation import bootstrap as module
 from pyhybridadmg.evaluation.bootstrap import Bootstrap, bootstrap
-from pyhybridadmg.evaluation.executors import process_pool
+from pyhybridadmg.runtime.executors import process_pool
 
 
 def collider(n, seed=0):

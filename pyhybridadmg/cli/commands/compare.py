@@ -45,6 +45,6 @@ def compare(
     else:
         click.echo(comparison)
     if plot:
-        from pyhybridadmg.display.plots import plot_difference
+        from pyhybridadmg.plots.graphs import plot_difference
 
         plot_difference(found, true, plot, titles=("Estimate", "Truth"))

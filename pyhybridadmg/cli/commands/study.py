@@ -13,7 +13,7 @@ from pyhybridadmg.cli.options import echo_json, json_option
 from pyhybridadmg.errors import BackendError
 
 if TYPE_CHECKING:
-    from pyhybridadmg.evaluation.executors import ExecutorLike
+    from pyhybridadmg.runtime.executors import ExecutorLike
 
 
 def _numbers(_: click.Context, __: click.Parameter, value: str | None) -> list[int] | None:
@@ -81,7 +81,7 @@ def study(
 
 
 def _executor(stack: ExitStack, jobs: int, scheduler: str | None) -> ExecutorLike:
-    from pyhybridadmg.evaluation.executors import process_pool
+    from pyhybridadmg.runtime.executors import process_pool
 
     if scheduler is None:
         return stack.enter_context(process_pool(jobs)) if jobs > 1 else None

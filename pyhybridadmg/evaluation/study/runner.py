@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from pyhybridadmg.evaluation.executors import ExecutorLike, as_finished
 from pyhybridadmg.evaluation.study.design import FULL, METHODS, QUICK, Design, runs_of
 from pyhybridadmg.evaluation.study.journal import Journal
 from pyhybridadmg.evaluation.study.results import Study
 from pyhybridadmg.evaluation.study.trial import perform
 from pyhybridadmg.runtime.control import Control
+from pyhybridadmg.runtime.executors import ExecutorLike, as_finished
 from pyhybridadmg.runtime.files import FilePath
 from pyhybridadmg.settings import require_between, require_count
 

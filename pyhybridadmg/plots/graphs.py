@@ -7,8 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pyhybridadmg.discovery.assessment import NO_EDGE
-from pyhybridadmg.display.canvas import Picture, save
-from pyhybridadmg.display.drawing import (
+from pyhybridadmg.errors import SettingError
+from pyhybridadmg.graphs.base import Graph
+from pyhybridadmg.graphs.marks import ARROWS, Link
+from pyhybridadmg.plots.canvas import Picture, save
+from pyhybridadmg.plots.drawing import (
     BLUE,
     DASHED,
     DOTTED,
@@ -20,11 +23,8 @@ from pyhybridadmg.display.drawing import (
     Pen,
     Scene,
 )
-from pyhybridadmg.display.geometry import Direction
-from pyhybridadmg.display.subject import Subject
-from pyhybridadmg.errors import SettingError
-from pyhybridadmg.graphs.base import Graph
-from pyhybridadmg.graphs.marks import ARROWS, Link
+from pyhybridadmg.plots.geometry import Direction
+from pyhybridadmg.results.subject import Subject
 from pyhybridadmg.runtime.files import FilePath
 
 Weights = Literal["standardized", "raw"] | bool | None

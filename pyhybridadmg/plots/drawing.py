@@ -9,10 +9,10 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.patches import FancyBboxPatch, Rectangle
 
 from pyhybridadmg.arrays import Floats
-from pyhybridadmg.display.canvas import Label, measure, wrapped
-from pyhybridadmg.display.geometry import MARK, Direction, Wire, arrange
 from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.marks import ARROWS, CIRCLE, HEAD, Link
+from pyhybridadmg.plots.canvas import Label, measure, wrapped
+from pyhybridadmg.plots.geometry import MARK, Direction, Wire, arrange
 
 INK: Final = "#22272e"
 RED: Final = "#b5412a"

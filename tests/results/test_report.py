@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 import pyhybridadmg as ha
 from pyhybridadmg.cli import main
-from pyhybridadmg.display.report import python_call, shell_call
+from pyhybridadmg.results.report import python_call, shell_call
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
 

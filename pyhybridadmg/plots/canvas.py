@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
-from pyhybridadmg.display.endings import PICTURES, format_of
+from pyhybridadmg.runtime.endings import PICTURES, format_of
 from pyhybridadmg.runtime.files import FilePath, write_file
 
 _FONT: Final = "DejaVu Sans"

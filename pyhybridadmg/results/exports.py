@@ -6,14 +6,14 @@ from typing import cast, get_args
 import networkx as nx
 import pandas as pd
 
-from pyhybridadmg.api.result import Result
 from pyhybridadmg.discovery.assessment import MARGIN
-from pyhybridadmg.display.endings import FORMATS, PICTURES, format_of
 from pyhybridadmg.display.formats import dot, lavaan, tables, tetrad
-from pyhybridadmg.display.subject import Subject
 from pyhybridadmg.errors import SettingError
 from pyhybridadmg.graphs.codings import Coding
 from pyhybridadmg.graphs.marks import ARROWS
+from pyhybridadmg.results.result import Result
+from pyhybridadmg.results.subject import Subject
+from pyhybridadmg.runtime.endings import FORMATS, PICTURES, format_of
 from pyhybridadmg.runtime.files import FORMAT_VERSION, FilePath, to_json, write_file
 
 
@@ -30,12 +30,12 @@ def export(thing: object, path: FilePath, format: str | None = None) -> None:
     """
     format = format or format_of(path)
     if format in PICTURES:
-        from pyhybridadmg.display.canvas import render
-        from pyhybridadmg.display.plots import plot
+        from pyhybridadmg.plots.canvas import render
+        from pyhybridadmg.plots.graphs import plot
 
         content = render(plot(thing), format)
     elif format == "json" and isinstance(thing, Result):
-        from pyhybridadmg.display.saving import dumps
+        from pyhybridadmg.results.saving import dumps
 
         content = dumps(thing, Path(path).expanduser().parent).encode()
     else:
@@ -67,7 +67,7 @@ def to_text(thing: object, format: str) -> str:
         case "edges":
             return tables.edges_to_csv(edge_table(thing), graph.nodes)
         case "html" if isinstance(thing, Result):
-            from pyhybridadmg.display.report import to_html
+            from pyhybridadmg.results.report import to_html
 
             return to_html(thing)
         case "html":

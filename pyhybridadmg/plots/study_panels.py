@@ -6,9 +6,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pyhybridadmg.display.canvas import Picture, save
-from pyhybridadmg.display.drawing import BLUE, GREY, ORANGE, RED
 from pyhybridadmg.evaluation.study.design import FIXED_N, FIXED_P, METHODS
+from pyhybridadmg.plots.canvas import Picture, save
+from pyhybridadmg.plots.drawing import BLUE, GREY, ORANGE, RED
 from pyhybridadmg.runtime.files import FilePath
 
 _STYLES: Final = dict(

@@ -14,8 +14,8 @@ from matplotlib.path import Path
 
 import pyhybridadmg as ha
 from pyhybridadmg import ADMG, PAG, GraphError, SettingError
-from pyhybridadmg.display.drawing import BLUE, GREY, ORANGE
-from pyhybridadmg.display.plots import plot, plot_difference
+from pyhybridadmg.plots.drawing import BLUE, GREY, ORANGE
+from pyhybridadmg.plots.graphs import plot, plot_difference
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
 

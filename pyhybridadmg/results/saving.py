@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from pyhybridadmg.api.result import Result
 from pyhybridadmg.arrays import Floats
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.data.reading import MAX_BYTES, read_bytes
@@ -24,6 +23,7 @@ from pyhybridadmg.evaluation.bootstrap import Bootstrap
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.knowledge import Knowledge
 from pyhybridadmg.graphs.types import ADMG
+from pyhybridadmg.results.result import Result
 from pyhybridadmg.runtime.files import FORMAT_VERSION, FilePath, to_json
 from pyhybridadmg.sem.fit import Fit
 from pyhybridadmg.sem.ricf import Estimate

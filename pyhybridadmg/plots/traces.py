@@ -5,11 +5,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
-from pyhybridadmg.api.result import Result
 from pyhybridadmg.discovery.assessment import MARGIN
-from pyhybridadmg.display.canvas import Picture, save
-from pyhybridadmg.display.drawing import BLUE, GREY, INK
 from pyhybridadmg.errors import SettingError
+from pyhybridadmg.plots.canvas import Picture, save
+from pyhybridadmg.plots.drawing import BLUE, GREY, INK
+from pyhybridadmg.results.result import Result
 from pyhybridadmg.runtime.files import FilePath
 
 

@@ -13,17 +13,17 @@ import jinja2
 from markupsafe import Markup
 
 from pyhybridadmg.api.learn import learn
-from pyhybridadmg.api.result import Result, margin_text
 from pyhybridadmg.data.messages import name_flags
 from pyhybridadmg.discovery.assessment import MARGIN
 from pyhybridadmg.discovery.greedy import GreedyOptions
 from pyhybridadmg.discovery.hybrid import HybridOptions
-from pyhybridadmg.display.canvas import to_svg
-from pyhybridadmg.display.exports import edge_table
-from pyhybridadmg.display.plots import plot
-from pyhybridadmg.display.traces import plot_trace
 from pyhybridadmg.errors import GraphError
 from pyhybridadmg.graphs.knowledge import Knowledge
+from pyhybridadmg.plots.canvas import to_svg
+from pyhybridadmg.plots.graphs import plot
+from pyhybridadmg.plots.traces import plot_trace
+from pyhybridadmg.results.exports import edge_table
+from pyhybridadmg.results.result import Result, margin_text
 from pyhybridadmg.runtime.files import to_json
 from pyhybridadmg.sem.fit import IGNORES_SEARCH
 
@@ -141,7 +141,7 @@ def _span(low: float, high: float) -> str:
 @cache
 def _templates() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("pyhybridadmg.display"),
+        loader=jinja2.PackageLoader("pyhybridadmg.results"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

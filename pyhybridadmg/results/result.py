@@ -125,7 +125,7 @@ class Result(Outputs):
 
     def plot_trace(self, path: FilePath | None = None, **options: Any) -> Figure:
         """Draw the score that each run of the search reached, and write it if given a path."""
-        from pyhybridadmg.display.traces import plot_trace
+        from pyhybridadmg.plots.traces import plot_trace
 
         return plot_trace(self, path, **options)
 
@@ -140,7 +140,7 @@ class Result(Outputs):
     @staticmethod
     def load(path: FilePath) -> Result:
         """Read a result that `save` wrote."""
-        from pyhybridadmg.display.saving import load_result
+        from pyhybridadmg.results.saving import load_result
 
         return load_result(path)
 
@@ -193,7 +193,7 @@ class Result(Outputs):
         return "\n\n".join([*parts, "\n".join(self.remarks())]).rstrip()
 
     def _repr_html_(self) -> str:
-        from pyhybridadmg.display.report import to_fragment
+        from pyhybridadmg.results.report import to_fragment
 
         return to_fragment(self)
 

@@ -1,0 +1,1 @@
+"""What users get back: results, their tables, the report and saved files."""
