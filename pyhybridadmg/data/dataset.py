@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pyhybridadmg.arrays import Floats
+from pyhybridadmg.arrays import Floats, Ints
 from pyhybridadmg.data.messages import require_names
 
 
@@ -70,13 +70,32 @@ class Dataset:
         """The covariance matrix, with divisor `n`."""
         return self.correlation * np.outer(self.scale, self.scale)
 
-    def select(self, names: Sequence[str]) -> Self:
-        """Keep these variables, in this order."""
+    @cached_property
+    def counts(self) -> Ints:
+        """The number of observed values in each column; `n` where only a matrix was given."""
+        if self.rows is None or not self.missing_cells:
+            return np.full(self.p, self.n, np.int64)
+        return np.asarray(len(self.rows) - np.isnan(self.rows).sum(axis=0), np.int64)
+
+    @property
+    def has_gaps(self) -> bool:
+        """Whether some of the rows that are kept lack a value."""
+        return self.rows is not None and bool(self.counts.min() < len(self.rows))
+
+    def select(self, names: Sequence[str]) -> "Dataset":
+        """Keep these variables, in this order.
+
+        Where rows have gaps, the moments and `n` are estimated again from the columns that stay.
+        """
         if tuple(names) == self.names:
             return self
         position = {name: i for i, name in enumerate(self.names)}
         require_names(names, self.names)
         keep = [position[name] for name in names]
+        if self.rows is not None and self.has_gaps and len(keep) < self.p:
+            from pyhybridadmg.data.intake import reestimate
+
+            return reestimate(self, names, self.rows[:, keep], "em")
         return replace(
             self,
             names=tuple(names),

@@ -144,7 +144,12 @@ def whole_rows(dataset: Dataset) -> Dataset:
         raise DataError(_NEEDS_ROWS)
     if not dataset.missing_cells:
         return dataset
-    fresh = from_rows(dataset.names, dataset.rows, "drop")
+    return reestimate(dataset, dataset.names, dataset.rows, "drop")
+
+
+def reestimate(dataset: Dataset, names: Sequence[str], rows: Floats, missing: Missing) -> Dataset:
+    """Return the moments of some of the data's columns, with a new note on the missing values."""
+    fresh = from_rows(names, rows, missing)
     kept = [note for note in dataset.notes if not note.startswith(_USED_ALL)]
     return replace(
         fresh, notes=(*kept, *fresh.notes), source=dataset.source, reading=dataset.reading

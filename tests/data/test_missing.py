@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import optimize, stats
 
@@ -105,3 +106,21 @@ def test_columns_never_seen_together_are_refused(frame):
     frame.iloc[:30, 0] = frame.iloc[30:, 1] = np.nan
     with pytest.raises(DataError, match="Only 0 rows have both 'age' and 'bmi'"):
         load(frame)
+
+
+@pytest.mark.parametrize("others_have_gaps", [False, True])
+def test_selecting_columns_equals_loading_only_them(others_have_gaps):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(300, 4)).cumsum(axis=1), columns=[*"abc", "rare"])
+    frame.loc[20:, "rare"] = np.nan
+    frame.loc[: 29 if others_have_gaps else -1, "b"] = np.nan
+    frame.loc[15:19, "b"] = 1.0 + rng.normal(size=5)
+    whole = load(frame)
+    assert whole.counts.tolist() == frame.count().tolist()
+    assert whole.select(whole.names[::-1]).n == whole.n < 30
+
+    selected, loaded = whole.select(["c", "a", "b"]), load(frame, columns=["c", "a", "b"])
+    assert (selected.n, selected.notes) == (loaded.n, loaded.notes)
+    assert selected.n > 250
+    np.testing.assert_allclose(selected.covariance, loaded.covariance)
+    np.testing.assert_allclose(selected.mean, loaded.mean)
