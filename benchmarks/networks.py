@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 import pyhybridadmg as ha
-from pyhybridadmg.graphs.marks import HEAD, TAIL
+from pyhybridadmg.marks import HEAD, TAIL
 
 # With no cap on the conditioning sets, Possible-D-SEP takes minutes on ecoli70 at n = 5,000.
 FCI = partial(ha.fci, m_max=4, selection_bias=False)

@@ -27,7 +27,7 @@ import numpy as np
 import pandas as pd
 
 from pyhybridadmg import ADMG, PAG
-from pyhybridadmg.graphs.codings import Coding
+from pyhybridadmg.formats.codings import Coding
 
 DRIVERS = Path(__file__).parent / "drivers"
 VARIABLES = {

@@ -15,7 +15,6 @@ from .data.dataset import Dataset as Dataset
 from .data.intake import load as load
 from .discovery.bows.result import Bow as Bow
 from .discovery.constraint.result import ConstraintResult as ConstraintResult
-from .display.imports import read_graph as read_graph
 from .errors import BackendError as BackendError
 from .errors import DataError as DataError
 from .errors import Error as Error
@@ -33,6 +32,7 @@ from .evaluation.study import study as study
 from .graphs.base import Graph as Graph
 from .graphs.distance import shd as shd
 from .graphs.knowledge import Knowledge as Knowledge
+from .graphs.reading import read_graph as read_graph
 from .graphs.types import ADMG as ADMG
 from .graphs.types import CPDAG as CPDAG
 from .graphs.types import DAG as DAG

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from pyhybridadmg.errors import BackendError, GraphError, SettingError
+from pyhybridadmg.formats.codings import Coding
 from pyhybridadmg.graphs.base import Graph
-from pyhybridadmg.graphs.codings import Coding
 from pyhybridadmg.graphs.types import (
     CPDAG,
     DAG,

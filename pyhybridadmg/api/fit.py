@@ -10,7 +10,7 @@ import numpy as np
 from pyhybridadmg.backends import NATIVE, BackendLike, ricf_half
 from pyhybridadmg.data.intake import load, require_full_rank
 from pyhybridadmg.errors import GraphError, SettingError
-from pyhybridadmg.graphs import text
+from pyhybridadmg.formats import arrows
 from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.types import ADMG, AncestralGraph
 from pyhybridadmg.protocols import name_of, versions_of
@@ -99,7 +99,7 @@ def fit(
 def _checked(graph: object) -> Graph:
     """Return a graph that stands for one identified model, or say why this does not."""
     if isinstance(graph, str):
-        names, links = text.parse(graph)
+        names, links = arrows.parse(graph)
         undirected = any(link.arrow == "--" for link in links)
         graph = (AncestralGraph if undirected else ADMG)(names, links)
     kind = type(graph).__name__

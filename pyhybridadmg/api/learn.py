@@ -32,8 +32,8 @@ from pyhybridadmg.settings import require_between, require_choice, require_count
 if TYPE_CHECKING:
     from pyhybridadmg.data.dataset import Dataset
     from pyhybridadmg.data.intake import Data
-    from pyhybridadmg.graphs.marks import Edge
     from pyhybridadmg.graphs.types import ADMG
+    from pyhybridadmg.marks import Edge
     from pyhybridadmg.protocols import Backend
 
 Method = Literal["tempered", "hybrid", "greedy"]

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from pyhybridadmg.arrays import Bools
 from pyhybridadmg.errors import SettingError
+from pyhybridadmg.formats.codings import labelled
 from pyhybridadmg.graphs.base import Graph
-from pyhybridadmg.graphs.codings import labelled
 
 Pairs: TypeAlias = pd.DataFrame | ArrayLike | Graph | Iterable[tuple[str, str]] | None
 

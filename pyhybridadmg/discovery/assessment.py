@@ -17,8 +17,8 @@ from pyhybridadmg.discovery.tempered.rivals import MARGIN as MARGIN
 from pyhybridadmg.discovery.tempered.rivals import Challenge, challenge, tabulate
 from pyhybridadmg.discovery.tempered.search import Found
 from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE, SETTLED
-from pyhybridadmg.graphs.marks import Edge
 from pyhybridadmg.graphs.types import ADMG
+from pyhybridadmg.marks import Edge
 from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class
 from pyhybridadmg.sem.equivalence.classes import mirror

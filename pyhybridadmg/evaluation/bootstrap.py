@@ -18,10 +18,10 @@ from pyhybridadmg.data.dataset import Covariance, Dataset
 from pyhybridadmg.data.intake import Data, Reading, from_rows, load, require_full_rank
 from pyhybridadmg.discovery.tempered.stopping import SMALL
 from pyhybridadmg.errors import DataError, GraphError
+from pyhybridadmg.formats.arrows import quote
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.knowledge import KnowledgeLike, resolve
-from pyhybridadmg.graphs.marks import Edge
-from pyhybridadmg.graphs.text import quote
+from pyhybridadmg.marks import Edge
 from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.runtime.executors import ExecutorLike, as_finished
 from pyhybridadmg.sem.equivalence.classes import TYPES, mirror

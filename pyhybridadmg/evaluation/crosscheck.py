@@ -15,7 +15,7 @@ from pyhybridadmg.backends import NATIVE, BackendLike, fci_half, ricf_half
 from pyhybridadmg.data.intake import load
 from pyhybridadmg.discovery.constraint.options import Options
 from pyhybridadmg.errors import BackendError, DataError, SettingError
-from pyhybridadmg.graphs.text import quote
+from pyhybridadmg.formats.arrows import quote
 from pyhybridadmg.protocols import name_of, versions_of
 from pyhybridadmg.sem.equivalence import equivalent
 from pyhybridadmg.settings import require_choice

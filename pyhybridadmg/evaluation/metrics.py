@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from pyhybridadmg.errors import GraphError
+from pyhybridadmg.formats.arrows import quote
 from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.knowledge import KnowledgeLike
-from pyhybridadmg.graphs.marks import Edge
-from pyhybridadmg.graphs.text import quote
 from pyhybridadmg.graphs.types import (
     ADMG,
     DAG,
@@ -19,6 +18,7 @@ from pyhybridadmg.graphs.types import (
     AncestralGraph,
     PartlyDirectedGraph,
 )
+from pyhybridadmg.marks import Edge
 from pyhybridadmg.sem.equivalence.classes import aligned, equivalence_class, mirror, write_types
 
 Level: TypeAlias = Literal["admg", "pag", "cpdag"]

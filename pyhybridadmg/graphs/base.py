@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, TypeVar
 import numpy as np
 
 from pyhybridadmg.errors import GraphError
-from pyhybridadmg.graphs import codings, text
-from pyhybridadmg.graphs.marks import ARROWS, Edge, Link
+from pyhybridadmg.formats import codings
+from pyhybridadmg.formats.arrows import parse, write, write_link
 from pyhybridadmg.graphs.outputs import GraphOutputs
+from pyhybridadmg.marks import ARROWS, Edge, Link
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,7 +64,7 @@ class Graph(GraphOutputs):
 
         `nodes` fixes the order of the names, and may add some that have no edge.
         """
-        named, links = text.parse(arrows)
+        named, links = parse(arrows)
         graph = cls(named if nodes is None else nodes, links)
         for name in named:
             graph.index(name)
@@ -161,7 +162,7 @@ class Graph(GraphOutputs):
             here.append(link)
             is_bow = self.allows_bows and sorted(e.arrow for e in here) == ["->", "<->"]
             if len(here) > 1 and not is_bow:
-                both = " and ".join(map(text.write_link, here))
+                both = " and ".join(map(write_link, here))
                 raise GraphError(f"No {type(self).__name__} can hold both {both}.")
 
     def _normal(self, left: str, arrow: str, right: str) -> tuple[int, int, str]:
@@ -169,7 +170,7 @@ class Graph(GraphOutputs):
         a, b = self.index(str(left)), self.index(str(right))
         if arrow not in self.arrows or a == b:
             link = Link(str(left), arrow, str(right))
-            raise GraphError(f"No {type(self).__name__} can hold {text.write_link(link)}.")
+            raise GraphError(f"No {type(self).__name__} can hold {write_link(link)}.")
         return (b, a, arrow) if a > b and arrow in _SYMMETRIC else (a, b, arrow)
 
     @classmethod
@@ -220,7 +221,7 @@ class Graph(GraphOutputs):
         return type(self), (self.nodes, self.edges)
 
     def __str__(self) -> str:
-        return text.write(self.nodes, self.edges)
+        return write(self.nodes, self.edges)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}.parse({str(self)!r})"

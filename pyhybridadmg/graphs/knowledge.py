@@ -12,11 +12,12 @@ import numpy as np
 
 from pyhybridadmg.data.messages import require_names
 from pyhybridadmg.errors import DataError, GraphError, KnowledgeError
-from pyhybridadmg.graphs import knowledge_file, text
+from pyhybridadmg.formats.arrows import parse, write, write_link
+from pyhybridadmg.graphs import knowledge_file
 from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.constraints import Constraints
-from pyhybridadmg.graphs.marks import Link
 from pyhybridadmg.graphs.types import ADMG
+from pyhybridadmg.marks import Link
 
 Edges: TypeAlias = str | Graph | Iterable[str | Sequence[str]] | None
 
@@ -114,7 +115,7 @@ class Knowledge:
         parts = [f"tiers={[list(tier) for tier in self.tiers]}"] if self.tiers else []
         for field, links in ("forbidden", self.forbidden), ("required", self.required):
             if links:
-                parts.append(f"{field}={text.write((), links)!r}")
+                parts.append(f"{field}={write((), links)!r}")
         return f"Knowledge({', '.join(parts)})"
 
     def _check(self) -> None:
@@ -122,8 +123,7 @@ class Knowledge:
         for link in self.required:
             for clash in banned & {link, _normal(link.left, "--", link.right)}:
                 raise KnowledgeError(
-                    f"{text.write_link(link)} is required, but {text.write_link(clash)} is "
-                    "forbidden."
+                    f"{write_link(link)} is required, but {write_link(clash)} is forbidden."
                 )
         try:
             graph = ADMG(self.names, self.required)
@@ -131,7 +131,7 @@ class Knowledge:
             raise KnowledgeError(f"The required edges cannot all hold. {error}") from None
         for a, b in graph.bows:
             raise KnowledgeError(
-                f"Both {text.write_link(Link(a, '->', b))} and {text.write_link(Link(a, '<->', b))}"
+                f"Both {write_link(Link(a, '->', b))} and {write_link(Link(a, '<->', b))}"
                 " are required, but the graphs that are searched have one edge to a pair."
             )
         rank = {name: level for level, tier in enumerate(self.tiers) for name in tier}
@@ -184,10 +184,10 @@ def _links(field: str, edges: Edges, arrows: tuple[str, ...]) -> tuple[Link, ...
     for item in edges if _is_many(edges) else [edges]:
         for link in _read(field, item):
             if link.left == link.right:
-                raise KnowledgeError(f"{field} has {text.write_link(link)}, which is a loop.")
+                raise KnowledgeError(f"{field} has {write_link(link)}, which is a loop.")
             if link.arrow not in arrows:
                 raise KnowledgeError(
-                    f"{field} has {text.write_link(link)}, but takes only {', '.join(arrows)}."
+                    f"{field} has {write_link(link)}, but takes only {', '.join(arrows)}."
                 )
             links.add(_normal(*link))
     return tuple(sorted(links))
@@ -196,7 +196,7 @@ def _links(field: str, edges: Edges, arrows: tuple[str, ...]) -> tuple[Link, ...
 def _read(field: str, item: object) -> list[Link]:
     if isinstance(item, str):
         try:
-            names, links = text.parse(item)
+            names, links = parse(item)
         except GraphError as error:
             raise KnowledgeError(f"{field}: {error}") from None
         for lone in sorted(set(names) - {end for a, _, b in links for end in (a, b)}):

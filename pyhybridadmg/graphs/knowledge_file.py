@@ -24,7 +24,7 @@ from itertools import product
 from typing import NamedTuple
 
 from pyhybridadmg.errors import DataError, KnowledgeError
-from pyhybridadmg.graphs.marks import Link
+from pyhybridadmg.marks import Link
 
 _SECTIONS = ("addtemporal", "forbiddirect", "requiredirect", "forbiddengroup", "requiredgroup")
 _TIER = re.compile(r"(\d{1,9})([*-]*)(?:[\s,]+(.*))?")

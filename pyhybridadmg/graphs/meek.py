@@ -7,9 +7,9 @@ edges are visited by their second node and then their first, as in pcalg.
 
 from collections.abc import Iterator
 
-from pyhybridadmg.graphs.marks import HEAD, TAIL
 from pyhybridadmg.graphs.reach import members
 from pyhybridadmg.graphs.sketch import Sketch, pairs
+from pyhybridadmg.marks import HEAD, TAIL
 
 Forced = Iterator[tuple[int, int]]
 

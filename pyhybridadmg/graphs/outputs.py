@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+    from pyhybridadmg.formats.codings import Coding
     from pyhybridadmg.graphs.base import Graph
-    from pyhybridadmg.graphs.codings import Coding
     from pyhybridadmg.runtime.files import FilePath
 
 
@@ -69,7 +69,7 @@ class GraphOutputs(Outputs):
     @classmethod
     def read(cls, source: object, *, coding: Coding | None = None) -> Self:
         """Read a file, text in any format that we export, or a networkx graph. See `read_graph`."""
-        from pyhybridadmg.display.imports import read_graph
+        from pyhybridadmg.graphs.reading import read_graph
 
         return cast(Self, read_graph(source, cast("type[Graph]", cls), coding=coding))
 

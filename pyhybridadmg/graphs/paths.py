@@ -3,9 +3,9 @@
 from collections import deque
 from collections.abc import Callable
 
-from pyhybridadmg.graphs.marks import HEAD
 from pyhybridadmg.graphs.reach import members
 from pyhybridadmg.graphs.sketch import Sketch
+from pyhybridadmg.marks import HEAD
 
 Path = tuple[int, ...]
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from pyhybridadmg.arrays import Bools, Marks
 from pyhybridadmg.graphs.constraints import Constraints
-from pyhybridadmg.graphs.marks import CIRCLE, HEAD, NONE, TAIL
 from pyhybridadmg.graphs.reach import closure, members, row_sets, set_rows, spread
+from pyhybridadmg.marks import CIRCLE, HEAD, NONE, TAIL
 
 Separates = Callable[[int, int, int], bool | None]
 """``(a, b, c)``: whether ``b`` is in the set that separates ``a`` and ``c``; None if unknown."""

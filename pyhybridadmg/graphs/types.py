@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from pyhybridadmg.errors import GraphError
+from pyhybridadmg.formats.arrows import quote, write_link
 from pyhybridadmg.graphs.base import Graph
-from pyhybridadmg.graphs.marks import CIRCLE, HEAD, TAIL, Edge, Link
 from pyhybridadmg.graphs.patterns import complete, extend
 from pyhybridadmg.graphs.reach import Families, bits, members, row_sets, set_rows, topological_order
 from pyhybridadmg.graphs.sketch import Separates, Sketch
-from pyhybridadmg.graphs.text import quote, write_link
 from pyhybridadmg.graphs.zhang import ZhangRules
+from pyhybridadmg.marks import CIRCLE, HEAD, TAIL, Edge, Link
 
 if TYPE_CHECKING:
     from pyhybridadmg.arrays import Bools

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import combinations, pairwise, product
 
-from pyhybridadmg.graphs.marks import CIRCLE, HEAD, TAIL
 from pyhybridadmg.graphs.paths import (
     Path,
     discriminating_path,
@@ -17,6 +16,7 @@ from pyhybridadmg.graphs.paths import (
 )
 from pyhybridadmg.graphs.reach import closure, members, transposed
 from pyhybridadmg.graphs.sketch import Separates, Sketch, pairs
+from pyhybridadmg.marks import CIRCLE, HEAD, TAIL
 
 ALL_RULES = (True,) * 10
 

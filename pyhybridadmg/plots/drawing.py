@@ -10,7 +10,7 @@ from matplotlib.patches import FancyBboxPatch, Rectangle
 
 from pyhybridadmg.arrays import Floats
 from pyhybridadmg.graphs.base import Graph
-from pyhybridadmg.graphs.marks import ARROWS, CIRCLE, HEAD, Link
+from pyhybridadmg.marks import ARROWS, CIRCLE, HEAD, Link
 from pyhybridadmg.plots.canvas import Label, measure, wrapped
 from pyhybridadmg.plots.geometry import MARK, Direction, Wire, arrange
 

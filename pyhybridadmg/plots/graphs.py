@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from pyhybridadmg.discovery.assessment import NO_EDGE
 from pyhybridadmg.errors import SettingError
 from pyhybridadmg.graphs.base import Graph
-from pyhybridadmg.graphs.marks import ARROWS, Link
+from pyhybridadmg.marks import ARROWS, Link
 from pyhybridadmg.plots.canvas import Picture, save
 from pyhybridadmg.plots.drawing import (
     BLUE,

@@ -7,10 +7,11 @@ import networkx as nx
 import pandas as pd
 
 from pyhybridadmg.discovery.assessment import MARGIN
-from pyhybridadmg.display.formats import dot, lavaan, tables, tetrad
 from pyhybridadmg.errors import SettingError
-from pyhybridadmg.graphs.codings import Coding
-from pyhybridadmg.graphs.marks import ARROWS
+from pyhybridadmg.formats import dot, lavaan, tables, tetrad
+from pyhybridadmg.formats.codings import Coding
+from pyhybridadmg.formats.view import View
+from pyhybridadmg.marks import ARROWS
 from pyhybridadmg.results.result import Result
 from pyhybridadmg.results.subject import Subject
 from pyhybridadmg.runtime.endings import FORMATS, PICTURES, format_of
@@ -49,21 +50,22 @@ def to_text(thing: object, format: str) -> str:
     """Return the text that `export` writes in a format; for JSON, that of the graph alone."""
     subject = Subject.of(thing)
     graph = subject.graph
+    view = View(graph.nodes, graph.edges, type(graph).__name__)
     if format in get_args(Coding):
         return tables.matrix_to_csv(graph.to_amat(cast(Coding, format)), cast(Coding, format))
     match format:
         case "arrows":
             return f"{graph}\n"
         case "dagitty":
-            return dot.to_dagitty(graph)
+            return dot.to_dagitty(view)
         case "dot":
             weights = subject.weights(standardized=True)
             labels = {link: f"{weight:.2f}" for link, weight in weights.items()}
-            return dot.to_dot(graph, labels, set(subject.alternatives()))
+            return dot.to_dot(view._replace(labels=labels, dashed=set(subject.alternatives())))
         case "lavaan":
-            return lavaan.to_lavaan(graph, subject.weights(standardized=False))
+            return lavaan.write(view._replace(weights=subject.weights(standardized=False)))
         case "tetrad":
-            return tetrad.to_tetrad(graph)
+            return tetrad.write(view)
         case "edges":
             return tables.edges_to_csv(edge_table(thing), graph.nodes)
         case "html" if isinstance(thing, Result):

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, cast
 import pandas as pd
 
 from pyhybridadmg.discovery.assessment import MARGIN, Margin, Near
+from pyhybridadmg.formats.arrows import write_link
 from pyhybridadmg.graphs.knowledge import Knowledge, KnowledgeLike
 from pyhybridadmg.graphs.outputs import Outputs
-from pyhybridadmg.graphs.text import write_link
 from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class
 
 if TYPE_CHECKING:
@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from pyhybridadmg.discovery.bows.result import Bow
     from pyhybridadmg.discovery.penalty import Penalty
     from pyhybridadmg.evaluation.bootstrap import Bootstrap
-    from pyhybridadmg.graphs.marks import Edge
     from pyhybridadmg.graphs.types import ADMG
+    from pyhybridadmg.marks import Edge
     from pyhybridadmg.runtime.files import FilePath
     from pyhybridadmg.sem.effects import Effect, Effects
     from pyhybridadmg.sem.fit import Fit

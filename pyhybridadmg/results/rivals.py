@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from pyhybridadmg.discovery.lrps.tuning import Trial, rank
+from pyhybridadmg.formats.arrows import quote, write_link
 from pyhybridadmg.graphs.outputs import Outputs
-from pyhybridadmg.graphs.text import quote, write_link
 from pyhybridadmg.graphs.types import CPDAG, DAG, UndirectedGraph
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from pyhybridadmg.data.dataset import Dataset
     from pyhybridadmg.discovery.lrps.solver import Split
     from pyhybridadmg.graphs.base import Graph
-    from pyhybridadmg.graphs.marks import Link
+    from pyhybridadmg.marks import Link
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,7 +8,7 @@ from typing import Any, Self
 from pyhybridadmg.discovery.assessment import Margin
 from pyhybridadmg.errors import GraphError
 from pyhybridadmg.graphs.base import Graph
-from pyhybridadmg.graphs.marks import Edge, Link
+from pyhybridadmg.marks import Edge, Link
 from pyhybridadmg.sem.equivalence.classes import EquivalenceClass, mirror
 from pyhybridadmg.sem.fit import Fit
 

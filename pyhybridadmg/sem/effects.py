@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from pyhybridadmg.errors import GraphError, SettingError
-from pyhybridadmg.graphs.text import quote
+from pyhybridadmg.formats.arrows import quote
 from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class
 from pyhybridadmg.sem.fit import IGNORES_SEARCH, Fit, critical_value
 from pyhybridadmg.sem.ranges import Span, graph_limit, over_class, over_others

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from pyhybridadmg.errors import GraphError
+from pyhybridadmg.formats.arrows import quote
 from pyhybridadmg.graphs.outputs import Outputs
-from pyhybridadmg.graphs.text import quote
 from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.sem.information import Information
 from pyhybridadmg.sem.likelihood import loglik

@@ -13,8 +13,8 @@ import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats
 from pyhybridadmg.errors import GraphError
+from pyhybridadmg.formats.arrows import quote
 from pyhybridadmg.graphs.reach import Families, bits, closure, members
-from pyhybridadmg.graphs.text import quote
 from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.sem.districts import Part, parts
 from pyhybridadmg.sem.information import WEIGHT, Information

@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 import pyhybridadmg as ha
 from pyhybridadmg.cli import main
-from pyhybridadmg.display.imports import read_graph
+from pyhybridadmg.graphs.reading import read_graph
 from tests.discovery.rivals.problems import random_problem
 
 

@@ -13,7 +13,7 @@ from click.testing import CliRunner
 import pyhybridadmg as ha
 from pyhybridadmg import ADMG, CPDAG, MAG, PAG, GraphError, SettingError
 from pyhybridadmg.cli import main
-from pyhybridadmg.display.imports import read_graph
+from pyhybridadmg.graphs.reading import read_graph
 from pyhybridadmg.results.exports import export
 
 ENDINGS = [".txt", ".dagitty", ".dot", ".tetrad", ".json", ".csv", ".pag.csv"]

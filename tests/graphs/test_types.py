@@ -7,7 +7,7 @@ import pytest
 
 import pyhybridadmg as ha
 from pyhybridadmg import ADMG, CPDAG, DAG, MAG, PAG, PDAG
-from pyhybridadmg.graphs.marks import CIRCLE, HEAD
+from pyhybridadmg.marks import CIRCLE, HEAD
 from tests.graphs import naive
 
 

@@ -8,7 +8,7 @@ import click
 from pyhybridadmg.cli.options import INPUT, PICTURE, echo_json, json_option
 
 if TYPE_CHECKING:
-    from pyhybridadmg.graphs.codings import Coding
+    from pyhybridadmg.formats.codings import Coding
 
 
 @click.command()
@@ -35,8 +35,8 @@ def compare(
     ESTIMATE and TRUTH are files, such as the output of learn --json, or arrow text such as
     'a -> b <-> c'. Nodes are matched by name, and equivalent graphs score an F1 of 1.
     """
-    from pyhybridadmg.display.imports import read_graph
     from pyhybridadmg.evaluation import metrics
+    from pyhybridadmg.graphs.reading import read_graph
 
     found, true = (read_graph(source, None, coding=coding) for source in (estimate, truth))
     comparison = metrics.compare(found, true, knowledge)

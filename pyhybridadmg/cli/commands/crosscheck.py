@@ -31,8 +31,8 @@ def crosscheck(graph: str | None, as_json: bool, **options: Any) -> None:
 
     The exit status is 0 only if every check was run and agreed.
     """
-    from pyhybridadmg.display.imports import read_graph
     from pyhybridadmg.evaluation.crosscheck import crosscheck as run
+    from pyhybridadmg.graphs.reading import read_graph
 
     result = run(graph=None if graph is None else read_graph(graph, None), **options)
     if as_json:

@@ -17,7 +17,7 @@ def export(source: str, targets: tuple[Path, ...]) -> None:
     format: .svg, .pdf, .png, .dagitty, .lav, .dot, .tetrad, .json, .txt (arrows), .csv (edges),
     .ggm.csv, .pag.csv or .cpdag.csv (matrices), and for a result .html.
     """
-    from pyhybridadmg.display.imports import read_graph
+    from pyhybridadmg.graphs.reading import read_graph
     from pyhybridadmg.results.saving import is_saved_result, load_result
 
     write_exports(load_result(source) if is_saved_result(source) else read_graph(source), targets)

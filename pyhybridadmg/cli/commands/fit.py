@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from pyhybridadmg.data.dataset import Dataset
+    from pyhybridadmg.formats.codings import Coding
     from pyhybridadmg.graphs.base import Graph
-    from pyhybridadmg.graphs.codings import Coding
 
 
 def _graph_first(command: Command) -> Command:
@@ -34,7 +34,7 @@ def _graph_first(command: Command) -> Command:
     def with_graph(
         graph: str, coding: Coding | None, columns: list[str] | None, **rest: Any
     ) -> None:
-        from pyhybridadmg.display.imports import read_graph
+        from pyhybridadmg.graphs.reading import read_graph
         from pyhybridadmg.graphs.types import AncestralGraph
 
         read = read_graph(graph, kind=None, coding=coding)

@@ -6,11 +6,11 @@ import textwrap
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, cast
 
-from pyhybridadmg.graphs.text import quote, write
+from pyhybridadmg.formats.arrows import quote, write
 from pyhybridadmg.graphs.types import ADMG
 
 if TYPE_CHECKING:
-    from pyhybridadmg.graphs.marks import Link
+    from pyhybridadmg.marks import Link
     from pyhybridadmg.sem.fit import Fit
 
 TIE = 0.05

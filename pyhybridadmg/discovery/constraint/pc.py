@@ -9,9 +9,9 @@ from pyhybridadmg.discovery.constraint.search import Source, searching
 from pyhybridadmg.discovery.constraint.skeleton import find_skeleton
 from pyhybridadmg.errors import KnowledgeError
 from pyhybridadmg.graphs.constraints import Constraints
-from pyhybridadmg.graphs.marks import CIRCLE, TAIL
 from pyhybridadmg.graphs.meek import apply_meek_rules, direct
 from pyhybridadmg.graphs.types import PDAG
+from pyhybridadmg.marks import CIRCLE, TAIL
 from pyhybridadmg.runtime.control import Control
 
 

@@ -13,11 +13,11 @@ import pandas as pd
 from pyhybridadmg.arrays import Floats
 from pyhybridadmg.discovery.constraint.options import Options
 from pyhybridadmg.errors import BackendError, GraphError
+from pyhybridadmg.formats.arrows import quote, write_link
 from pyhybridadmg.graphs.base import Graph
-from pyhybridadmg.graphs.marks import Edge
 from pyhybridadmg.graphs.outputs import Outputs
-from pyhybridadmg.graphs.text import quote, write_link
 from pyhybridadmg.graphs.types import CPDAG, PAG, PDAG
+from pyhybridadmg.marks import Edge
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,11 +13,11 @@ from pyhybridadmg.discovery.constraint.result import ConstraintResult
 from pyhybridadmg.discovery.constraint.search import Search, Source, searching
 from pyhybridadmg.discovery.constraint.skeleton import find_skeleton
 from pyhybridadmg.graphs.constraints import Constraints
-from pyhybridadmg.graphs.marks import HEAD
 from pyhybridadmg.graphs.paths import Path, uncovered_directed_path
 from pyhybridadmg.graphs.reach import members
 from pyhybridadmg.graphs.types import PAG
 from pyhybridadmg.graphs.zhang import ZhangRules
+from pyhybridadmg.marks import HEAD
 from pyhybridadmg.runtime.control import Control
 
 

@@ -10,8 +10,8 @@ from pyhybridadmg.discovery.constraint.options import Options
 from pyhybridadmg.errors import BackendError, KnowledgeError
 from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.constraints import Constraints
-from pyhybridadmg.graphs.marks import CIRCLE, HEAD, TAIL
 from pyhybridadmg.graphs.types import ADMG, PAG
+from pyhybridadmg.marks import CIRCLE, HEAD, TAIL
 from pyhybridadmg.protocols import FciBackend
 from pyhybridadmg.runtime.control import Control
 

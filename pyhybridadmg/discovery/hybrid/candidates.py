@@ -1,7 +1,7 @@
 """The edges of a MAG that the ADMG behind it may not have: pbi and pid."""
 
-from pyhybridadmg.graphs.marks import Edge
 from pyhybridadmg.graphs.types import AcyclicGraph
+from pyhybridadmg.marks import Edge
 
 
 def possibly_bidirected(graph: AcyclicGraph) -> frozenset[Edge]:

@@ -13,8 +13,8 @@ import numpy as np
 from pyhybridadmg.arrays import Bools, Ints
 from pyhybridadmg.discovery.hybrid.candidates import possibly_bidirected, possibly_induced
 from pyhybridadmg.discovery.hybrid.scoring import Fitted, Scorer
-from pyhybridadmg.graphs.marks import Edge
 from pyhybridadmg.graphs.types import ADMG
+from pyhybridadmg.marks import Edge
 from pyhybridadmg.sem.neighbours import ABSENT, BIDIRECTED, DIRECTED
 
 

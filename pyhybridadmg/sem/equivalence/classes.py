@@ -15,13 +15,13 @@ import numpy as np
 from pyhybridadmg.arrays import Bools
 from pyhybridadmg.data.messages import listed
 from pyhybridadmg.errors import GraphError, KnowledgeError
+from pyhybridadmg.formats.arrows import quote
 from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.knowledge import KnowledgeLike, resolve
-from pyhybridadmg.graphs.marks import Edge
 from pyhybridadmg.graphs.outputs import Outputs
-from pyhybridadmg.graphs.text import quote
 from pyhybridadmg.graphs.types import ADMG, AcyclicGraph
+from pyhybridadmg.marks import Edge
 from pyhybridadmg.sem.equivalence.algebra import Reference
 from pyhybridadmg.sem.equivalence.solver import OutOfBudgetError, Solver
 from pyhybridadmg.settings import require_between

@@ -6,7 +6,7 @@ import pytest
 
 import pyhybridadmg as ha
 from pyhybridadmg import DAG, PAG, PDAG, Knowledge, Oracle
-from pyhybridadmg.graphs.marks import CIRCLE, HEAD
+from pyhybridadmg.marks import CIRCLE, HEAD
 from tests.graphs import naive
 
 

@@ -4,7 +4,7 @@ import pytest
 import pyhybridadmg as ha
 from pyhybridadmg.discovery.hybrid import arrowhead_augmentation, augmentation, starting_mags
 from pyhybridadmg.graphs.knowledge import Knowledge
-from pyhybridadmg.graphs.marks import CIRCLE, HEAD
+from pyhybridadmg.marks import CIRCLE, HEAD
 
 
 def random_marks(p, rng):

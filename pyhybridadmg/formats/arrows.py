@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable
 
 from pyhybridadmg.errors import GraphError
-from pyhybridadmg.graphs.marks import Link
+from pyhybridadmg.marks import Link
 
 _FORWARD = {"->": "->", "-->": "->", "<->": "<->", "--": "--", "---": "--"}
 _FORWARD |= {"o->": "o->", "o-o": "o-o", "--o": "--o", "-o": "--o"}

@@ -11,11 +11,10 @@ import pandas as pd
 from pyhybridadmg.data.cells import is_number, is_word
 from pyhybridadmg.data.layout import Grid
 from pyhybridadmg.data.reading import split_cells
-from pyhybridadmg.display.formats import Parsed
 from pyhybridadmg.errors import GraphError
-from pyhybridadmg.graphs import codings
-from pyhybridadmg.graphs import text as arrows
-from pyhybridadmg.graphs.marks import ARROWS
+from pyhybridadmg.formats import arrows, codings
+from pyhybridadmg.formats.view import View
+from pyhybridadmg.marks import ARROWS
 
 _WORDS: Final = {"->": "directed", "<-": "reversed", "<->": "bidirected"} | {
     "--": "undirected",
@@ -53,7 +52,7 @@ def _csv(rows: Sequence[Sequence[object]]) -> str:
     return out.getvalue()
 
 
-def parse(text: str, coding: codings.Coding | None) -> Parsed | None:
+def parse(text: str, coding: codings.Coding | None) -> View | None:
     """Read an edge table or a labelled matrix. Return None if the text is neither."""
     lines = list(io.StringIO(text, newline=""))
     for separator in ",;\t ":
@@ -74,7 +73,7 @@ def parse(text: str, coding: codings.Coding | None) -> Parsed | None:
     return None
 
 
-def _edges(header: list[str], body: Grid, left: str, right: str) -> Parsed:
+def _edges(header: list[str], body: Grid, left: str, right: str) -> View:
     named = {word: arrow for arrow, word in _WORDS.items()} | {"": "->"}
     nodes: list[str] = []
     links = []
@@ -90,7 +89,7 @@ def _edges(header: list[str], body: Grid, left: str, right: str) -> Parsed:
             if not re.fullmatch(r"[-<>o]{2,3}", arrow):
                 raise GraphError(f"{kind!r} is no type of edge. Use one of {', '.join(ARROWS)}.")
             links += arrows.parse(f"{arrows.quote(a)} {arrow} {arrows.quote(b)}")[1]
-    return Parsed(list(dict.fromkeys(nodes)), links)
+    return View(list(dict.fromkeys(nodes)), links)
 
 
 def _is_matrix(header: list[str], body: Grid) -> bool:
@@ -102,7 +101,7 @@ def _is_matrix(header: list[str], body: Grid) -> bool:
     )
 
 
-def _matrix(header: list[str], body: Grid, coding: codings.Coding | None) -> Parsed:
+def _matrix(header: list[str], body: Grid, coding: codings.Coding | None) -> View:
     p = len(body)
     labels = [row[0] for row in body]
     index = (
@@ -123,4 +122,4 @@ def _matrix(header: list[str], body: Grid, coding: codings.Coding | None) -> Par
             "row is the cause, 'cpdag' if the column is (as in pcalg), or 'pag'. Write that in "
             "the top left cell, or end the file's name like graph.ggm.csv."
         )
-    return Parsed(*codings.decode(matrix, coding))
+    return View(*codings.decode(matrix, coding))

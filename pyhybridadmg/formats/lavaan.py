@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from itertools import combinations
 from typing import Final
 
-from pyhybridadmg.display.formats import Parsed
 from pyhybridadmg.errors import GraphError
-from pyhybridadmg.graphs.base import Graph
-from pyhybridadmg.graphs.marks import Link
-from pyhybridadmg.graphs.text import write_link
+from pyhybridadmg.formats.arrows import write_link
+from pyhybridadmg.formats.view import View
+from pyhybridadmg.marks import Link
 
 START: Final = re.compile(r"(\s*[#!].*\n)*\s*[\w.]+(\s*\+\s*[\w.]+)*\s*(~|=~)")
 
@@ -20,16 +20,17 @@ _RESERVED: Final = re.compile(
 _ALIAS: Final = re.compile(r'^# (\S+) is (".*")\s*$', re.M)
 
 
-def to_lavaan(graph: Graph, starts: Mapping[Link, float]) -> str:
+def write(graph: View) -> str:
     """Return a model that ``lavaan()`` and ``sem()`` both fit as the graph says.
 
-    Names are those that R's ``read.csv`` would give, and comments keep the originals. `starts`
-    holds starting values; ``a <-> a`` is a variance.
+    Names are those that R's ``read.csv`` would give, and comments keep the originals. The
+    weights become starting values.
     """
     for link in graph.edges:
         if link.arrow not in ("->", "<->"):
             raise GraphError(f"lavaan has no syntax for {write_link(link)}.")
     name = dict(zip(graph.nodes, _r_names(graph.nodes), strict=True))
+    starts = graph.weights
 
     def term(link: Link, node: str) -> str:
         return f"start({starts[link]:.8g})*{name[node]}" if link in starts else name[node]
@@ -42,18 +43,19 @@ def to_lavaan(graph: Graph, starts: Mapping[Link, float]) -> str:
         else:
             covariances[link.left].append(term(link, link.right))
     # Unless told not to, sem() correlates the nodes with no causes, and those with no effects.
-    roots, leaves = graph.directed.sum(axis=0) == 0, graph.directed.sum(axis=1) == 0
-    fixed = (roots[:, None] & roots | leaves[:, None] & leaves) & ~graph.bidirected
-    for a, b in zip(*fixed.nonzero(), strict=True):
-        if a < b:
-            covariances[graph.nodes[a]].append(f"0*{name[graph.nodes[b]]}")
+    roots = {node for node in graph.nodes if not causes[node]}
+    leaves = set(graph.nodes) - {a for a, arrow, _ in graph.edges if arrow == "->"}
+    joined = {frozenset((a, b)) for a, arrow, b in graph.edges if arrow == "<->"}
+    for a, b in combinations(graph.nodes, 2):
+        if ({a, b} <= roots or {a, b} <= leaves) and {a, b} not in joined:
+            covariances[a].append(f"0*{name[b]}")
     lines = [f"# {new} is {_literal(old)}" for old, new in name.items() if new != old]
     lines += [f"{name[node]} ~ {' + '.join(terms)}" for node, terms in causes.items() if terms]
     lines += [f"{name[node]} ~~ {' + '.join(terms)}" for node, terms in covariances.items()]
     return "\n".join(lines) + "\n"
 
 
-def parse(text: str) -> Parsed:
+def parse(text: str) -> View:
     """Read the regressions and covariances that a model writes out."""
     original = {new: json.loads(old) for new, old in _ALIAS.findall(text)}
     text = re.sub(r"\(([^()]*)\)", "()", re.sub(r"[#!].*", "", text))
@@ -80,7 +82,7 @@ def parse(text: str) -> Parsed:
                     ordered.append(a)
                 elif not is_fixed:
                     links.append(Link(a, "->" if parts[2] == "~" else "<->", b))
-    return Parsed(list(dict.fromkeys(ordered + nodes)), links)
+    return View(list(dict.fromkeys(ordered + nodes)), links)
 
 
 def _r_names(names: Sequence[str]) -> list[str]:

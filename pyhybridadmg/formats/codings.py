@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from pyhybridadmg.arrays import Ints
 from pyhybridadmg.errors import GraphError, SettingError
-from pyhybridadmg.graphs.marks import ARROWS, Link
-from pyhybridadmg.graphs.text import write_link
+from pyhybridadmg.formats.arrows import write_link
+from pyhybridadmg.marks import ARROWS, Link
 
 Coding = Literal["ggm", "pag", "cpdag"]
 

@@ -4,18 +4,17 @@ import re
 from typing import Final
 from urllib.parse import quote, unquote
 
-from pyhybridadmg.display.formats import Parsed
 from pyhybridadmg.errors import GraphError
-from pyhybridadmg.graphs import text as arrows
-from pyhybridadmg.graphs.base import Graph
-from pyhybridadmg.graphs.marks import Link
+from pyhybridadmg.formats import arrows
+from pyhybridadmg.formats.view import View
+from pyhybridadmg.marks import Link
 
 START: Final = re.compile(r"(?m)(.*\n)*?Graph Nodes:\s*$")
 
 _SPELLING: Final = {"->": "-->", "--": "---"}
 
 
-def to_tetrad(graph: Graph) -> str:
+def write(graph: View) -> str:
     """Return Tetrad's text. It cannot quote, so spaces and separators are written as in a URL."""
     name = {
         node: re.sub(r"[\s;,<>]|^\(|%(?=[0-9a-fA-F]{2})", lambda found: quote(found[0]), node)
@@ -28,7 +27,7 @@ def to_tetrad(graph: Graph) -> str:
     return "\n".join(["Graph Nodes:", ";".join(name.values()), "", "Graph Edges:", *edges, ""])
 
 
-def parse(text: str) -> Parsed:
+def parse(text: str) -> View:
     """Read the nodes and edges, and pass over edge properties and the later sections."""
     nodes, _, edges = text.partition("Graph Nodes:")[2].partition("Graph Edges:")
     links = []
@@ -40,4 +39,4 @@ def parse(text: str) -> Parsed:
             raise GraphError(f"Cannot read the Tetrad edge {line[:60]!r}.")
         left, arrow, right = arrows.parse(f"1 {edge[2]} 3")[1][0]
         links.append(Link(unquote(edge[int(left)]), arrow, unquote(edge[int(right)])))
-    return Parsed([unquote(name) for name in re.findall(r"[^\s;,]+", nodes)], links)
+    return View([unquote(name) for name in re.findall(r"[^\s;,]+", nodes)], links)

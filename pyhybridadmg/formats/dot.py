@@ -3,15 +3,12 @@
 import html
 import re
 from collections import deque
-from itertools import combinations
 from typing import Final
 from urllib.parse import unquote
 
-from pyhybridadmg.display.formats import Parsed
 from pyhybridadmg.errors import GraphError
-from pyhybridadmg.graphs.base import Graph
-from pyhybridadmg.graphs.marks import ARROWS, CIRCLE, HEAD, TAIL, Link
-from pyhybridadmg.graphs.types import MAG, PAG
+from pyhybridadmg.formats.view import View
+from pyhybridadmg.marks import ARROWS, CIRCLE, HEAD, TAIL, Link
 
 START: Final = re.compile(
     r'\s*((//|#).*\n\s*)*(strict\s+)?(dag|mag|pag|pdag|digraph|graph)\s*("[^"]*"|\w+)?\s*\{', re.I
@@ -27,8 +24,8 @@ _TOKEN: Final = re.compile(
 _UNSPELLABLE: Final = re.compile(r'\\(?=\\*("|$))|[\x00-\x1f]|%(?=[0-9a-fA-F]{2})|^\s|\s$')
 
 
-def to_dot(graph: Graph, labels: dict[Link, str], undetermined: set[Link]) -> str:
-    """Return DOT, with `labels` on the edges and `undetermined` ones dashed."""
+def to_dot(graph: View) -> str:
+    """Return DOT, with the edges' labels and dashes."""
     lines = ["digraph {", "  node [shape=box, style=rounded];"]
     for name in graph.nodes:
         label = name.replace("\\", "\\\\").replace("&", "&amp;").replace('"', '\\"')
@@ -37,17 +34,17 @@ def to_dot(graph: Graph, labels: dict[Link, str], undetermined: set[Link]) -> st
     for link in graph.edges:
         tail, head = (_SHAPES[mark] for mark in ARROWS[link.arrow])
         style = [] if link.arrow == "->" else ["dir=both", f"arrowtail={tail}", f"arrowhead={head}"]
-        style += ["style=dashed"] * (link in undetermined)
-        style += [f'label="{labels[link]}"'] if link in labels else []
+        style += ["style=dashed"] * (link in graph.dashed)
+        style += [f'label="{graph.labels[link]}"'] if link in graph.labels else []
         attributes = f" [{', '.join(style)}]" if style else ""
         lines.append(f"  {_quoted(link.left)} -> {_quoted(link.right)}{attributes};")
     return "\n".join([*lines, "}\n"])
 
 
-def to_dagitty(graph: Graph) -> str:
+def to_dagitty(graph: View) -> str:
     """Return the model text of dagitty."""
-    undirected = "pdag" if graph.undirected_edges else "dag"
-    kind = "pag" if isinstance(graph, PAG) else "mag" if isinstance(graph, MAG) else undirected
+    undirected = "pdag" if any(link.arrow == "--" for link in graph.edges) else "dag"
+    kind = graph.kind.lower() if graph.kind in ("PAG", "MAG") else undirected
     # dagitty reserves two names, so they get a letter in code.
     names = {name: _quoted(name) for name in graph.nodes} | {
         "graph": '"grap%68"',
@@ -57,8 +54,8 @@ def to_dagitty(graph: Graph) -> str:
     return "\n".join([f"{kind} {{", *(names[name] for name in graph.nodes), *edges, "}\n"])
 
 
-def parse(text: str) -> Parsed:
-    """Read either language. The nodes that dagitty marks as latent are projected out."""
+def parse(text: str) -> View:
+    """Read either language."""
     reader = _Reader(text)
     try:
         words = []
@@ -69,10 +66,6 @@ def parse(text: str) -> Parsed:
         raise GraphError("The graph's text ends early: a brace or bracket is not closed.") from None
     if reader.tokens:
         raise GraphError(f"Cannot read {reader.tokens[0]!r}, after the graph's closing brace.")
-    links = set(reader.links)
-    for hidden in [name for name, node in reader.nodes.items() if "latent" in node]:
-        links = _without(hidden, links)
-        del reader.nodes[hidden]
     names = {
         key: html.unescape(node["label"])
         if key.isdecimal() and node.get("label", r"\N") != r"\N"
@@ -80,9 +73,9 @@ def parse(text: str) -> Parsed:
         for key, node in reader.nodes.items()
     }
     kind = words[0].upper() if words[0] in ("mag", "pag") else None
-    return Parsed(
-        [*names.values()], [Link(names[a], arrow, names[b]) for a, arrow, b in links], kind
-    )
+    links = [Link(names[a], arrow, names[b]) for a, arrow, b in reader.links]
+    hidden = [names[key] for key, node in reader.nodes.items() if "latent" in node]
+    return View([*names.values()], links, kind, hidden=hidden)
 
 
 class _Reader:
@@ -164,22 +157,6 @@ def _link(a: str, tail: int, head: int, b: str) -> Link:
     if (tail, head) not in _ARROW_OF:
         return _link(b, head, tail, a)
     return Link(a, _ARROW_OF[tail, head], b)
-
-
-def _without(hidden: str, links: set[Link]) -> set[Link]:
-    """Return the latent projection: the edges that paths through `hidden` leave behind."""
-    touching = {link for link in links if hidden in (link.left, link.right)}
-    if any(link.arrow not in ("->", "<->") for link in touching):
-        raise GraphError(f"The latent node {hidden!r} has an edge that is not -> or <->.")
-    children = {b for a, arrow, b in touching if arrow == "->" and a == hidden}
-    added = {Link(a, "<->", b) for a, b in combinations(children, 2)}
-    for a, arrow, b in touching:
-        if b == hidden or arrow == "<->":
-            other = a if b == hidden else b
-            added |= {
-                Link(other, arrow, child) for child in children if (child, arrow) != (other, "<->")
-            }
-    return links - touching | added
 
 
 def _quoted(name: str) -> str:

@@ -1,0 +1,81 @@
+"""Reading a graph from whatever form it is in."""
+
+from contextlib import suppress
+from itertools import combinations
+from typing import Final, TypeVar, overload
+
+from pyhybridadmg.errors import GraphError
+from pyhybridadmg.formats import sources
+from pyhybridadmg.formats.codings import Coding
+from pyhybridadmg.formats.view import View
+from pyhybridadmg.graphs import types
+from pyhybridadmg.graphs.base import Graph
+from pyhybridadmg.marks import Link
+
+G = TypeVar("G", bound=Graph)
+
+_TRIED: Final = (types.ADMG, types.CPDAG, types.AncestralGraph, types.PDAG, types.PAG)
+_KINDS: Final = {k.__name__: k for k in (*_TRIED, types.DAG, types.MAG, types.UndirectedGraph)}
+
+
+@overload
+def read_graph(source: object, kind: type[G], *, coding: Coding | None = None) -> G: ...
+@overload
+def read_graph(source: object, kind: None = None, *, coding: Coding | None = None) -> Graph: ...
+def read_graph(
+    source: object, kind: type[Graph] | None = None, *, coding: Coding | None = None
+) -> Graph:
+    """Read a graph from a file, from text or from a networkx graph.
+
+    The text may be arrows, dagitty, DOT, lavaan, Tetrad, our JSON, an edge table or a matrix.
+
+    Parameters
+    ----------
+    kind
+        The type to return. By default it is the one that the source names, or else the first of
+        `ADMG`, `CPDAG`, `AncestralGraph`, `PDAG` and `PAG` that can hold the edges.
+    coding
+        The coding of a matrix that does not show it.
+
+    Examples
+    --------
+    >>> read_graph("dag { u [latent]; u -> {a b}; b -> c }")
+    ADMG.parse('a <-> b; b -> c')
+    """
+    view = _view(source, coding)
+    if not view.nodes:
+        raise GraphError("The graph is empty: it has no nodes.")
+    if kind := kind or _KINDS.get(view.kind or ""):
+        return kind(view.nodes, view.edges)
+    used = {link.arrow for link in view.edges}
+    able = [kind for kind in _TRIED if used <= set(kind.arrows)] or [types.PAG]
+    for kind in able[:-2] if "--" in used else ():
+        with suppress(GraphError):
+            return kind(view.nodes, view.edges)
+    return (types.PDAG if "--" in used and len(able) > 1 else able[0])(view.nodes, view.edges)
+
+
+def _view(source: object, coding: Coding | None) -> View:
+    if isinstance(graph := getattr(source, "graph", source), Graph):
+        return View(graph.nodes, graph.edges, type(graph).__name__)
+    view = sources.read(source, coding)
+    links = set(view.edges)
+    for hidden in view.hidden:
+        links = _without(hidden, links)
+    return View([name for name in view.nodes if name not in view.hidden], list(links), view.kind)
+
+
+def _without(hidden: str, links: set[Link]) -> set[Link]:
+    """Return the latent projection: the edges that paths through `hidden` leave behind."""
+    touching = {link for link in links if hidden in (link.left, link.right)}
+    if any(link.arrow not in ("->", "<->") for link in touching):
+        raise GraphError(f"The latent node {hidden!r} has an edge that is not -> or <->.")
+    children = {b for a, arrow, b in touching if arrow == "->" and a == hidden}
+    added = {Link(a, "<->", b) for a, b in combinations(children, 2)}
+    for a, arrow, b in touching:
+        if b == hidden or arrow == "<->":
+            other = a if b == hidden else b
+            added |= {
+                Link(other, arrow, child) for child in children if (child, arrow) != (other, "<->")
+            }
+    return links - touching | added
