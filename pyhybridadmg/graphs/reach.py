@@ -9,7 +9,7 @@ import numpy as np
 
 from pyhybridadmg.arrays import Bools
 
-_POWERS = 1 << np.arange(63)
+_POWERS = 1 << np.arange(63, dtype=np.int64)
 
 
 def bits(nodes: Iterable[int]) -> int:

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
+
+from pyhybridadmg.jit.cache import cache_on_disk
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -23,15 +24,7 @@ def kernel(function: F) -> F:
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
     digest = _digest(function)
     if not numba.config.DISABLE_JIT:
-        chosen = numba.config.CACHE_DIR
-        root = Path(chosen or platformdirs.user_cache_dir("pyhybridadmg"))
-        numba.config.CACHE_DIR = str(root / digest)
-        try:
-            compiled.enable_caching()
-        except RuntimeError:
-            pass  # No folder is writable, so each process compiles for itself.
-        finally:
-            numba.config.CACHE_DIR = chosen
+        cache_on_disk(compiled, digest)
     return cast(F, compiled)
 
 

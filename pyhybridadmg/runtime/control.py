@@ -12,13 +12,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from numbers import Integral, Real
-from typing import Any, NoReturn, Self, TypeVar
+from typing import NoReturn, Self, TypeVar
 
-from numba.core import event
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from pyhybridadmg.errors import SettingError
+from pyhybridadmg.jit.events import around_compilation
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -80,7 +80,8 @@ class Control:
 
     def __enter__(self) -> Self:
         self._exits.enter_context(_blas().limit(limits=1, user_api="blas"))
-        self._exits.enter_context(event.install_listener("numba:compile", _Compiling(self)))
+        compiling = _Compiling(self)
+        self._exits.enter_context(around_compilation(compiling.start, compiling.end))
         if (
             self._anytime
             and threading.current_thread() is threading.main_thread()
@@ -149,7 +150,7 @@ class Control:
         self.cut_short = "interrupted"
 
 
-class _Compiling(event.Listener):  # type: ignore[misc]
+class _Compiling:
     """Announces compilation, and stops the job's clock for it."""
 
     def __init__(self, control: Control) -> None:
@@ -157,14 +158,14 @@ class _Compiling(event.Listener):  # type: ignore[misc]
         self._announced = False
         self._deadlines: list[tuple[float, float]] = []
 
-    def on_start(self, _: Any) -> None:
+    def start(self) -> None:
         if self._control.progress and not self._announced:
             self._announced = True
             tqdm.write("Compiling for this machine; later runs skip this.", file=sys.stderr)
         self._deadlines.append((self._control._deadline, time.monotonic()))
         self._control._deadline = math.inf
 
-    def on_end(self, _: Any) -> None:
+    def end(self) -> None:
         if self._deadlines:
             deadline, began = self._deadlines.pop()
             self._control._deadline = deadline + time.monotonic() - began
