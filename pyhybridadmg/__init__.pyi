@@ -3,12 +3,12 @@ from .api.constraint import gauss_ci_test as gauss_ci_test
 from .api.constraint import pc as pc
 from .api.constraint import rfci as rfci
 from .api.constraint import skeleton as skeleton
+from .api.dag_learners import ges as ges
+from .api.dag_learners import lingam as lingam
+from .api.dag_learners import lrps as lrps
+from .api.dag_learners import lrps_ges as lrps_ges
 from .api.fit import fit as fit
 from .api.learn import learn as learn
-from .api.rivals import ges as ges
-from .api.rivals import lingam as lingam
-from .api.rivals import lrps as lrps
-from .api.rivals import lrps_ges as lrps_ges
 from .backends import Mixed as Mixed
 from .data.dataset import Covariance as Covariance
 from .data.dataset import Dataset as Dataset

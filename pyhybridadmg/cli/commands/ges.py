@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
-from pyhybridadmg.cli.rival_options import max_degree_option, rival_options, run_rival
+from pyhybridadmg.cli.dag_options import dag_options, max_degree_option, run_learner
 
 
 @click.command()
-@rival_options
+@dag_options
 @click.option(
     "--phase",
     type=click.Choice(["forward", "backward", "turning"]),
@@ -34,4 +34,4 @@ def ges(**options: Any) -> None:
 
     The phases, defaults and answers are those of pcalg's ges.
     """
-    run_rival("ges", **options)
+    run_learner("ges", **options)

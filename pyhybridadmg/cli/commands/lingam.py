@@ -4,15 +4,15 @@ from typing import Any
 
 import click
 
-from pyhybridadmg.cli.rival_options import rival_options, run_rival
+from pyhybridadmg.cli.dag_options import dag_options, run_learner
 
 
 @click.command()
-@rival_options
+@dag_options
 @click.option("--seed", default=0, help="Fixes the start of the independent component analysis.")
 def lingam(**options: Any) -> None:
     """Run LiNGAM on DATA: one DAG, from non-Gaussian errors.
 
     It assumes no hidden confounders, and says when the data are too Gaussian to give an order.
     """
-    run_rival("lingam", **options)
+    run_learner("lingam", **options)

@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
-from pyhybridadmg.cli.rival_options import max_degree_option, rival_options, run_rival
+from pyhybridadmg.cli.dag_options import dag_options, max_degree_option, run_learner
 
 
 @click.command()
-@rival_options
+@dag_options
 @click.option("--lambda", "lambda_", type=float, help="The whole penalty.  [default: tuned]")
 @click.option(
     "--gamma",
@@ -29,4 +29,4 @@ def lrps_ges(**options: Any) -> None:
 
     A low-rank plus sparse split takes out hidden variables that each affect many columns.
     """
-    run_rival("lrps_ges", **options)
+    run_learner("lrps_ges", **options)

@@ -74,9 +74,9 @@ def search(
     )
     pag = pag_of(dataset, backend.fci, (options or HybridOptions()).for_fci(), scorer.control)
     if scorer.control.cut_short:
-        from pyhybridadmg.discovery.hybrid.haste import NOTE, in_haste
+        from pyhybridadmg.discovery.hybrid.fallback import NOTE, fallback_graph
 
-        graph = in_haste(pag, scorer)
+        graph = fallback_graph(pag, scorer)
         return Outcome(graph, scorer.fit(graph).estimate, (NOTE,))
     starts = starting_mags(pag, constraints, scorer.control)
     graph = learn_admg(starts.graphs, scorer, options, seed)

@@ -28,9 +28,9 @@ TIE: Final = 1e-3
 """Scores this close are equal, and the earlier proposal wins. Equivalent graphs tie."""
 
 _MAX_SWEEPS: Final = 1_000
-_HEATS: Final = ((2, sys.maxsize), (12, 12), (100, 2))
+_STAGES: Final = ((2, sys.maxsize), (12, 12), (100, 2))
 """A batch backend races the proposals. Each heat's sweeps, and the fewest places that it has."""
-_HEAT_WORK: Final = 150_000
+_STAGE_WORK: Final = 150_000
 """Proposals times sweeps times p². It buys a heat more places: up to p = 10, all that it needs."""
 _PART_WORK: Final = 75_000
 _MAX_REMEMBERED: Final = 500_000
@@ -173,7 +173,7 @@ class Scorer:
         self, directed: Bools, bidirected: Bools, start: tuple[Floats, Floats] | None
     ) -> Estimate:
         # A batch backend starts warm, so what one fit leaves undone the next takes up.
-        sweeps = _HEATS[-1][0] if self._batches and start else _MAX_SWEEPS
+        sweeps = _STAGES[-1][0] if self._batches and start else _MAX_SWEEPS
         return self._backend.ricf(
             self.dataset.correlation,
             directed,
@@ -194,15 +194,15 @@ class Scorer:
         start = self._cold if cold else now.estimate[:2]
         low, high, spent = known
         if self._batches is None:
-            heats = [(_MAX_SWEEPS, sys.maxsize)]
-        elif len(changes) * _HEATS[-1][0] * self.dataset.p**2 <= _HEAT_WORK:
-            heats = list(_HEATS[-1:])  # All have a place in the final.
+            stages = [(_MAX_SWEEPS, sys.maxsize)]
+        elif len(changes) * _STAGES[-1][0] * self.dataset.p**2 <= _STAGE_WORK:
+            stages = list(_STAGES[-1:])  # All have a place in the final.
         else:
-            heats = list(_HEATS)
-        for sweeps, fewest in heats:
+            stages = list(_STAGES)
+        for sweeps, fewest in stages:
             bar = min((high + costs).min(), 0.0) + 2 * self.tie
             open_ = (spent < sweeps) & (low + costs < bar) & (low < high - self.tie / 100)
-            places = max(fewest, _HEAT_WORK // (sweeps * self.dataset.p**2))
+            places = max(fewest, _STAGE_WORK // (sweeps * self.dataset.p**2))
             ranking = np.argsort(high + costs, kind="stable")
             running = ranking[open_[ranking]][:places]
             if len(running):

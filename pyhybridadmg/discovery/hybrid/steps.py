@@ -106,9 +106,9 @@ def four_moves(
         ):
             now = seen[-1]
             proposals = scorer.legal(now, move(now))
-            lucky = proposals[rng.random(len(proposals)) < temperature]
-            if len(lucky):
-                then = scorer.apply(now, lucky[0])
+            taken = proposals[rng.random(len(proposals)) < temperature]
+            if len(taken):
+                then = scorer.apply(now, taken[0])
             else:
                 then = scorer.improve(now, proposals, or_tie=move == moves.directed_to_bidirected)
             if then is not now:

@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
+from pyhybridadmg.api.dag_learners import lrps_ges
 from pyhybridadmg.api.fit import fit
 from pyhybridadmg.api.learn import learn
-from pyhybridadmg.api.rivals import lrps_ges
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.data.intake import load
 from pyhybridadmg.evaluation.metrics import compare

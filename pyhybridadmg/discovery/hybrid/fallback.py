@@ -25,7 +25,7 @@ _ADDED: Final = 2
 _MOST_ADDED: Final = 1_000
 
 
-def in_haste(pag: PAG, scorer: Scorer) -> ADMG:
+def fallback_graph(pag: PAG, scorer: Scorer) -> ADMG:
     """Return a sparse graph that obeys the constraints, with little further work."""
     names, p = pag.nodes, len(pag.nodes)
     least = arrowhead_augmentation(PAG(names), names[0], scorer.constraints).graphs[0]

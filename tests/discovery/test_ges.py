@@ -9,7 +9,7 @@ import pyhybridadmg as ha
 from pyhybridadmg.discovery.ges import moves
 from pyhybridadmg.discovery.ges.score import Gains
 from pyhybridadmg.graphs.reach import members, topological_order
-from tests.discovery.rivals.problems import random_problem
+from tests.discovery.random_dags import random_problem
 
 PCALG_GES = """function(x, ...) {
   score <- methods::new("GaussL0penObsScore", as.matrix(x))

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 import pyhybridadmg as ha
 from pyhybridadmg.cli import main
 from pyhybridadmg.graphs.reading import read_graph
-from tests.discovery.rivals.problems import random_problem
+from tests.discovery.random_dags import random_problem
 
 
 @pytest.fixture

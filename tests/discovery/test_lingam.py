@@ -5,7 +5,7 @@ import pytest
 
 import pyhybridadmg as ha
 from pyhybridadmg.discovery.lingam import causal_order
-from tests.discovery.rivals.problems import random_problem
+from tests.discovery.random_dags import random_problem
 
 
 @pytest.mark.parametrize("noise", ["uniform", "laplace", "exponential"])

@@ -26,19 +26,19 @@ _penalty_option = click.option(
 )
 
 
-def rival_options(command: Command) -> Command:
+def dag_options(command: Command) -> Command:
     """Give a command DATA, ``--penalty`` and the options for output."""
     return data_options(_penalty_option(export_options(json_option(command))))
 
 
-def run_rival(
+def run_learner(
     method: str, data: Dataset, as_json: bool, exports: list[Path], **options: Any
 ) -> None:
     """Run a learner with the options that were given, and print its result."""
-    from pyhybridadmg.api import rivals
+    from pyhybridadmg.api import dag_learners
 
     given = {name: value for name, value in options.items() if value not in (None, ())}
-    result = getattr(rivals, method)(data, **given)
+    result = getattr(dag_learners, method)(data, **given)
     if as_json:
         echo_json(result.to_dict())
     else:

@@ -1,6 +1,6 @@
 """Check GES, LiNGAM, LRpS, the hill climbing and the kernel test against their peers.
 
-Usage: ``python benchmarks/rivals.py [ges] [lingam] [lrps] [greedy] [kci] [kci-level] [--seed N]``.
+Usage: ``python benchmarks/other_learners.py [ges] [lingam] [lrps] [greedy] [kci] [kci-level] [--seed N]``.
 Times are CPU seconds of the public call, after a first call. Run it with ``OMP_NUM_THREADS=1``.
 
 ``ges`` and ``lingam`` need R with pcalg. The others find their peer by an environment variable:
@@ -39,7 +39,9 @@ def ask(method: str, tables: list[pd.DataFrame], *more: str) -> list[tuple[np.nd
         files = [Path(folder, f"{k:04}.csv") for k in range(len(tables))]
         for table, file in zip(tables, files, strict=True):
             table.to_csv(file, index=False)
-        subprocess.run(["Rscript", peers.DRIVERS / "rivals.R", method, folder, *more], check=True)
+        subprocess.run(
+            ["Rscript", peers.DRIVERS / "other_learners.R", method, folder, *more], check=True
+        )
         return [
             (pd.read_csv(f"{file}.answer").to_numpy(), float(Path(f"{file}.seconds").read_text()))
             for file in files
