@@ -13,12 +13,12 @@ import numpy as np
 from pyhybridadmg import backends
 from pyhybridadmg.data.intake import Reading, load, require_full_rank
 from pyhybridadmg.discovery import hybrid
-from pyhybridadmg.discovery.assessment import MARGIN, Margin, Near, Winner, assess, crown
+from pyhybridadmg.discovery.assessment import MARGIN, Margin, Near, Winner, assess, representative
 from pyhybridadmg.discovery.bows.check import find_bow
 from pyhybridadmg.discovery.penalty import PenaltyLike
 from pyhybridadmg.discovery.penalty import resolve as resolve_penalty
 from pyhybridadmg.discovery.tempered.chain import Problem
-from pyhybridadmg.discovery.tempered.search import Found, search
+from pyhybridadmg.discovery.tempered.search import Searched, search
 from pyhybridadmg.discovery.tempered.starts import from_fci
 from pyhybridadmg.errors import SettingError
 from pyhybridadmg.graphs.knowledge import Knowledge, KnowledgeLike
@@ -124,7 +124,7 @@ def learn(
             found, notes = _published(ordered, problem, halves, own_options, seed, control)
         assessment = assess(
             problem,
-            crown(problem, ordered.names, found.points[0], control),
+            representative(problem, ordered.names, found.points[0], control),
             found,
             challenged=margins,
             adopt=method == "tempered",
@@ -194,7 +194,7 @@ def _method_options(method: Method, options: dict[str, Any]) -> Any:
 
 def _published(
     dataset: Dataset, problem: Problem, halves: Backend, options: Any, seed: int, control: Control
-) -> tuple[Found, tuple[str, ...]]:
+) -> tuple[Searched, tuple[str, ...]]:
     """Run the hybrid or the greedy method, whichever the options are for."""
     constraints, penalty = problem.constraints, problem.penalty
     if isinstance(options, hybrid.HybridOptions):
@@ -217,7 +217,7 @@ def _published(
         estimate = ricf(problem.correlation, graph.directed, graph.bidirected)
     point = problem.start(graph.directed, graph.bidirected, estimate[:2])
     score = problem.n * estimate.misfit + penalty * len(graph.edges)
-    return Found([point._replace(score=score)]), notes
+    return Searched([point._replace(score=score)]), notes
 
 
 def _fit(winner: Winner, dataset: Dataset, halves: Backend) -> Fit:

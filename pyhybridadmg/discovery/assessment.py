@@ -9,13 +9,13 @@ import numpy as np
 
 from pyhybridadmg.arrays import Floats
 from pyhybridadmg.discovery.tempered import survey
-from pyhybridadmg.discovery.tempered.chain import Point, Problem
-from pyhybridadmg.discovery.tempered.changes import Rival, is_legal, merge, split
+from pyhybridadmg.discovery.tempered.chain import Candidate, Problem
+from pyhybridadmg.discovery.tempered.changes import Change, is_legal, merge, split
+from pyhybridadmg.discovery.tempered.margins import MARGIN as MARGIN
+from pyhybridadmg.discovery.tempered.margins import Challenge, challenge, tabulate
 from pyhybridadmg.discovery.tempered.parts import WHOLE
-from pyhybridadmg.discovery.tempered.plans import Planner
-from pyhybridadmg.discovery.tempered.rivals import MARGIN as MARGIN
-from pyhybridadmg.discovery.tempered.rivals import Challenge, challenge, tabulate
-from pyhybridadmg.discovery.tempered.search import Found
+from pyhybridadmg.discovery.tempered.schedules import Scheduler
+from pyhybridadmg.discovery.tempered.search import Searched
 from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE, SETTLED
 from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.marks import Edge
@@ -76,7 +76,7 @@ class Winner(NamedTuple):
     graph: ADMG
     estimate: Estimate
     members: EquivalenceClass
-    point: Point
+    point: Candidate
 
 
 class Assessment(NamedTuple):
@@ -89,7 +89,9 @@ class Assessment(NamedTuple):
     """Whether a second chain came near the winner."""
 
 
-def crown(problem: Problem, names: Sequence[str], point: Point, control: Control) -> Winner:
+def representative(
+    problem: Problem, names: Sequence[str], point: Candidate, control: Control
+) -> Winner:
     """Replace a point's graph by the representative of its class, and fit that."""
     graph = _graph(names, point)
     members = equivalence_class(graph, problem.constraints)
@@ -115,7 +117,7 @@ def crown(problem: Problem, names: Sequence[str], point: Point, control: Control
 def assess(
     problem: Problem,
     winner: Winner,
-    found: Found,
+    found: Searched,
     *,
     challenged: bool,
     adopt: bool,
@@ -129,15 +131,15 @@ def assess(
     if challenged and not adopt:
         # A graph that plain hill climbing leaves far behind determines nothing.
         rng = np.random.default_rng(seed)
-        points = [problem.run(winner.point, Planner.of(problem).polish(3, tucks=1.0), rng)]
+        points = [problem.run(winner.point, Scheduler.of(problem).polish(3, tucks=1.0), rng)]
         challenged = points[0].score > winner.point.score - MARGIN
     if challenged and problem.p <= survey.MOST_NODES and not control.stopped:
         points, others = [*points, *survey.survey(problem)], ()
         best = min(points, key=lambda point: round(point.score, 2), default=winner.point)
         if adopt and best.score < winner.point.score - SAME_SCORE:
-            winner = crown(problem, winner.graph.nodes, best, control)
-    pool = [Rival.of(point, winner.point) for point in points]
-    tried: dict[tuple[int, int], list[Rival]] = {}
+            winner = representative(problem, winner.graph.nodes, best, control)
+    pool = [Change.of(point, winner.point) for point in points]
+    tried: dict[tuple[int, int], list[Change]] = {}
     for _ in range(_MOST_ROUNDS if challenged else 0):
         waiting = [edge for edge in _challenges(winner) if edge[:2] not in tried]
         answers = challenge(problem, winner.point, waiting, seed, effort, sweeps, control)
@@ -148,9 +150,9 @@ def assess(
         better = merge(problem, old, [rival for met in tried.values() for rival in met])
         if better is old:
             break
-        winner = crown(problem, winner.graph.nodes, better, control)
+        winner = representative(problem, winner.graph.nodes, better, control)
         # A rival that differs only far from the change stays as far behind the new winner.
-        change = Rival.of(old, winner.point)
+        change = Change.of(old, winner.point)
         moved = change.nodes(old)
         for pair, met in list(tried.items()):
             if any(rival.parameters or moved & rival.nodes(old) for rival in met):
@@ -158,7 +160,7 @@ def assess(
                 if not moved.issuperset(pair) and min(r.excess for r in met) > _BEYOND_DOUBT:
                     tried[pair] = []
         pool = [change] + [
-            Rival(rival.excess + change.excess, np.setxor1d(rival.cells, change.cells))
+            Change(rival.excess + change.excess, np.setxor1d(rival.cells, change.cells))
             for rival in pool
         ]
     rivals = pool + [rival for met in tried.values() for rival in met]
@@ -182,18 +184,18 @@ def assess(
 
 
 def _other_chains(
-    problem: Problem, winner: Point, others: Sequence[Point], agreed: bool | None
-) -> tuple[list[Rival], bool | None]:
+    problem: Problem, winner: Candidate, others: Sequence[Candidate], agreed: bool | None
+) -> tuple[list[Change], bool | None]:
     """Return the other chains' graphs as rivals, and whether a second chain is near the winner.
 
     A difference within a small region of a large graph is searched well, and counts at its own
     excess. Beyond those, the second chain's lag is a measure of the search's own error, so that
     much is forgiven to each chain. Where they do not agree, any of their graphs might have won.
     """
-    local: list[Rival] = []
+    local: list[Change] = []
     wide = []
     for other in others:
-        whole = Rival.of(other, winner)
+        whole = Change.of(other, winner)
         regions = split(problem, other, winner) if problem.p > WHOLE else []
         small = [
             region
@@ -203,11 +205,11 @@ def _other_chains(
         ]
         counted = np.concatenate([whole.cells[:0], *(region.cells for region in small)])
         excess = whole.excess - sum(region.excess for region in small)
-        wide.append(Rival(excess, np.setdiff1d(whole.cells, counted)))
+        wide.append(Change(excess, np.setdiff1d(whole.cells, counted)))
         local += small
     lag = max(0.0, min((rival.excess for rival in wide), default=0.0))
     agreed = agreed and bool(lag <= 2 * MARGIN)
-    return local + [Rival(r.excess - lag if agreed else 0.0, r.cells) for r in wide], agreed
+    return local + [Change(r.excess - lag if agreed else 0.0, r.cells) for r in wide], agreed
 
 
 def _challenges(winner: Winner) -> list[Challenge]:
@@ -231,7 +233,7 @@ def _margin(least: Floats, edge: Challenge, assessed: bool) -> Margin:
     return Margin(tuple(sorted(met, key=lambda item: round(item[1], 2))), assessed)
 
 
-def _near(problem: Problem, winner: Winner, rivals: list[Rival]) -> tuple[Near, ...]:
+def _near(problem: Problem, winner: Winner, rivals: list[Change]) -> tuple[Near, ...]:
     """Return a graph for each score within `MARGIN`; graphs that tie are taken as equivalent."""
     near: list[Near] = []
     seen, graphs = [0.0], {winner.graph}
@@ -248,5 +250,5 @@ def _near(problem: Problem, winner: Winner, rivals: list[Rival]) -> tuple[Near, 
     return tuple(near)
 
 
-def _graph(names: Sequence[str], point: Point) -> ADMG:
+def _graph(names: Sequence[str], point: Candidate) -> ADMG:
     return ADMG.from_matrices(names, directed_of(point.uses), bidirected_of(point.uses))

@@ -11,8 +11,8 @@ import pytest
 
 import pyhybridadmg as ha
 from pyhybridadmg.discovery.tempered.chain import Chain, Problem
-from pyhybridadmg.discovery.tempered.climbers import Job, anneal_vast
-from pyhybridadmg.discovery.tempered.plans import Planner
+from pyhybridadmg.discovery.tempered.improvement import Job, anneal_in_stages
+from pyhybridadmg.discovery.tempered.schedules import Scheduler
 from pyhybridadmg.runtime.control import Control
 
 
@@ -243,10 +243,10 @@ def test_a_very_large_search_cut_short_keeps_only_its_strong_edges():
     truth = ha.simulate(140, 1000, max_in_degree=2, seed=0)
     data = ha.load(truth.data)
     problem = Problem(data.correlation, data.n, 15.0)
-    planner, control = Planner.of(problem), Control(n_jobs=1)
+    scheduler, control = Scheduler.of(problem), Control(n_jobs=1)
     control.cut_short = "time limit"
-    job, rng = Job(problem, planner, control, lambda _: None), np.random.default_rng(0)
-    point = anneal_vast(job, problem.start(), planner.anneal(20), rng)
-    rescored = problem.run(point, planner.polish(1)[:0], rng)
+    job, rng = Job(problem, scheduler, control, lambda _: None), np.random.default_rng(0)
+    point = anneal_in_stages(job, problem.start(), scheduler.anneal(20), rng)
+    rescored = problem.run(point, scheduler.polish(1)[:0], rng)
     assert point.score == pytest.approx(rescored.score)
-    assert 0 < point.uses.sum() < problem.run(point, planner.polish(1), rng).uses.sum()
+    assert 0 < point.uses.sum() < problem.run(point, scheduler.polish(1), rng).uses.sum()

@@ -27,9 +27,9 @@ def test_the_generator_draws_from_its_distributions():
 @pytest.mark.parametrize(("rows", "price", "temperature"), [(8, 6, 1), (50, 9, 3), (50, 20, 2)])
 def test_a_lone_edge_is_taken_with_boltzmanns_odds(rows, price, temperature):
     problem, rng = Problem(np.array([[1, 0.5], [0.5, 1]]), 100, 4.6), np.random.default_rng(0)
-    plan = np.zeros((1, COLUMNS))
-    plan[0, [ROWS, PARENT, SPOUSE, TEMPERATURE]] = rows, price, 200, temperature
+    schedule = np.zeros((1, COLUMNS))
+    schedule[0, [ROWS, PARENT, SPOUSE, TEMPERATURE]] = rows, price, 200, temperature
     start, node = problem.start(), np.array([1])
-    taken = np.mean([problem.run(start, plan, rng, node).uses.any() for _ in range(4000)])
+    taken = np.mean([problem.run(start, schedule, rng, node).uses.any() for _ in range(4000)])
     cost = rows * np.log(1 - 0.5**2) + price
     assert taken == pytest.approx(1 / (1 + np.exp(cost / (2 * temperature))), abs=0.03)

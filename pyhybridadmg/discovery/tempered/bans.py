@@ -6,9 +6,9 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.discovery.tempered.chain import Point, Problem
-from pyhybridadmg.discovery.tempered.moves import Bench
-from pyhybridadmg.discovery.tempered.sweeps import LEVEL, SLACK, Trail, copy_graph, walk
+from pyhybridadmg.discovery.tempered.chain import Candidate, Problem
+from pyhybridadmg.discovery.tempered.moves import Workspace
+from pyhybridadmg.discovery.tempered.sweeps import LEVEL, SLACK, Memory, copy_graph, walk
 from pyhybridadmg.jit.decorators import kernel
 from pyhybridadmg.jit.random import reseed
 from pyhybridadmg.jit.references import share
@@ -16,7 +16,7 @@ from pyhybridadmg.jit.tight import tight
 
 _KEPT: Final = 4
 _RUNGS: Final = 8
-"""How many plans of the ladder a search picks from."""
+"""How many schedules of the ladder a search picks from."""
 _SHAKEN_OUT: Final = 20.0
 """A loss that a warm chain can climb over."""
 
@@ -33,20 +33,20 @@ class Course(NamedTuple):
     """What each search does."""
 
     first: Floats
-    """A stack of one plan, which mends the graph greedily."""
+    """A stack of one schedule, which mends the graph greedily."""
     ladder: Floats
-    """A stack of plans whose rows double at every second one, up to half of the real number."""
+    """A stack of schedules whose rows double at every second one, up to half of the real number."""
     stages: Floats
     """Each row is a number of hops, then the least and most loss for which they are made."""
     last: Floats
-    """A stack of one plan, which fits the best graph closely."""
+    """A stack of one schedule, which fits the best graph closely."""
     close: float
     """The most loss for which that is done."""
 
 
 def search_without(
-    problem: Problem, start: Point, bans: list[Ban], course: Course, rng: np.random.Generator
-) -> list[list[Point]]:
+    problem: Problem, start: Candidate, bans: list[Ban], course: Course, rng: np.random.Generator
+) -> list[list[Candidate]]:
     """Return the best few graphs met under each ban."""
     p, places = problem.p, 1 + _KEPT
     nodes = np.full((len(bans), 1 + max(len(ban.nodes) for ban in bans)), 0)
@@ -57,51 +57,59 @@ def search_without(
     shape = len(bans), places * p, start.uses.shape[1]
     uses, values = np.zeros(shape, bool), np.empty(shape)
     uses[:, :p], values[:, :p] = start.uses, start.values
-    reseed(problem.bench.seed, rng)
+    reseed(problem.workspace.seed, rng)
     scratch = np.zeros(2), np.zeros(cells.shape[1], bool)
     prices = float(start.score), float(problem.n), float(problem.penalty)
-    _search_each(problem.bench, course, cells, nodes, scores, uses, values, *scratch, *prices)
+    _search_each(problem.workspace, course, cells, nodes, scores, uses, values, *scratch, *prices)
     by_place = (array.reshape(len(bans), places, p, -1) for array in (uses, values))
     return [
-        [Point(*point) for point in zip(*trail, strict=True) if point[0] < math.inf]
-        for trail in zip(scores.tolist(), *by_place, strict=True)
+        [Candidate(*point) for point in zip(*memory, strict=True) if point[0] < math.inf]
+        for memory in zip(scores.tolist(), *by_place, strict=True)
     ]
 
 
 @kernel
 def _search_each(
-    bench: Bench,
+    workspace: Workspace,
     course: Course,
     cells: Ints,
     nodes: Ints,
     scores: Floats,
     uses: Bools,
     values: Floats,
-    habits: Floats,
+    step_size: Floats,
     before: Bools,
     base: float,
     n: float,
     penalty: float,
 ) -> None:
-    allowed = bench.rules.allowed
+    allowed = workspace.rules.allowed
     for i in range(len(cells)):
         for k in range(len(before)):
             before[k] = allowed[cells[i, k, 0], cells[i, k, 1]]
         for k in range(len(before)):
             allowed[cells[i, k, 0], cells[i, k, 1]] = False
-        habits[SLACK], habits[LEVEL] = 1.0, 0.5
-        trail = share(Trail(scores[i], uses[i], values[i], habits))
-        _search(share(bench), share(course), trail, nodes[i, 1 : 1 + nodes[i, 0]], base, n, penalty)
+        step_size[SLACK], step_size[LEVEL] = 1.0, 0.5
+        memory = share(Memory(scores[i], uses[i], values[i], step_size))
+        _search(
+            share(workspace), share(course), memory, nodes[i, 1 : 1 + nodes[i, 0]], base, n, penalty
+        )
         for k in range(len(before)):
             allowed[cells[i, k, 0], cells[i, k, 1]] = before[k]
 
 
 @tight
 def _search(
-    bench: Bench, course: Course, trail: Trail, nodes: Ints, base: float, n: float, penalty: float
+    workspace: Workspace,
+    course: Course,
+    memory: Memory,
+    nodes: Ints,
+    base: float,
+    n: float,
+    penalty: float,
 ) -> None:
-    scores, stages, p = trail.scores, course.stages, len(bench.state.uses)
-    walk(bench, trail, nodes, course.first, 1, n, penalty)
+    scores, stages, p = memory.scores, course.stages, len(workspace.state.uses)
+    walk(workspace, memory, nodes, course.first, 1, n, penalty)
     for stage in range(len(stages)):
         loss = scores[_best(scores)] - base
         if not stages[stage, 1] < loss < stages[stage, 2]:
@@ -110,13 +118,13 @@ def _search(
         top = len(course.ladder)
         while loss > 4 * _SHAKEN_OUT and top > 3:
             loss, top = loss / 2, top - 2
-        plans = course.ladder[max(0, top - _RUNGS) : top]
-        walk(bench, trail, nodes, plans, int(stages[stage, 0]), n, penalty)
+        schedules = course.ladder[max(0, top - _RUNGS) : top]
+        walk(workspace, memory, nodes, schedules, int(stages[stage, 0]), n, penalty)
     best = _best(scores)
     if scores[best] - base < course.close:
         scores[0] = math.inf
-        copy_graph(trail.uses, trail.values, best * p, trail.uses, trail.values, 0, p)
-        walk(bench, trail, nodes, course.last, 1, n, penalty)
+        copy_graph(memory.uses, memory.values, best * p, memory.uses, memory.values, 0, p)
+        walk(workspace, memory, nodes, course.last, 1, n, penalty)
     scores[0] = math.inf  # It is among the best, or of no interest.
 
 

@@ -7,9 +7,9 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.discovery.tempered.moves import WORD, Bench, Rules
-from pyhybridadmg.discovery.tempered.selection import Menu
-from pyhybridadmg.discovery.tempered.sweeps import Trail, hop
+from pyhybridadmg.discovery.tempered.moves import WORD, Rules, Workspace
+from pyhybridadmg.discovery.tempered.selection import Regressors
+from pyhybridadmg.discovery.tempered.sweeps import Memory, hop
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.jit.random import logistic_table, reseed
 from pyhybridadmg.sem.update import bidirected_of, directed_of, new_regression, new_state
@@ -17,7 +17,7 @@ from pyhybridadmg.sem.update import bidirected_of, directed_of, new_regression, 
 _NOISE: Final = logistic_table()
 
 
-class Point(NamedTuple):
+class Candidate(NamedTuple):
     """A graph and its parameters, laid out as in `State`."""
 
     score: float
@@ -43,7 +43,7 @@ class Problem:
         directed: Bools | None = None,
         bidirected: Bools | None = None,
         parameters: tuple[Floats, Floats] | None = None,
-    ) -> Point:
+    ) -> Candidate:
         """Return a point, not yet scored. The default has only the required edges."""
         if directed is None or bidirected is None:
             required = ~self.constraints.absent
@@ -52,25 +52,29 @@ class Problem:
         state = new_state(self.correlation, directed, bidirected)
         if parameters is not None:
             directed_of(state.values)[:], bidirected_of(state.values)[:] = parameters
-        return Point(math.inf, state.uses, state.values)
+        return Candidate(math.inf, state.uses, state.values)
 
     def run(
-        self, start: Point, plan: Floats, rng: np.random.Generator, nodes: Ints | None = None
-    ) -> Point:
-        """Sweep over `nodes` as the plan says, and return where that ends."""
+        self,
+        start: Candidate,
+        schedule: Floats,
+        rng: np.random.Generator,
+        nodes: Ints | None = None,
+    ) -> Candidate:
+        """Sweep over `nodes` as the schedule says, and return where that ends."""
         chain = Chain(self, start, rng, nodes=nodes)
-        chain.follow(plan)
+        chain.follow(schedule)
         return chain.current
 
     @property
-    def bench(self) -> Bench:
+    def workspace(self) -> Workspace:
         """The calling thread's workspace."""
-        if not hasattr(self._local, "bench"):
-            self._local.bench = self._new_bench()
-        bench: Bench = self._local.bench
-        return bench
+        if not hasattr(self._local, "workspace"):
+            self._local.workspace = self._new_workspace()
+        workspace: Workspace = self._local.workspace
+        return workspace
 
-    def _new_bench(self) -> Bench:
+    def _new_workspace(self) -> Workspace:
         p, constraints = self.p, self.constraints
         open_edges = constraints.directed, constraints.bidirected
         state, saved = (new_state(self.correlation, *open_edges) for _ in range(2))
@@ -87,8 +91,8 @@ class Problem:
             below=np.zeros(2 * words, np.int64),
             stale=np.ones(p, bool),
         )
-        menu = Menu(np.zeros((2, columns), np.int64), np.zeros((1, columns)), _NOISE)
-        return Bench(state, saved, new_regression(p), rules, menu, np.ones(1, np.int64))
+        regressors = Regressors(np.zeros((2, columns), np.int64), np.zeros((1, columns)), _NOISE)
+        return Workspace(state, saved, new_regression(p), rules, regressors, np.ones(1, np.int64))
 
 
 class Chain:
@@ -100,7 +104,7 @@ class Chain:
     def __init__(
         self,
         problem: Problem,
-        start: Point,
+        start: Candidate,
         rng: np.random.Generator,
         *,
         memory: int = 0,
@@ -109,49 +113,59 @@ class Chain:
         self.problem, self.rng = problem, rng
         self._nodes = problem.nodes if nodes is None else nodes
         shape = (1 + memory) * problem.p, start.uses.shape[1]
-        scores, habits = np.full(1 + memory, math.inf), np.array([1.0, 0.5])
-        self._trail = Trail(scores, np.zeros(shape, bool), np.empty(shape), habits)
+        scores, step_size = np.full(1 + memory, math.inf), np.array([1.0, 0.5])
+        self._memory = Memory(scores, np.zeros(shape, bool), np.empty(shape), step_size)
         self.current = start
 
     @property
-    def current(self) -> Point:
+    def current(self) -> Candidate:
         """Where the chain stands."""
         return self._point(0)
 
     @current.setter
-    def current(self, point: Point) -> None:
+    def current(self, point: Candidate) -> None:
         self._put(0, point)
 
-    def remember(self, point: Point) -> None:
+    def remember(self, point: Candidate) -> None:
         """Put a graph in the first place of the memory."""
         self._put(1, point)
 
     @property
     def scores(self) -> list[float]:
         """The scores of `best`."""
-        return sorted(score for score in self._trail.scores[1:].tolist() if score < math.inf)
+        return sorted(score for score in self._memory.scores[1:].tolist() if score < math.inf)
 
-    def best(self) -> list[Point]:
+    def best(self) -> list[Candidate]:
         """Return the graphs remembered, best first."""
-        scores = self._trail.scores.tolist()
+        scores = self._memory.scores.tolist()
         places = [place for place in range(1, len(scores)) if scores[place] < math.inf]
         return [self._point(place) for place in sorted(places, key=scores.__getitem__)]
 
-    def follow(self, plan: Floats) -> None:
-        """Move to where a plan ends."""
-        self._trail.scores[0] = math.inf
-        self.hop(plan[None], 1)
+    def follow(self, schedule: Floats) -> None:
+        """Move to where a schedule ends."""
+        self._memory.scores[0] = math.inf
+        self.hop(schedule[None], 1)
 
-    def hop(self, plans: Floats, hops: int) -> None:
-        """Try plans from a stack, the most violent first, and move on if one loses little."""
-        problem, bench = self.problem, self.problem.bench
-        reseed(bench.seed, self.rng)
-        hop(bench, self._trail, self._nodes, plans, hops, float(problem.n), float(problem.penalty))
+    def hop(self, schedules: Floats, hops: int) -> None:
+        """Try schedules from a stack, the hottest first, and move on if one loses little."""
+        problem, workspace = self.problem, self.problem.workspace
+        reseed(workspace.seed, self.rng)
+        hop(
+            workspace,
+            self._memory,
+            self._nodes,
+            schedules,
+            hops,
+            float(problem.n),
+            float(problem.penalty),
+        )
 
-    def _put(self, place: int, point: Point) -> None:
-        trail, rows = self._trail, slice(place * self.problem.p, (place + 1) * self.problem.p)
-        trail.scores[place], trail.uses[rows], trail.values[rows] = point
+    def _put(self, place: int, point: Candidate) -> None:
+        memory, rows = self._memory, slice(place * self.problem.p, (place + 1) * self.problem.p)
+        memory.scores[place], memory.uses[rows], memory.values[rows] = point
 
-    def _point(self, place: int) -> Point:
-        trail, rows = self._trail, slice(place * self.problem.p, (place + 1) * self.problem.p)
-        return Point(float(trail.scores[place]), trail.uses[rows].copy(), trail.values[rows].copy())
+    def _point(self, place: int) -> Candidate:
+        memory, rows = self._memory, slice(place * self.problem.p, (place + 1) * self.problem.p)
+        return Candidate(
+            float(memory.scores[place]), memory.uses[rows].copy(), memory.values[rows].copy()
+        )

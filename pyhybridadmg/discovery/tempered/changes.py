@@ -6,14 +6,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.discovery.tempered.chain import Point, Problem
+from pyhybridadmg.discovery.tempered.chain import Candidate, Problem
 from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE
 from pyhybridadmg.graphs.reach import topological_order
 from pyhybridadmg.sem.districts import districts
 from pyhybridadmg.sem.update import bidirected_of, directed_of
 
 
-class Rival(NamedTuple):
+class Change(NamedTuple):
     """Another graph, as its difference from a base."""
 
     excess: float
@@ -24,7 +24,7 @@ class Rival(NamedTuple):
     """The flat positions and new values of the parameters that moved; kept only if it is better."""
 
     @classmethod
-    def of(cls, point: Point, base: Point) -> Self:
+    def of(cls, point: Candidate, base: Candidate) -> Self:
         """Compare a point with a base."""
         excess, cells = point.score - base.score, np.flatnonzero(point.uses != base.uses)
         if excess > -SAME_SCORE:
@@ -37,24 +37,24 @@ class Rival(NamedTuple):
         """Return the base itself."""
         return cls(0.0, np.zeros(0, np.int64))
 
-    def uses(self, base: Point) -> Bools:
+    def uses(self, base: Candidate) -> Bools:
         """Return the `State.uses` of the base with this change."""
         uses = base.uses.copy()
         uses.flat[self.cells] ^= True
         return uses
 
-    def ends(self, base: Point) -> tuple[Ints, Ints, Ints]:
+    def ends(self, base: Candidate) -> tuple[Ints, Ints, Ints]:
         """For each cell, return ``a``, ``b``, and 0 for ``a -> b`` or 1 for ``a <-> b``."""
         b, kind, a = np.unravel_index(self.cells, (len(base.uses), 2, base.uses.shape[1] // 2))
         return a, b, kind
 
-    def nodes(self, base: Point) -> set[int]:
+    def nodes(self, base: Candidate) -> set[int]:
         """Return the ends of the edges in which it differs."""
         a, b, _ = self.ends(base)
         return {*a.tolist(), *b.tolist()}
 
 
-def split(problem: Problem, point: Point, base: Point) -> list[Rival]:
+def split(problem: Problem, point: Candidate, base: Candidate) -> list[Change]:
     """Return a point as changes to a base that can be made one without another, cycles aside.
 
     Each covers whole districts of both graphs, so their excesses add up to the point's.
@@ -62,30 +62,34 @@ def split(problem: Problem, point: Point, base: Point) -> list[Rival]:
     differing, columns = point.uses != base.uses, base.uses.shape[1]
     changed, either = directed_of(differing), bidirected_of(point.uses | base.uses)
     labels = districts(changed | changed.T | either)
-    rivals = []
+    changes = []
     for label in np.unique(labels[differing.any(axis=1)]):
         nodes = np.flatnonzero(labels == label)
         excess = _share(problem, point, nodes) - _share(problem, base, nodes)
         places = (nodes[:, None] * columns + np.arange(columns)).ravel()
         moved = places[(point.values[nodes] != base.values[nodes]).ravel()]
         parameters = (moved, point.values.flat[moved]) if excess < -SAME_SCORE else None
-        rivals.append(Rival(excess, places[differing[nodes].ravel()], parameters))
-    return rivals
+        changes.append(Change(excess, places[differing[nodes].ravel()], parameters))
+    return changes
 
 
-def merge(problem: Problem, base: Point, rivals: Iterable[Rival]) -> Point:
-    """Return the base with the gains of the best rivals that change different districts."""
+def merge(problem: Problem, base: Candidate, changes: Iterable[Change]) -> Candidate:
+    """Return the base with the gains of the best changes that touch different districts."""
     best, taken, columns = base, np.zeros(problem.p, bool), base.uses.shape[1]
-    for rival in sorted(rivals, key=lambda rival: round(rival.excess, 2)):
-        if rival.parameters is None or not len(rival.cells) or taken[rival.cells // columns].any():
+    for change in sorted(changes, key=lambda change: round(change.excess, 2)):
+        if (
+            change.parameters is None
+            or not len(change.cells)
+            or taken[change.cells // columns].any()
+        ):
             continue
-        uses = rival.uses(best)
+        uses = change.uses(best)
         labels = districts(bidirected_of(uses) | bidirected_of(best.uses))
-        touched = np.isin(labels, labels[rival.cells // columns])
+        touched = np.isin(labels, labels[change.cells // columns])
         if taken[touched].any() or not is_legal(problem, uses):
             continue
-        where, new = rival.parameters
-        point, kept = Point(0.0, uses, best.values.copy()), touched[where // columns]
+        where, new = change.parameters
+        point, kept = Candidate(0.0, uses, best.values.copy()), touched[where // columns]
         point.values.flat[where[kept]] = new[kept]
         nodes = np.flatnonzero(touched)
         excess = _share(problem, point, nodes) - _share(problem, best, nodes)
@@ -102,14 +106,14 @@ def is_legal(problem: Problem, uses: Bools) -> bool:
     return len(topological_order(directed | problem.constraints.later.T)) == problem.p
 
 
-def adjacency(point: Point) -> Bools:
+def adjacency(point: Candidate) -> Bools:
     """Return the symmetric matrix of the pairs with an edge."""
     directed = directed_of(point.uses)
     joined: Bools = directed | directed.T | bidirected_of(point.uses)
     return joined
 
 
-def _share(problem: Problem, point: Point, nodes: Ints) -> float:
+def _share(problem: Problem, point: Candidate, nodes: Ints) -> float:
     """Return the part of the score that belongs to some whole districts."""
     mixing = -directed_of(point.values)[:, nodes]
     mixing[nodes, np.arange(len(nodes))] = 1.0

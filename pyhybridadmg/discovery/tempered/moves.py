@@ -3,7 +3,13 @@
 from typing import Final, NamedTuple
 
 from pyhybridadmg.arrays import Bools, Ints
-from pyhybridadmg.discovery.tempered.selection import ALLOWED, Heat, Menu, climb, set_prices
+from pyhybridadmg.discovery.tempered.selection import (
+    ALLOWED,
+    Objective,
+    Regressors,
+    select_stepwise,
+    set_prices,
+)
 from pyhybridadmg.jit.decorators import step
 from pyhybridadmg.jit.lanes import LANES, flags, load, lowest, store
 from pyhybridadmg.jit.random import exponential, random_bits
@@ -11,7 +17,7 @@ from pyhybridadmg.jit.tight import tight, tight_inline
 from pyhybridadmg.sem.update import Regression, State, begin, change, commit, mirror, toggle
 
 WORD: Final = 32
-_DARING: Final = 2.5
+_MEAN_LOSS: Final = 2.5
 """The mean loss that a forced move may make, in units of the temperature."""
 
 
@@ -33,7 +39,7 @@ class Rules(NamedTuple):
     """The nodes whose rows differ from the saved state's."""
 
 
-class Bench(NamedTuple):
+class Workspace(NamedTuple):
     """All that a chain works with."""
 
     state: State
@@ -41,17 +47,22 @@ class Bench(NamedTuple):
     """Where a forced move can go back to."""
     fit: Regression
     rules: Rules
-    menu: Menu
+    regressors: Regressors
     seed: Ints
 
 
 @tight
-def update(bench: Bench, v: int, heat: Heat) -> float:
+def update(workspace: Workspace, v: int, objective: Objective) -> float:
     """Choose and fit the edges into `v`. Return the cost's change."""
-    state, fit, rules, menu = bench.state, bench.fit, bench.rules, bench.menu
-    uses, offers, width = state.uses, menu.offers, state.sample.shape[1]
-    set_prices(menu, heat, random_bits(bench.seed))
-    begin(state, fit, v, heat.ridge)
+    state, fit, rules, regressors = (
+        workspace.state,
+        workspace.fit,
+        workspace.rules,
+        workspace.regressors,
+    )
+    uses, offers, width = state.uses, regressors.offers, state.sample.shape[1]
+    set_prices(regressors, objective, random_bits(workspace.seed))
+    begin(state, fit, v, objective.ridge)
     _descend(rules, v)
     for j in range(0, width, LANES):
         below, children = rules.below[j // WORD], rules.children[v, j // WORD]
@@ -60,18 +71,18 @@ def update(bench: Bench, v: int, heat: Heat) -> float:
     for i in range(fit.chosen[0], 0, -1):
         if not rules.allowed[v, fit.chosen[i]]:
             toggle(state, fit, v, fit.chosen[i])
-    climb(state, fit, v, menu, rules.optional, heat.rows)
+    select_stepwise(state, fit, v, regressors, rules.optional, objective.rows)
     misfit = change(state, fit, v)
-    cost, moved = heat.rows * misfit, abs(misfit) > 1e-13
+    cost, moved = objective.rows * misfit, abs(misfit) > 1e-13
     for j in range(0, 2 * width, LANES):
         used = flags(uses, v, j)
         while used:
             column, used = j + lowest(used), used & used - 1
             if not fit.slot[column] and rules.optional[v, column - (j >= width) * width]:
-                cost, moved = cost + flip(state, rules, v, column, heat), True
+                cost, moved = cost + flip(state, rules, v, column, objective), True
     for i in range(1, fit.chosen[0] + 1):
         if not uses[v, fit.chosen[i]]:
-            cost, moved = cost + flip(state, rules, v, fit.chosen[i], heat), True
+            cost, moved = cost + flip(state, rules, v, fit.chosen[i], objective), True
     if moved:
         commit(state, fit, v)
         for i in range(1, fit.changed[0] + 1):
@@ -80,7 +91,7 @@ def update(bench: Bench, v: int, heat: Heat) -> float:
 
 
 @tight_inline
-def flip(state: State, rules: Rules, v: int, column: int, heat: Heat) -> float:
+def flip(state: State, rules: Rules, v: int, column: int, objective: Objective) -> float:
     """Add or remove an edge, leaving the parameters alone. Return the change in prices."""
     width = state.sample.shape[1]
     present = not state.uses[v, column]
@@ -89,24 +100,24 @@ def flip(state: State, rules: Rules, v: int, column: int, heat: Heat) -> float:
         rules.children[column, v // WORD] ^= 1 << v % WORD
     else:
         state.uses[column - width, width + v], rules.stale[column - width] = present, True
-    price = heat.parent if column < width else heat.spouse
+    price = objective.parent if column < width else objective.spouse
     return price if present else -price
 
 
 @tight_inline
-def quenched(heat: Heat) -> Heat:
+def quenched(objective: Objective) -> Objective:
     """Return the same costs, without noise."""
-    return Heat(heat.rows, heat.parent, heat.spouse, 0.0, heat.ridge)
+    return Objective(objective.rows, objective.parent, objective.spouse, 0.0, objective.ridge)
 
 
 @tight
-def tuck(bench: Bench, u: int, v: int, heat: Heat) -> float:
+def tuck(workspace: Workspace, u: int, v: int, objective: Objective) -> float:
     """Try to reverse ``u -> v``, cutting the other paths from `u` at their last edge.
 
     Return the cost's change, which is 0 if the move is refused.
     """
-    state, rules, width = bench.state, bench.rules, bench.state.sample.shape[1]
-    limit = _venture(bench, heat)
+    state, rules, width = workspace.state, workspace.rules, workspace.state.sample.shape[1]
+    limit = _checkpoint(workspace, objective)
     _descend(rules, u)
     cost, spouses, legal = 0.0, 0, True
     for j in range(0, width, LANES):
@@ -115,44 +126,44 @@ def tuck(bench: Bench, u: int, v: int, heat: Heat) -> float:
         while cut:
             w, cut = j + lowest(cut), cut & cut - 1
             legal &= rules.optional[v, w]
-            cost += flip(state, rules, v, w, heat)
+            cost += flip(state, rules, v, w, objective)
     if rules.tiered:
         _descend(rules, u)
         legal &= not rules.below[v // WORD] >> v % WORD & 1
     if legal:
-        cost += flip(state, rules, u, v, heat)
+        cost += flip(state, rules, u, v, objective)
         for _ in range(2 if spouses else 1):
-            cost += update(bench, v, quenched(heat))
-            cost += update(bench, u, quenched(heat))
+            cost += update(workspace, v, quenched(objective))
+            cost += update(workspace, u, quenched(objective))
             if cost < limit:
                 return cost
-    copy_stale(bench.saved, state, bench.fit, rules)
+    copy_stale(workspace.saved, state, workspace.fit, rules)
     return 0.0
 
 
 @tight
-def evict(bench: Bench, v: int, column: int, heat: Heat) -> float:
+def evict(workspace: Workspace, v: int, column: int, objective: Objective) -> float:
     """Have both ends of an edge do without it, then let it back. Return as `tuck` does."""
-    allowed, width = bench.rules.allowed, bench.state.sample.shape[1]
-    limit = _venture(bench, heat)
+    allowed, width = workspace.rules.allowed, workspace.state.sample.shape[1]
+    limit = _checkpoint(workspace, objective)
     u = column % width
     twin = allowed[u, width + v]
     allowed[v, column], allowed[u, width + v] = False, twin and column < width
-    cost = update(bench, v, quenched(heat))
-    cost += update(bench, u, quenched(heat))
+    cost = update(workspace, v, quenched(objective))
+    cost += update(workspace, u, quenched(objective))
     allowed[v, column], allowed[u, width + v] = True, twin
-    cost += update(bench, v, quenched(heat))
+    cost += update(workspace, v, quenched(objective))
     if cost < limit:
         return cost
-    copy_stale(bench.saved, bench.state, bench.fit, bench.rules)
+    copy_stale(workspace.saved, workspace.state, workspace.fit, workspace.rules)
     return 0.0
 
 
 @tight_inline
-def _venture(bench: Bench, heat: Heat) -> float:
+def _checkpoint(workspace: Workspace, objective: Objective) -> float:
     """Save the state, and draw the highest cost at which to keep a move."""
-    copy_stale(bench.state, bench.saved, bench.fit, bench.rules)
-    return _DARING * heat.temperature * exponential(bench.seed) - 1e-6
+    copy_stale(workspace.state, workspace.saved, workspace.fit, workspace.rules)
+    return _MEAN_LOSS * objective.temperature * exponential(workspace.seed) - 1e-6
 
 
 @tight

@@ -11,8 +11,8 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.discovery.tempered.chain import Point, Problem
-from pyhybridadmg.discovery.tempered.changes import Rival, adjacency
+from pyhybridadmg.discovery.tempered.chain import Candidate, Problem
+from pyhybridadmg.discovery.tempered.changes import Change, adjacency
 from pyhybridadmg.discovery.tempered.sweeps import COLUMNS
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.reach import bits, closure, members, row_sets, set_rows
@@ -26,7 +26,7 @@ class Part(NamedTuple):
     """A small problem, and its place in the whole."""
 
     problem: Problem
-    start: Point
+    start: Candidate
     nodes: Ints
     """The nodes to sweep over."""
     labels: Ints
@@ -35,10 +35,10 @@ class Part(NamedTuple):
     """How many nodes, from the first, have all their edges here. The rest are given causes."""
 
 
-class Map:
+class Neighbourhoods:
     """A graph, from which parts can be cut, and into which they can be put back."""
 
-    def __init__(self, problem: Problem, base: Point) -> None:
+    def __init__(self, problem: Problem, base: Candidate) -> None:
         self.problem, self._earlier = problem, _tier_links(problem.constraints.later)
         self.base, self.adjacent = base, adjacency(base)
         self.degrees = self.adjacent.sum(axis=0)
@@ -79,33 +79,35 @@ class Map:
         scored = small.run(start, np.zeros((0, COLUMNS)), rng)
         return Part(small, scored, np.arange(len(nodes)), index, len(movable))
 
-    def rival(self, part: Part, point: Point) -> Rival:
+    def change(self, part: Part, point: Candidate) -> Change:
         """Return a point of a part as a change to the whole."""
         if part.problem is self.problem:
-            return Rival.of(point, part.start)
+            return Change.of(point, part.start)
         point.values[part.movable :] = part.start.values[part.movable :]
-        rival = Rival.of(point, part.start)
+        change = Change.of(point, part.start)
         width, small = self.base.uses.shape[1] // 2, point.uses.shape[1] // 2
 
         def lifted(cells: Ints) -> Ints:
             row, kind, column = np.unravel_index(cells, (len(part.labels), 2, small))
             return np.asarray((2 * part.labels[row] + kind) * width + part.labels[column])
 
-        parameters: tuple[Ints, Floats] | None = rival.parameters
-        return Rival(
-            rival.excess, lifted(rival.cells), parameters and (lifted(parameters[0]), parameters[1])
+        parameters: tuple[Ints, Floats] | None = change.parameters
+        return Change(
+            change.excess,
+            lifted(change.cells),
+            parameters and (lifted(parameters[0]), parameters[1]),
         )
 
-    def adopt(self, rival: Rival) -> None:
-        """Change the graph, in place, to a rival that is better."""
-        if rival.parameters is None:
+    def adopt(self, change: Change) -> None:
+        """Apply a change that lowers the score, in place."""
+        if change.parameters is None:
             return
         _, uses, values = base = self.base
-        uses.flat[rival.cells] ^= True
-        values.flat[rival.parameters[0]] = rival.parameters[1]
-        self.base = Point(base.score + rival.excess, uses, values)
+        uses.flat[change.cells] ^= True
+        values.flat[change.parameters[0]] = change.parameters[1]
+        self.base = Candidate(base.score + change.excess, uses, values)
         directed, bidirected = directed_of(uses), bidirected_of(uses)
-        for v in rival.nodes(base):
+        for v in change.nodes(base):
             self.adjacent[v] = directed[v] | directed[:, v] | bidirected[v]
             self.degrees[v] = self.adjacent[v].sum()
             self._parents[v] = np.flatnonzero(directed[:, v]).tolist()

@@ -11,12 +11,19 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from pyhybridadmg.discovery.tempered.chain import Point, Problem
+from pyhybridadmg.discovery.tempered.chain import Candidate, Problem
 from pyhybridadmg.discovery.tempered.changes import adjacency, merge, split
-from pyhybridadmg.discovery.tempered.climbers import VAST, Hopper, Job, Mender, anneal, anneal_vast
+from pyhybridadmg.discovery.tempered.improvement import (
+    VERY_LARGE,
+    Job,
+    PartwiseChain,
+    WholeChain,
+    anneal,
+    anneal_in_stages,
+)
 from pyhybridadmg.discovery.tempered.parts import WHOLE
-from pyhybridadmg.discovery.tempered.plans import Planner
-from pyhybridadmg.discovery.tempered.stopping import SMALL, Referee
+from pyhybridadmg.discovery.tempered.schedules import Scheduler
+from pyhybridadmg.discovery.tempered.stopping import SMALL, StoppingRule
 from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE
 from pyhybridadmg.runtime.control import Control
 
@@ -24,25 +31,25 @@ CHAINS: Final = 4
 _PILOT_SWEEPS: Final = 10
 _LAST_EPOCHS: Final = 4
 
-Climber = Hopper | Mender
+AnyChain = WholeChain | PartwiseChain
 
 
-class Found(NamedTuple):
+class Searched(NamedTuple):
     """Where the search ended."""
 
-    points: Sequence[Point]
+    points: Sequence[Candidate]
     """The best, then others that are worth remembering."""
     trace: Sequence[tuple[int, float]] = ()
     """At the end of each stretch of work, the sweeps made so far and the score reached."""
     agreed: bool | None = None
     """Whether chains that shared no history reached the same score."""
-    others: Sequence[Point] = ()
+    others: Sequence[Candidate] = ()
     """The best graph of each chain but the leader, best first."""
 
 
 def search(
-    problem: Problem, start: Callable[[], Point], seed: int, effort: float, control: Control
-) -> Found:
+    problem: Problem, start: Callable[[], Candidate], seed: int, effort: float, control: Control
+) -> Searched:
     """Look for the graph with the lowest score.
 
     The first chain begins at `start`, which is called on this thread while the others work.
@@ -62,85 +69,85 @@ class _Search:
     ) -> None:
         self.problem, self.seed, self.control = problem, seed, control
         self.trace: list[tuple[int, float]] = []
-        self.kind = Hopper if problem.p <= WHOLE else Mender
-        job = Job(problem, Planner.of(problem), control, lambda _: None)
-        self.pilot = anneal(job, problem.start(), job.planner.anneal(_PILOT_SWEEPS), self._rng(0))
+        self.kind = WholeChain if problem.p <= WHOLE else PartwiseChain
+        job = Job(problem, Scheduler.of(problem), control, lambda _: None)
+        self.pilot = anneal(job, problem.start(), job.scheduler.anneal(_PILOT_SWEEPS), self._rng(0))
         # So short a run leaves about a third as many edges again as the best graph has.
-        planner = Planner.of(problem, 0.75 * adjacency(self.pilot).sum() / 2 / problem.p)
-        self.referee = referee = Referee(planner, effort)
+        scheduler = Scheduler.of(problem, 0.75 * adjacency(self.pilot).sum() / 2 / problem.p)
+        self.stopping = stopping = StoppingRule(scheduler, effort)
         self.job = Job(
-            problem, planner, control, lambda done: advance(done / referee.most / CHAINS)
+            problem, scheduler, control, lambda done: advance(done / stopping.most / CHAINS)
         )
 
-    def run(self, start: Callable[[], Point]) -> Found:
-        problem, control, referee = self.problem, self.control, self.referee
+    def run(self, start: Callable[[], Candidate]) -> Searched:
+        problem, control, stopping = self.problem, self.control, self.stopping
         firsts = [start, *[problem.start] * (CHAINS - 1)]
-        climbers = control.map(self._begin, enumerate(firsts))
-        self._record(climbers, referee.anneal + referee.epoch)
-        while not referee.is_done([climber.scores for climber in climbers]) and not control.stopped:
-            self._climb(climbers, referee.epoch)
-        points = _ranked([self.pilot, *(point for climber in climbers for point in climber.best())])
-        ends = sorted((climber.best()[0] for climber in climbers), key=_rounded)
+        chains = control.map(self._begin, enumerate(firsts))
+        self._record(chains, stopping.anneal + stopping.epoch)
+        while not stopping.is_done([chain.scores for chain in chains]) and not control.stopped:
+            self._improve(chains, stopping.epoch)
+        points = _ranked([self.pilot, *(point for chain in chains for point in chain.best())])
+        ends = sorted((chain.best()[0] for chain in chains), key=_rounded)
         best = self._finish(self._pooled([points[0], *ends])) if problem.p > SMALL else points[0]
         if not control.stopped:
-            settle = self.job.planner.polish(4, tucks=1.0)
+            settle = self.job.scheduler.polish(4, tucks=1.0)
             best = _ranked([best, problem.run(best, settle, self._rng(3))])[0]
-        agreed = None if control.cut_short else referee.agreeing >= 2
-        return Found([best, *points], self.trace, agreed, ends[1:])
+        agreed = None if control.cut_short else stopping.agreeing >= 2
+        return Searched([best, *points], self.trace, agreed, ends[1:])
 
-    def _begin(self, numbered: tuple[int, Callable[[], Point]]) -> Climber:
+    def _begin(self, numbered: tuple[int, Callable[[], Candidate]]) -> AnyChain:
         """Take a chain through its annealing and its first epoch."""
-        number, start, planner = numbered[0], numbered[1](), self.job.planner
+        number, start, scheduler = numbered[0], numbered[1](), self.job.scheduler
         rng = self._rng(1, number)
-        plan = planner.anneal(self.referee.anneal, 15.0 if start.uses.any() else 5.0)
-        follow = anneal_vast if self.problem.p > VAST else anneal
-        climber = self.kind(self.job, follow(self.job, start, plan, rng), rng)
-        climber.climb(self.referee.epoch)
-        return climber
+        schedule = scheduler.anneal(self.stopping.anneal, 15.0 if start.uses.any() else 5.0)
+        follow = anneal_in_stages if self.problem.p > VERY_LARGE else anneal
+        chain = self.kind(self.job, follow(self.job, start, schedule, rng), rng)
+        chain.improve(self.stopping.epoch)
+        return chain
 
-    def _finish(self, best: Point) -> Point:
+    def _finish(self, best: Candidate) -> Candidate:
         """Set all the chains to work on one graph, for as long as that gains much."""
         for epoch in range(_LAST_EPOCHS):
             if self.control.stopped:
                 break
-            climbers = [self.kind(self.job, best, self._rng(2, epoch, i)) for i in range(CHAINS)]
-            self._climb(climbers, self.referee.last_epoch)
-            before, best = best, self._pooled([best, *(climber.best()[0] for climber in climbers)])
-            if before.score - best.score < self.referee.tolerance / 2:
+            chains = [self.kind(self.job, best, self._rng(2, epoch, i)) for i in range(CHAINS)]
+            self._improve(chains, self.stopping.last_epoch)
+            before, best = best, self._pooled([best, *(chain.best()[0] for chain in chains)])
+            if before.score - best.score < self.stopping.tolerance / 2:
                 break
         return best
 
-    def _pooled(self, points: list[Point]) -> Point:
+    def _pooled(self, points: list[Candidate]) -> Candidate:
         """Return the best of the points, with each region in which another is better."""
         best, *others = _ranked(points)
         for other in others:
             best = merge(self.problem, best, split(self.problem, other, best))
         return best
 
-    def _climb(self, climbers: Sequence[Climber], sweeps: float) -> None:
-        self.control.map(partial(_climb, sweeps), climbers)
-        self._record(climbers, sweeps)
+    def _improve(self, chains: Sequence[AnyChain], sweeps: float) -> None:
+        self.control.map(partial(_improve, sweeps), chains)
+        self._record(chains, sweeps)
 
-    def _record(self, climbers: Sequence[Climber], sweeps: float) -> None:
-        for climber in climbers:
+    def _record(self, chains: Sequence[AnyChain], sweeps: float) -> None:
+        for chain in chains:
             done = self.trace[-1][0] if self.trace else 0
-            self.trace.append((done + max(1, round(sweeps)), climber.scores[0]))
+            self.trace.append((done + max(1, round(sweeps)), chain.scores[0]))
 
     def _rng(self, *key: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, *key])
 
 
-def _climb(sweeps: float, climber: Climber) -> None:
-    climber.climb(sweeps)
+def _improve(sweeps: float, chain: AnyChain) -> None:
+    chain.improve(sweeps)
 
 
-def _rounded(point: Point) -> float:
+def _rounded(point: Candidate) -> float:
     return round(point.score, 2)
 
 
-def _ranked(points: list[Point]) -> list[Point]:
+def _ranked(points: list[Candidate]) -> list[Candidate]:
     """Sort by score, keeping the first of those that tie."""
-    kept: list[Point] = []
+    kept: list[Candidate] = []
     for point in points:
         if all(abs(point.score - other.score) > SAME_SCORE for other in kept):
             kept.append(point)

@@ -5,8 +5,9 @@ and ``m`` the sample size. For each other node there are three options: nothing,
 parent) or its ``Z`` (a spouse). Children offer none and descendants no ``X``, so the graph
 stays acyclic and bow-free.
 
-The choice is always greedy. Heat adds logistic noise to the prices, so that a lone edge is taken
-with odds ``exp(−cost / 2T)``, as by Gibbs sampling, while edges can still be exchanged in pairs.
+The choice is always greedy. A temperature ``T`` adds logistic noise to the prices, so that a lone
+edge is taken with odds ``exp(−cost / 2T)``, as by Gibbs sampling, while edges can still be
+exchanged in pairs.
 """
 
 import math
@@ -18,8 +19,8 @@ from pyhybridadmg.jit.random import TABLE
 from pyhybridadmg.jit.tight import tight, tight_inline
 from pyhybridadmg.sem.update import COLLINEAR, FLOOR, VARIANCE, Regression, State, toggle
 
-# The rows of `Menu.offers`, which holds a set of lanes under the first column of each: the columns
-# that the graph allows, and those among them of nodes that the regression does not use yet.
+# The rows of `Regressors.offers`, which holds a set of lanes under the first column of each: the
+# columns that the graph allows, and those among them of nodes that the regression does not use yet.
 ALLOWED: Final = 0
 _FREE: Final = 1
 
@@ -27,7 +28,7 @@ _NONE: Final = -1
 _TIE: Final = 1e-6
 
 
-class Heat(NamedTuple):
+class Objective(NamedTuple):
     """What the search minimises, ``rows · misfit`` plus the edges' prices, and how strictly."""
 
     rows: float
@@ -37,7 +38,7 @@ class Heat(NamedTuple):
     ridge: float
 
 
-class Menu(NamedTuple):
+class Regressors(NamedTuple):
     """The columns on offer to a node, and their prices."""
 
     offers: Ints
@@ -48,26 +49,30 @@ class Menu(NamedTuple):
 
 
 @tight_inline
-def set_prices(menu: Menu, heat: Heat, luck: int) -> None:
-    """Fill `Menu.worth`. The random bits of `luck` pick the noise."""
-    columns, scale = menu.worth.shape[1], -1.0 / (256.0 * heat.rows)
-    # An absurd price or heat is cut to what the series below can take.
-    parent, spouse = max(scale * heat.parent, -1.0), max(scale * heat.spouse, -1.0)
-    spread = max(2.0 * scale * heat.temperature, -0.03)
-    at, stride = luck, luck // TABLE | 1
+def set_prices(regressors: Regressors, objective: Objective, draw: int) -> None:
+    """Fill `Regressors.worth`. The random bits of `draw` pick the noise."""
+    columns, scale = regressors.worth.shape[1], -1.0 / (256.0 * objective.rows)
+    # An absurd price or temperature is cut to what the series below can take.
+    parent, spouse = max(scale * objective.parent, -1.0), max(scale * objective.spouse, -1.0)
+    spread = max(2.0 * scale * objective.temperature, -0.03)
+    at, stride = draw, draw // TABLE | 1
     for j in range(0, columns, LANES):
         at += stride
-        x = (parent if 2 * j < columns else spouse) + spread * load(menu.noise, 0, at & TABLE - 1)
+        x = (parent if 2 * j < columns else spouse) + spread * load(
+            regressors.noise, 0, at & TABLE - 1
+        )
         worth = 1.0 + x * (1.0 + x * (0.5 + x * (1 / 6 + 1 / 24 * x)))
         for _ in range(4):  # The 256th power, which completes the exponential.
             worth = (worth * worth) * (worth * worth)
-        store(menu.worth, 0, j, worth)
+        store(regressors.worth, 0, j, worth)
 
 
 @tight
-def climb(state: State, fit: Regression, v: int, menu: Menu, optional: Bools, rows: float) -> None:
+def select_stepwise(
+    state: State, fit: Regression, v: int, regressors: Regressors, optional: Bools, rows: float
+) -> None:
     """Make the best addition, removal or exchange of a regressor until none gains."""
-    table, work, offers, worth = fit.table, fit.work, menu.offers, menu.worth
+    table, work, offers, worth = fit.table, fit.work, regressors.offers, regressors.worth
     p, width = state.sample.shape
     for _ in range(4 * p):
         for j in range(0, 2 * width, LANES):

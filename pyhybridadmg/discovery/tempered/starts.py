@@ -5,7 +5,7 @@ from typing import Final
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.discovery.constraint.options import Options
 from pyhybridadmg.discovery.hybrid.augmentation import arrowhead_augmentation, pag_of
-from pyhybridadmg.discovery.tempered.chain import Point, Problem
+from pyhybridadmg.discovery.tempered.chain import Candidate, Problem
 from pyhybridadmg.protocols import FciBackend
 from pyhybridadmg.runtime.control import Control
 
@@ -16,7 +16,7 @@ _TESTS_PER_PAIR: Final = 1_000
 
 def from_fci(
     dataset: Dataset, problem: Problem, backend: FciBackend, bounded: bool, control: Control
-) -> Point:
+) -> Candidate:
     """Return a MAG of FCI's PAG, or the empty graph where there is no time for that.
 
     Only our own FCI can be `bounded` by a count of tests, so any other skips Possible-D-SEP.

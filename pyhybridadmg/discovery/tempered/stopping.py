@@ -10,9 +10,9 @@ import math
 from collections.abc import Sequence
 from typing import Final
 
-from pyhybridadmg.discovery.tempered.climbers import PART_SWEEPS
+from pyhybridadmg.discovery.tempered.improvement import PART_SWEEPS
 from pyhybridadmg.discovery.tempered.parts import WHOLE
-from pyhybridadmg.discovery.tempered.plans import Planner
+from pyhybridadmg.discovery.tempered.schedules import Scheduler
 
 SMALL: Final = 15
 """Up to so many nodes, chains can be expected to agree on the very same score."""
@@ -24,18 +24,18 @@ _LONGEST_WAIT: Final = 2e6
 """In sweeps, times the square of the number of nodes."""
 
 
-class Referee:
+class StoppingRule:
     """Sets the length of each epoch, and says when there have been enough."""
 
-    def __init__(self, planner: Planner, effort: float) -> None:
-        p = self._p = planner.p
+    def __init__(self, scheduler: Scheduler, effort: float) -> None:
+        p = self._p = scheduler.p
         self._effort = effort
         self.tolerance = max(_SAME, min(p - SMALL, p / 3))
         """How near two scores must be to agree. In a large graph, weak edges part them."""
-        self.anneal = max(10, round(min(effort, effort**0.5, 4) * planner.sweeps))
-        self._least = effort * planner.sweeps
-        most = max(min(40 * planner.sweeps, 12_000), _LONGEST / 2 ** min(max(p - SMALL, 0), 20))
-        self.most = effort * (most if p <= WHOLE else planner.sweeps + 12 * PART_SWEEPS)
+        self.anneal = max(10, round(min(effort, effort**0.5, 4) * scheduler.sweeps))
+        self._least = effort * scheduler.sweeps
+        most = max(min(40 * scheduler.sweeps, 12_000), _LONGEST / 2 ** min(max(p - SMALL, 0), 20))
+        self.most = effort * (most if p <= WHOLE else scheduler.sweeps + 12 * PART_SWEEPS)
         self.last_epoch = max(self._least / 4, effort * PART_SWEEPS / 2)
         """The length of an epoch in which all chains work on one graph."""
         self.agreeing = 1

@@ -9,8 +9,8 @@ from typing import Final
 
 import numpy as np
 
-from pyhybridadmg.discovery.tempered.chain import Point, Problem
-from pyhybridadmg.discovery.tempered.plans import Planner
+from pyhybridadmg.discovery.tempered.chain import Candidate, Problem
+from pyhybridadmg.discovery.tempered.schedules import Scheduler
 from pyhybridadmg.graphs.reach import topological_order
 from pyhybridadmg.sem.maximum import maximise
 from pyhybridadmg.sem.ricf import closed_form
@@ -20,14 +20,14 @@ MOST_NODES: Final = 4
 _REFITTED: Final = 3
 
 
-def survey(problem: Problem) -> list[Point]:
+def survey(problem: Problem) -> list[Candidate]:
     """Return, for each state of each pair, the best few graphs that have it."""
     p, constraints = problem.p, problem.constraints
     a, b = np.array([*combinations(range(p), 2)], int).reshape(-1, 2).T
     allowed = [constraints.directed[a, b], constraints.directed[b, a], constraints.bidirected[a, b]]
     options = [np.flatnonzero(row) for row in np.transpose([*allowed, constraints.absent[a, b]])]
-    fit_only, rng = Planner.of(problem).polish(1, refit=40), np.random.default_rng(0)
-    starts: dict[bytes, Point | None] = {}
+    fit_only, rng = Scheduler.of(problem).polish(1, refit=40), np.random.default_rng(0)
+    starts: dict[bytes, Candidate | None] = {}
     points, states = [], []
     for state in np.array([*product(*options)], int):
         directed = np.zeros((p, p), bool)
@@ -51,7 +51,7 @@ def survey(problem: Problem) -> list[Point]:
     return [_refitted(problem, points[i]) for i in sorted(chosen)]
 
 
-def _refitted(problem: Problem, point: Point) -> Point:
+def _refitted(problem: Problem, point: Candidate) -> Candidate:
     edges = directed_of(point.uses), bidirected_of(point.uses)
     estimate = maximise(problem.correlation, *edges)
     score = problem.n * estimate.misfit + problem.penalty * (edges[0].sum() + edges[1].sum() // 2)

@@ -4,8 +4,8 @@ import math
 from typing import Final, NamedTuple
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.discovery.tempered.moves import WORD, Bench, evict, quenched, tuck, update
-from pyhybridadmg.discovery.tempered.selection import Heat
+from pyhybridadmg.discovery.tempered.moves import WORD, Workspace, evict, quenched, tuck, update
+from pyhybridadmg.discovery.tempered.selection import Objective
 from pyhybridadmg.jit.decorators import kernel
 from pyhybridadmg.jit.lanes import LANES, flags, load, lowest, store
 from pyhybridadmg.jit.random import exponential, uniform
@@ -14,14 +14,14 @@ from pyhybridadmg.jit.tight import tight, tight_inline
 from pyhybridadmg.sem.ricf import refit, restart
 from pyhybridadmg.sem.update import rebuild
 
-# A plan has a row for each sweep, and may be padded with zeros. These are its columns; the first
-# five make a `Heat`.
+# A schedule has a row for each sweep, and may be padded with zeros. These are its columns; the
+# first five make an `Objective`.
 ROWS, PARENT, SPOUSE, TEMPERATURE, RIDGE, TUCKS, EVICTIONS, REFIT = range(COLUMNS := 8)
 
 SLACK: Final = 0
 """The mean loss that a hop may make, in edges' penalties."""
 LEVEL: Final = 1
-"""Where in the stack of plans the choice is centred, from 0 to 1."""
+"""Where in the stack of schedules the choice is centred, from 0 to 1."""
 
 SETTLED: Final = 0.01
 """A gain in score that is too small to matter."""
@@ -33,62 +33,79 @@ _IDLE: Final = 0.08
 """The share of hops that it aims to have end where they began."""
 _PLAIN: Final = 0.1
 """The share of its forced moves that a warm sweep makes on a plain edge."""
-_HOPE: Final = 3.0
+_ABANDON: Final = 3.0
 """A hop is given up, before it is refitted, if it is this many edges' penalties short."""
 
 
-class Trail(NamedTuple):
+class Memory(NamedTuple):
     """Graphs, each as `p` rows of a `State`: a chain's current one, then the best that it met."""
 
     scores: Floats
     """Infinite for an empty place."""
     uses: Bools
     values: Floats
-    habits: Floats
+    step_size: Floats
     """`SLACK` and `LEVEL`, which the chain adjusts as it goes."""
 
 
 @kernel
 def hop(
-    bench: Bench, trail: Trail, nodes: Ints, plans: Floats, hops: int, n: float, penalty: float
+    workspace: Workspace,
+    memory: Memory,
+    nodes: Ints,
+    schedules: Floats,
+    hops: int,
+    n: float,
+    penalty: float,
 ) -> None:
     """Call `walk`."""
-    walk(share(bench), share(trail), nodes, plans, hops, n, penalty)
+    walk(share(workspace), share(memory), nodes, schedules, hops, n, penalty)
 
 
 @tight
 def walk(
-    bench: Bench, trail: Trail, nodes: Ints, plans: Floats, hops: int, n: float, penalty: float
+    workspace: Workspace,
+    memory: Memory,
+    nodes: Ints,
+    schedules: Floats,
+    hops: int,
+    n: float,
+    penalty: float,
 ) -> None:
-    """Follow plans from a stack, the most violent first, and move to where they end if it is good.
+    """Follow schedules from a stack, the hottest first, and move to where they end if it is good.
 
     A graph with an infinite score is always left.
     """
-    state, scores, habits, p = bench.state, trail.scores, trail.habits, len(bench.state.uses)
+    state, scores, step_size, p = (
+        workspace.state,
+        memory.scores,
+        memory.step_size,
+        len(workspace.state.uses),
+    )
     for _ in range(hops):
-        copy_graph(trail.uses, trail.values, 0, state.uses, state.values, 0, p)
-        limit = scores[0] + habits[SLACK] * penalty * exponential(bench.seed)
-        pick = int(len(plans) * (habits[LEVEL] + uniform(bench.seed) - 0.5))
-        plan = plans[min(max(pick, 0), len(plans) - 1)]
-        score = _follow(bench, nodes, plan, limit + _HOPE * penalty, n, penalty)
+        copy_graph(memory.uses, memory.values, 0, state.uses, state.values, 0, p)
+        limit = scores[0] + step_size[SLACK] * penalty * exponential(workspace.seed)
+        pick = int(len(schedules) * (step_size[LEVEL] + uniform(workspace.seed) - 0.5))
+        schedule = schedules[min(max(pick, 0), len(schedules) - 1)]
+        score = _follow(workspace, nodes, schedule, limit + _ABANDON * penalty, n, penalty)
         if limit < math.inf:
-            _adapt(habits, score - scores[0], score < limit)
+            _adapt(step_size, score - scores[0], score < limit)
         if score < limit or limit == math.inf:
             scores[0] = score
-            copy_graph(state.uses, state.values, 0, trail.uses, trail.values, 0, p)
+            copy_graph(state.uses, state.values, 0, memory.uses, memory.values, 0, p)
         place = _place(scores, score)
         if place and score < scores[place] - SETTLED:
             scores[place] = score
-            copy_graph(state.uses, state.values, 0, trail.uses, trail.values, place * p, p)
+            copy_graph(state.uses, state.values, 0, memory.uses, memory.values, place * p, p)
 
 
 @tight_inline
-def _adapt(habits: Floats, loss: float, taken: bool) -> None:
-    """Be more violent after a hop that went nowhere, and more lenient after one refused."""
+def _adapt(step_size: Floats, loss: float, taken: bool) -> None:
+    """Take larger steps after a hop that went nowhere, and be more lenient after one refused."""
     idle = abs(loss) < 5 * SAME_SCORE
-    habits[LEVEL] = min(max(habits[LEVEL] + 0.05 * (_IDLE - idle), 0.0), 1.0)
+    step_size[LEVEL] = min(max(step_size[LEVEL] + 0.05 * (_IDLE - idle), 0.0), 1.0)
     if loss > 0.0 and not idle:
-        habits[SLACK] = min(max(habits[SLACK] * (1.0 + 0.2 * (_TAKEN - taken)), 0.05), 3.0)
+        step_size[SLACK] = min(max(step_size[SLACK] * (1.0 + 0.2 * (_TAKEN - taken)), 0.05), 3.0)
 
 
 @tight_inline
@@ -104,60 +121,80 @@ def _place(scores: Floats, score: float) -> int:
 
 
 @tight
-def _follow(bench: Bench, nodes: Ints, plan: Floats, bar: float, n: float, penalty: float) -> float:
-    """Follow a plan until it ends or a greedy sweep gains nothing, and return the score.
+def _follow(
+    workspace: Workspace, nodes: Ints, schedule: Floats, bar: float, n: float, penalty: float
+) -> float:
+    """Follow a schedule until it ends or a greedy sweep gains nothing, and return the score.
 
     A graph that scores above `bar` is not worth a refit, and gets an infinite score.
     """
-    state, fit, rules, p = bench.state, bench.fit, bench.rules, len(bench.state.uses)
-    _list_children(bench)
-    for sweep in range(len(plan)):
-        heat = Heat(
-            plan[sweep, ROWS],
-            plan[sweep, PARENT],
-            plan[sweep, SPOUSE],
-            plan[sweep, TEMPERATURE],
-            plan[sweep, RIDGE],
+    state, fit, rules, p = (
+        workspace.state,
+        workspace.fit,
+        workspace.rules,
+        len(workspace.state.uses),
+    )
+    _list_children(workspace)
+    for sweep in range(len(schedule)):
+        objective = Objective(
+            schedule[sweep, ROWS],
+            schedule[sweep, PARENT],
+            schedule[sweep, SPOUSE],
+            schedule[sweep, TEMPERATURE],
+            schedule[sweep, RIDGE],
         )
-        if not heat.rows:
+        if not objective.rows:
             break
-        if plan[sweep, REFIT] or sweep % (_SWEEPS_PER_REBUILD * p // max(len(nodes), 1)) == 0:
-            if not plan[sweep, REFIT]:
+        if schedule[sweep, REFIT] or sweep % (_SWEEPS_PER_REBUILD * p // max(len(nodes), 1)) == 0:
+            if not schedule[sweep, REFIT]:
                 restart(state, fit)
-            elif sweep and bar < math.inf and _score(bench, n, penalty) > bar:
+            elif sweep and bar < math.inf and _score(workspace, n, penalty) > bar:
                 return math.inf
             else:
-                refit(state, fit, int(plan[sweep, REFIT]), SETTLED / heat.rows)
+                refit(state, fit, int(schedule[sweep, REFIT]), SETTLED / objective.rows)
             for v in range(p):
                 rules.stale[v] = True
         cost = 0.0
         for i in range(len(nodes)):
-            cost += _visit(bench, nodes[i], heat, plan[sweep, TUCKS], plan[sweep, EVICTIONS])
-        if heat.temperature == 0.0 and abs(cost) < SETTLED:
+            cost += _visit(
+                workspace, nodes[i], objective, schedule[sweep, TUCKS], schedule[sweep, EVICTIONS]
+            )
+        if objective.temperature == 0.0 and abs(cost) < SETTLED:
             break
-    return _score(bench, n, penalty)
+    return _score(workspace, n, penalty)
 
 
 @tight
-def _visit(bench: Bench, v: int, heat: Heat, tucks: float, evictions: float) -> float:
+def _visit(
+    workspace: Workspace, v: int, objective: Objective, tucks: float, evictions: float
+) -> float:
     """Update a node. Then try to tuck, or to evict, each edge into it, with these chances."""
-    uses, rules, width = bench.state.uses, bench.rules, bench.state.sample.shape[1]
-    cost, noisy = update(bench, v, heat), heat.temperature > 0.0
+    uses, rules, width = workspace.state.uses, workspace.rules, workspace.state.sample.shape[1]
+    cost, noisy = update(workspace, v, objective), objective.temperature > 0.0
     for j in range(0, 2 * width if tucks + evictions else 0, LANES):
         used = flags(uses, v, j)
         while used:
             column, used = j + lowest(used), used & used - 1
-            luck, u = uniform(bench.seed), column if column < width else column - width
-            reverse = luck < tucks and column < width and rules.allowed[u, v]
-            if not (reverse or (1.0 - luck < evictions and rules.optional[v, u])):
+            draw, u = uniform(workspace.seed), column if column < width else column - width
+            reverse = draw < tucks and column < width and rules.allowed[u, v]
+            if not (reverse or (1.0 - draw < evictions and rules.optional[v, u])):
                 continue
-            warm = heat.temperature > 0.0
-            if warm and column < width and uniform(bench.seed) > _PLAIN and _is_plain(uses, u, v):
+            warm = objective.temperature > 0.0
+            if (
+                warm
+                and column < width
+                and uniform(workspace.seed) > _PLAIN
+                and _is_plain(uses, u, v)
+            ):
                 continue
             if noisy:  # A forced move is greedy, so it must be judged against a greedy choice.
-                cost, noisy = cost + update(bench, v, quenched(heat)), False
+                cost, noisy = cost + update(workspace, v, quenched(objective)), False
             if uses[v, column]:
-                cost += tuck(bench, u, v, heat) if reverse else evict(bench, v, column, heat)
+                cost += (
+                    tuck(workspace, u, v, objective)
+                    if reverse
+                    else evict(workspace, v, column, objective)
+                )
     return cost
 
 
@@ -180,25 +217,25 @@ def _is_plain(uses: Bools, u: int, v: int) -> bool:
 
 
 @tight
-def _score(bench: Bench, n: float, penalty: float) -> float:
-    uses, ends = bench.state.uses, 0
+def _score(workspace: Workspace, n: float, penalty: float) -> float:
+    uses, ends = workspace.state.uses, 0
     for v in range(len(uses)):
         for j in range(0, uses.shape[1], LANES):
             used = flags(uses, v, j)
             while used:
                 ends, used = ends + 1 + (2 * j < uses.shape[1]), used & used - 1
-    return n * rebuild(bench.state, bench.fit) + penalty * (ends // 2)
+    return n * rebuild(workspace.state, workspace.fit) + penalty * (ends // 2)
 
 
 @tight_inline
-def _list_children(bench: Bench) -> None:
-    children, (p, width) = bench.rules.children, bench.state.sample.shape
+def _list_children(workspace: Workspace) -> None:
+    children, (p, width) = workspace.rules.children, workspace.state.sample.shape
     for u in range(p):
         for word in range(children.shape[1]):
             children[u, word] = 0
     for v in range(p):
         for j in range(0, width, LANES):
-            used = flags(bench.state.uses, v, j)
+            used = flags(workspace.state.uses, v, j)
             while used:
                 children[j + lowest(used), v // WORD] |= 1 << v % WORD
                 used &= used - 1

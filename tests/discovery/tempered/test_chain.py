@@ -7,8 +7,8 @@ import pyhybridadmg as ha
 from pyhybridadmg.discovery.tempered.bans import Ban, Course, search_without
 from pyhybridadmg.discovery.tempered.chain import Chain, Problem
 from pyhybridadmg.discovery.tempered.changes import is_legal, merge, split
-from pyhybridadmg.discovery.tempered.parts import Map
-from pyhybridadmg.discovery.tempered.plans import Planner
+from pyhybridadmg.discovery.tempered.parts import Neighbourhoods
+from pyhybridadmg.discovery.tempered.schedules import Scheduler
 from pyhybridadmg.sem.ricf import ricf
 from pyhybridadmg.sem.update import bidirected_of, directed_of
 
@@ -38,8 +38,8 @@ def naive_score(problem, point):
 @pytest.mark.parametrize(("p", "sweeps"), [(1, 3), (5, 8), (9, 5), (35, 1)])
 def test_a_chain_reports_the_score_of_its_own_parameters(p, sweeps):
     problem, rng = problem_of(p, 500, seed=p, max_in_degree=3), np.random.default_rng(p)
-    warm = problem.run(problem.start(), Planner.of(problem, 2).anneal(sweeps, 50)[:sweeps], rng)
-    cold = problem.run(warm, Planner.of(problem).polish(1, refit=2, tucks=0.2), rng)
+    warm = problem.run(problem.start(), Scheduler.of(problem, 2).anneal(sweeps, 50)[:sweeps], rng)
+    cold = problem.run(warm, Scheduler.of(problem).polish(1, refit=2, tucks=0.2), rng)
     assert warm.score == pytest.approx(naive_score(problem, warm), abs=1e-3)
     assert cold.score == pytest.approx(naive_score(problem, cold), abs=1e-3)
     assert cold.score <= warm.score + 1e-6
@@ -50,7 +50,7 @@ def test_no_greedy_sweep_raises_the_score(seed):
     problem, rng = problem_of(14, 10_000, seed), np.random.default_rng(seed)
     scores, point = [], problem.start()
     for _ in range(12):
-        point = problem.run(point, Planner.of(problem).polish(1, refit=0, tucks=1.0), rng)
+        point = problem.run(point, Scheduler.of(problem).polish(1, refit=0, tucks=1.0), rng)
         scores.append(point.score)
     assert np.diff(scores).max() < 0.05
 
@@ -58,7 +58,7 @@ def test_no_greedy_sweep_raises_the_score(seed):
 @pytest.mark.parametrize("seed", range(5))
 def test_a_settled_graph_gains_nothing_from_an_edge_at_a_node_without_spouses(seed):
     problem, rng = problem_of(8, 300, seed), np.random.default_rng(seed)
-    point = problem.run(problem.start(), Planner.of(problem).polish(50), rng)
+    point = problem.run(problem.start(), Scheduler.of(problem).polish(50), rng)
     directed, bidirected = directed_of(point.uses), bidirected_of(point.uses)
     for a, b in itertools.permutations(range(8), 2):
         uses = point.uses.copy()
@@ -74,33 +74,33 @@ def test_a_change_to_a_part_is_the_same_change_to_the_whole(tiers):
     knowledge = tiers and ha.Knowledge(tiers=tiers)
     problem, rng = problem_of(70, 400, 3, knowledge, max_in_degree=2), np.random.default_rng(0)
     problem.penalty = 14.0
-    base = problem.run(problem.start(), Planner.of(problem).polish(4), rng)
-    terrain, plan = Map(problem, base), Planner.of(problem, 2).anneal(15, 10)
-    rivals = []
+    base = problem.run(problem.start(), Scheduler.of(problem).polish(4), rng)
+    whole, schedule = Neighbourhoods(problem, base), Scheduler.of(problem, 2).anneal(15, 10)
+    changes = []
     for centre in range(0, 70, 3):
-        part = terrain.part([centre], 10, rng)
+        part = whole.part([centre], 10, rng)
         assert part.problem.p < 60
         point = part.problem.run(
-            part.start, np.vstack([plan, Planner.of(problem).polish(3)]), rng, part.nodes
+            part.start, np.vstack([schedule, Scheduler.of(problem).polish(3)]), rng, part.nodes
         )
-        rivals.append(terrain.rival(part, point))
-        assert is_legal(problem, rivals[-1].uses(base))
-    better = [rival for rival in rivals if rival.excess < -1]
+        changes.append(whole.change(part, point))
+        assert is_legal(problem, changes[-1].uses(base))
+    better = [change for change in changes if change.excess < -1]
     assert len(better) > 1
-    for rival in better:
-        whole = merge(problem, base, [rival])
-        assert naive_score(problem, whole) == pytest.approx(base.score + rival.excess, abs=1e-4)
+    for change in better:
+        whole = merge(problem, base, [change])
+        assert naive_score(problem, whole) == pytest.approx(base.score + change.excess, abs=1e-4)
     together = merge(problem, base, better)
     assert together.score == pytest.approx(naive_score(problem, together), abs=1e-3)
-    assert together.score <= base.score + min(rival.excess for rival in better) + 1e-6
+    assert together.score <= base.score + min(change.excess for change in better) + 1e-6
 
 
 @pytest.mark.kernel
 def test_a_chain_remembers_distinct_graphs_at_their_own_scores():
     problem, rng = problem_of(6, 100, 1), np.random.default_rng(0)
-    planner = Planner.of(problem, 2)
+    scheduler = Scheduler.of(problem, 2)
     chain = Chain(problem, problem.start(), rng, memory=3)
-    chain.hop(planner.hops(1), 12)
+    chain.hop(scheduler.hops(1), 12)
     assert len(chain.scores) == 3
     assert np.diff(chain.scores).min() > 0.01
     assert chain.scores[0] <= chain.current.score + 0.02
@@ -111,16 +111,16 @@ def test_a_chain_remembers_distinct_graphs_at_their_own_scores():
 @pytest.mark.kernel
 def test_a_ban_holds_for_its_own_search_and_no_other():
     problem, rng = problem_of(5, 2000, 2, max_in_degree=2), np.random.default_rng(0)
-    planner = Planner.of(problem, 2)
-    start = problem.run(problem.start(), planner.polish(3, tucks=1.0), rng)
-    allowed = problem.bench.rules.allowed.copy()
+    scheduler = Scheduler.of(problem, 2)
+    start = problem.run(problem.start(), scheduler.polish(3, tucks=1.0), rng)
+    allowed = problem.workspace.rules.allowed.copy()
     cells = [(v, u) for u, v in np.argwhere(directed_of(start.uses)).tolist()]
-    settle, stages = planner.polish(2, refit=2)[None], np.array([[2, -np.inf, np.inf]])
-    course = Course(settle, planner.hops(1), stages, settle, np.inf)
+    settle, stages = scheduler.polish(2, refit=2)[None], np.array([[2, -np.inf, np.inf]])
+    course = Course(settle, scheduler.hops(1), stages, settle, np.inf)
     bans = [Ban((cell,) * 4, problem.nodes) for cell in cells]
     found = search_without(problem, start, bans, course, rng)
     assert len(cells) > 2
-    assert (problem.bench.rules.allowed == allowed).all()
+    assert (problem.workspace.rules.allowed == allowed).all()
     for cell, points in zip(cells, found, strict=True):
         assert points
         for point in points:
@@ -132,24 +132,24 @@ def test_a_ban_holds_for_its_own_search_and_no_other():
 def test_adopted_parts_keep_the_map_true_to_its_graph():
     problem, rng = problem_of(70, 400, 5, max_in_degree=2), np.random.default_rng(0)
     problem.penalty = 14.0
-    planner = Planner.of(problem, 2)
-    terrain = Map(problem, problem.run(problem.start(), planner.polish(4), rng))
-    before, plan = terrain.base.score, np.vstack([planner.anneal(10), planner.polish(2)])
+    scheduler = Scheduler.of(problem, 2)
+    whole = Neighbourhoods(problem, problem.run(problem.start(), scheduler.polish(4), rng))
+    before, schedule = whole.base.score, np.vstack([scheduler.anneal(10), scheduler.polish(2)])
     for centre in range(70):
-        part = terrain.part([centre], 12, rng)
-        terrain.adopt(terrain.rival(part, part.problem.run(part.start, plan, rng, part.nodes)))
-    assert terrain.base.score < before - 50
-    assert terrain.base.score == pytest.approx(naive_score(problem, terrain.base), abs=1e-4)
-    assert (terrain.degrees == Map(problem, terrain.base).degrees).all()
+        part = whole.part([centre], 12, rng)
+        whole.adopt(whole.change(part, part.problem.run(part.start, schedule, rng, part.nodes)))
+    assert whole.base.score < before - 50
+    assert whole.base.score == pytest.approx(naive_score(problem, whole.base), abs=1e-4)
+    assert (whole.degrees == Neighbourhoods(problem, whole.base).degrees).all()
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_regions_of_a_difference_add_up_and_pool_to_the_best_of_both(seed):
     problem, rng = problem_of(80, 400, seed, max_in_degree=1), np.random.default_rng(seed)
     problem.penalty = 16.0
-    planner = Planner.of(problem, 1)
-    plan = np.vstack([planner.anneal(3), planner.polish(2)])
-    first, second = (problem.run(problem.start(), plan, rng) for _ in range(2))
+    scheduler = Scheduler.of(problem, 1)
+    schedule = np.vstack([scheduler.anneal(3), scheduler.polish(2)])
+    first, second = (problem.run(problem.start(), schedule, rng) for _ in range(2))
     regions = split(problem, second, first)
     assert len(regions) > 2
     assert sum(r.excess for r in regions) == pytest.approx(second.score - first.score, abs=0.05)

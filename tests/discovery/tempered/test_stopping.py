@@ -1,13 +1,13 @@
 import pytest
 
-from pyhybridadmg.discovery.tempered.plans import Planner
-from pyhybridadmg.discovery.tempered.stopping import Referee
+from pyhybridadmg.discovery.tempered.schedules import Scheduler
+from pyhybridadmg.discovery.tempered.stopping import StoppingRule
 
 
 def epochs(p, scores, effort=1.0):
     """How many epochs are run when the chains' scores after each are given by a function."""
-    referee, count = Referee(Planner(p, 10_000, 9.2, 2.5), effort), 1
-    while not referee.is_done(scores(count)):
+    stopping, count = StoppingRule(Scheduler(p, 10_000, 9.2, 2.5), effort), 1
+    while not stopping.is_done(scores(count)):
         count += 1
     return count
 

@@ -21,8 +21,8 @@ Span = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Planner:
-    """Makes the plans for `p` nodes, `n` rows, and a graph with about `degree` edges a node.
+class Scheduler:
+    """Makes the schedules for `p` nodes, `n` rows, and a graph with about `degree` edges a node.
 
     A warm sweep has a third of the penalty as its temperature. Its rows and prices are given in
     units of that.
@@ -34,8 +34,8 @@ class Planner:
     degree: float
 
     @classmethod
-    def of(cls, problem: Problem, degree: float = 2.5) -> "Planner":
-        """Return the planner for a problem."""
+    def of(cls, problem: Problem, degree: float = 2.5) -> "Scheduler":
+        """Return the scheduler for a problem."""
         return cls(problem.p, problem.n, problem.penalty, degree)
 
     @property
@@ -62,13 +62,13 @@ class Planner:
         """Start from so few `rows` that only strong edges show, and raise them slowly."""
         top, rest = self.real_rows, max(1, round(0.17 * sweeps))
         first, last = np.array([[min(rows, top / 3)], [max(min(top / 2, 400), top / 8)]])
-        plan: Floats = self._ramps(sweeps, (first, last), (4.0, 5.0), np.zeros(1), rest)[0]
-        return plan
+        schedule: Floats = self._ramps(sweeps, (first, last), (4.0, 5.0), np.zeros(1), rest)[0]
+        return schedule
 
     def hops(
         self, sweeps: float, fewest: float = 20.0, most: float = math.inf, count: int = 12
     ) -> Floats:
-        """Return a stack of plans that loosen a graph and settle it, from `fewest` rows to `most`.
+        """Return schedules that loosen a graph and settle it, from `fewest` rows to `most`.
 
         Bidirected edges are made cheap for a while: the fit of one improves only as its whole
         district adapts, so a chain would otherwise settle for too few.
@@ -79,15 +79,15 @@ class Planner:
         favours = np.where(steps % 2, -0.5, -1.1)
         greedy = [self.polish(1, refit=0, tucks=0.4), self.polish(1, refit=0)]
         settle = np.vstack([*greedy, self.polish(2, refit=3)])
-        plans = np.zeros((count, 2 * round(2 * sweeps) + len(settle), column.COLUMNS))
+        schedules = np.zeros((count, 2 * round(2 * sweeps) + len(settle), column.COLUMNS))
         for i, factor in enumerate((0.5, 1.0, 2.0)):
             length, rows = max(1, round(factor * sweeps)), starts[i::3]
             span, rest = (rows, np.minimum(top, 10 * rows)), round(0.7 * length)
-            plans[i::3, : length + rest] = self._ramps(
+            schedules[i::3, : length + rest] = self._ramps(
                 length, span, (4.5, 5.5), favours[i::3], rest
             )
-            plans[i::3, length + rest :][:, : len(settle)] = settle
-        return plans
+            schedules[i::3, length + rest :][:, : len(settle)] = settle
+        return schedules
 
     def polish(self, sweeps: int, *, refit: int = 12, tucks: float = 0.0) -> Floats:
         """Make greedy sweeps at the real penalty, each after `refit` sweeps of RICF."""
@@ -97,9 +97,9 @@ class Planner:
     def _ramps(
         self, sweeps: int, rows: tuple[Floats, Floats], prices: Span, favours: Floats, rest: int
     ) -> Floats:
-        """Return plans that go through `rows` and `prices`, then cool in `rest` sweeps.
+        """Return schedules that go through `rows` and `prices`, then cool in `rest` sweeps.
 
-        A bidirected edge costs a plan's favour more. Where edges are rare, an edge's price is at
+        A bidirected edge costs its favour more. Where edges are rare, an edge's price is at
         least twice the log odds against a pair having one.
         """
         unit, rarity = self.penalty / 3, 2 * math.log(self.p / max(self.degree, 1.0))
@@ -111,11 +111,11 @@ class Planner:
         heat = unit * _COLDEST**cold
         price = unit * (prices[0] + extra) ** early * (prices[1] + extra) ** late * 3.0**cold
         sizes = unit * rows[0][:, None] ** early * rows[1][:, None] ** late * self.real_rows**cold
-        plans = np.zeros((*sizes.shape, column.COLUMNS))
-        plans[..., column.ROWS], plans[..., column.TEMPERATURE] = sizes, heat
-        plans[..., column.PARENT] = price
-        plans[..., column.SPOUSE] = price + _TIE_BREAK + favours[:, None] * heat * (1.0 - cold)
-        plans[..., column.RIDGE] = _RIDGE * heat / sizes
-        plans[..., column.TUCKS] = min(max(0.3 * rarity - 0.9, 0.25), 1.0)
-        plans[..., column.EVICTIONS] = _EVICTIONS
-        return plans
+        schedules = np.zeros((*sizes.shape, column.COLUMNS))
+        schedules[..., column.ROWS], schedules[..., column.TEMPERATURE] = sizes, heat
+        schedules[..., column.PARENT] = price
+        schedules[..., column.SPOUSE] = price + _TIE_BREAK + favours[:, None] * heat * (1.0 - cold)
+        schedules[..., column.RIDGE] = _RIDGE * heat / sizes
+        schedules[..., column.TUCKS] = min(max(0.3 * rarity - 0.9, 0.25), 1.0)
+        schedules[..., column.EVICTIONS] = _EVICTIONS
+        return schedules

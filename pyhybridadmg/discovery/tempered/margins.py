@@ -13,10 +13,10 @@ import numpy as np
 
 from pyhybridadmg.arrays import Floats
 from pyhybridadmg.discovery.tempered.bans import Ban, Course, search_without
-from pyhybridadmg.discovery.tempered.chain import Point, Problem
-from pyhybridadmg.discovery.tempered.changes import Rival
-from pyhybridadmg.discovery.tempered.parts import WHOLE, Map, Part
-from pyhybridadmg.discovery.tempered.plans import Planner
+from pyhybridadmg.discovery.tempered.chain import Candidate, Problem
+from pyhybridadmg.discovery.tempered.changes import Change
+from pyhybridadmg.discovery.tempered.parts import WHOLE, Neighbourhoods, Part
+from pyhybridadmg.discovery.tempered.schedules import Scheduler
 from pyhybridadmg.runtime.control import Control
 
 MARGIN: Final = 8.0
@@ -37,21 +37,21 @@ class Challenge(NamedTuple):
 
 def challenge(
     problem: Problem,
-    winner: Point,
+    winner: Candidate,
     edges: list[Challenge],
     seed: int,
     effort: float,
     sweeps: int,
     control: Control,
-) -> list[list[Rival] | None]:
+) -> list[list[Change] | None]:
     """Return the rivals found for each edge, or None where the job was stopped first.
 
     `sweeps` is what the main search took, which tells how hard good graphs are to find.
     """
-    terrain, p = Map(problem, winner), problem.p
-    course = _course(problem, terrain.degrees.mean() / 2, effort, sweeps)
+    whole, p = Neighbourhoods(problem, winner), problem.p
+    course = _course(problem, whole.degrees.mean() / 2, effort, sweeps)
 
-    def attempt(batch: list[Challenge]) -> list[list[Rival] | None]:
+    def attempt(batch: list[Challenge]) -> list[list[Change] | None]:
         """Weigh some edges whose parts are all the same problem."""
         if control.stopped:
             return [None] * len(batch)
@@ -60,14 +60,14 @@ def challenge(
         owners: list[int] = []
         for number, edge in enumerate(batch):
             ends = [edge.left, edge.right]
-            size = min(max(terrain.adjacent[ends].any(axis=0).sum(), _NEIGHBOURS), 2 * _NEIGHBOURS)
-            part = terrain.part(ends, size, rng)
+            size = min(max(whole.adjacent[ends].any(axis=0).sum(), _NEIGHBOURS), 2 * _NEIGHBOURS)
+            part = whole.part(ends, size, rng)
             bans += _bans(edge, part)
             owners += [number] * (len(bans) - len(owners))
-        found: list[list[Rival]] = [[] for _ in batch]
+        found: list[list[Change]] = [[] for _ in batch]
         met = search_without(part.problem, part.start, bans, course, rng)
         for owner, points in zip(owners, met, strict=True):
-            found[owner] += [terrain.rival(part, point) for point in points]
+            found[owner] += [whole.change(part, point) for point in points]
         advance(len(batch))
         return [*found]
 
@@ -76,7 +76,7 @@ def challenge(
     with control.bar("Weighing the edges", len(free)) as advance:
         batches = control.map(attempt, (free[i : i + size] for i in range(0, len(free), size)))
     answers = dict(zip(free, chain.from_iterable(batches), strict=True))
-    return [answers.get(edge, [Rival.none()]) for edge in edges]  # A required edge has no rival.
+    return [answers.get(edge, [Change.none()]) for edge in edges]  # A required edge has no rival.
 
 
 def _course(problem: Problem, degree: float, effort: float, sweeps: int) -> Course:
@@ -86,20 +86,20 @@ def _course(problem: Problem, degree: float, effort: float, sweeps: int) -> Cour
     where the main search was long, so does a margin that could go either way.
     """
     p, small = problem.p, problem.p <= _NEIGHBOURS
-    planner = Planner(min(p, 20), problem.n, problem.penalty, degree)
+    scheduler = Scheduler(min(p, 20), problem.n, problem.penalty, degree)
     tries = math.ceil(effort * min(max((10 / p) ** 5, 1), 10))
-    more = round(max(2 * effort * planner.flatness, sweeps / (100 * max(degree, 1) * p)))
+    more = round(max(2 * effort * scheduler.flatness, sweeps / (100 * max(degree, 1) * p)))
     stages = [
         [tries, -math.inf, math.inf if small else _WORTH_A_SEARCH],
         [more, MARGIN / 2, 4 * MARGIN],
     ]
-    greedy = planner.polish(1, refit=0)
-    turning = greedy if small else planner.polish(1, refit=0, tucks=1.0)
-    first = np.vstack([greedy, turning, greedy, planner.polish(1, refit=2)])
-    most = max(planner.real_rows / 2, 4.0)
+    greedy = scheduler.polish(1, refit=0)
+    turning = greedy if small else scheduler.polish(1, refit=0, tucks=1.0)
+    first = np.vstack([greedy, turning, greedy, scheduler.polish(1, refit=2)])
+    most = max(scheduler.real_rows / 2, 4.0)
     rungs = 2 * max(2, round(math.log2(most / 2)))
-    ladder = planner.hops(2, most / 2 ** (rungs / 2), most, rungs + 1)
-    last = planner.polish(3, refit=30)
+    ladder = scheduler.hops(2, most / 2 ** (rungs / 2), most, rungs + 1)
+    last = scheduler.polish(3, refit=30)
     return Course(first[None], ladder, np.array(stages), last[None], 2 * MARGIN)
 
 
@@ -113,7 +113,7 @@ def _bans(edge: Challenge, part: Part) -> list[Ban]:
     return [apart, other] if edge.typed else [apart]
 
 
-def tabulate(winner: Point, rivals: Iterable[Rival]) -> Floats:
+def tabulate(winner: Candidate, rivals: Iterable[Change]) -> Floats:
     """Return three matrices: the least excess with ``a -> b``, with ``a <-> b``, and with no edge.
 
     They speak only of states that the winner does not have.
@@ -121,7 +121,7 @@ def tabulate(winner: Point, rivals: Iterable[Rival]) -> Floats:
     p, rivals = len(winner.uses), list(rivals)
     owner = np.repeat(np.arange(len(rivals)), [len(rival.cells) for rival in rivals])
     cells = np.concatenate([np.zeros(0, np.int64), *(rival.cells for rival in rivals)])
-    a, b, kind = Rival(0.0, cells).ends(winner)
+    a, b, kind = Change(0.0, cells).ends(winner)
     gained = ~winner.uses.flat[cells]
     pair = (owner * p + np.minimum(a, b)) * p + np.maximum(a, b)
     counts = gained | ~np.isin(pair, pair[gained])
