@@ -15,8 +15,10 @@ from pyhybridadmg.data.intake import Reading, load, require_full_rank
 from pyhybridadmg.discovery import hybrid
 from pyhybridadmg.discovery.assessment import MARGIN, Margin, Near, Winner, assess, representative
 from pyhybridadmg.discovery.bows.check import find_bow
+from pyhybridadmg.discovery.candidate import Candidate
 from pyhybridadmg.discovery.penalty import PenaltyLike
 from pyhybridadmg.discovery.penalty import resolve as resolve_penalty
+from pyhybridadmg.discovery.score import Score
 from pyhybridadmg.discovery.tempered.chain import Problem
 from pyhybridadmg.discovery.tempered.search import Searched, search
 from pyhybridadmg.discovery.tempered.starts import from_fci
@@ -113,7 +115,9 @@ def learn(
     order = _canonical_order(dataset)
     ordered = dataset.select([dataset.names[i] for i in order])
     problem = Problem(
-        ordered.correlation, dataset.n, cost.per_edge, constraints and constraints.select(order)
+        ordered.correlation,
+        Score.uniform(dataset.n, cost.per_edge),
+        constraints and constraints.select(order),
     )
     with control:
         if method == "tempered":
@@ -196,7 +200,7 @@ def _published(
     dataset: Dataset, problem: Problem, halves: Backend, options: Any, seed: int, control: Control
 ) -> tuple[Searched, tuple[str, ...]]:
     """Run the hybrid or the greedy method, whichever the options are for."""
-    constraints, penalty = problem.constraints, problem.penalty
+    constraints, penalty = problem.constraints, problem.score.directed
     if isinstance(options, hybrid.HybridOptions):
         graph, estimate, notes = hybrid.search(
             dataset,
@@ -215,9 +219,9 @@ def _published(
         )
     if not np.isfinite(estimate.misfit):
         estimate = ricf(problem.correlation, graph.directed, graph.bidirected)
-    point = problem.start(graph.directed, graph.bidirected, estimate[:2])
-    score = problem.n * estimate.misfit + penalty * len(graph.edges)
-    return Searched([point._replace(score=score)]), notes
+    edges = graph.directed, graph.bidirected
+    score = problem.score.of(estimate.misfit, *edges)
+    return Searched([Candidate.of(*edges, estimate[:2], score)]), notes
 
 
 def _fit(winner: Winner, dataset: Dataset, halves: Backend) -> Fit:

@@ -8,9 +8,10 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Floats
+from pyhybridadmg.discovery.candidate import Candidate, is_legal
 from pyhybridadmg.discovery.tempered import survey
-from pyhybridadmg.discovery.tempered.chain import Candidate, Problem
-from pyhybridadmg.discovery.tempered.changes import Change, is_legal, merge, split
+from pyhybridadmg.discovery.tempered.chain import Problem
+from pyhybridadmg.discovery.tempered.changes import Change, merge, split
 from pyhybridadmg.discovery.tempered.margins import MARGIN as MARGIN
 from pyhybridadmg.discovery.tempered.margins import Challenge, challenge, tabulate
 from pyhybridadmg.discovery.tempered.parts import WHOLE
@@ -93,7 +94,7 @@ def representative(
     problem: Problem, names: Sequence[str], point: Candidate, control: Control
 ) -> Winner:
     """Replace a point's graph by the representative of its class, and fit that."""
-    graph = _graph(names, point)
+    graph = point.graph(names)
     members = equivalence_class(graph, problem.constraints)
     start = directed_of(point.values), bidirected_of(point.values)
     if members.representative != graph:
@@ -103,15 +104,12 @@ def representative(
     sweeps = max(30, (10**5 if control.cut_short else 10**7) // problem.p**2)
     edges = graph.directed, graph.bidirected
     estimate = climb(problem.correlation, *edges, start=start, max_iter=min(sweeps, 5_000))
-    prices = problem.penalty * len(graph.edges)
-    lost = not problem.n * estimate.misfit + prices < point.score + 1
+    lost = not problem.score.of(estimate.misfit, *edges) < point.score + 1
     if lost or not (estimate.converged or control.cut_short):
         afresh = maximise(problem.correlation, *edges, max_iter=min(sweeps, 5_000))
         estimate = estimate if estimate.misfit < afresh.misfit else afresh
-    score = problem.n * estimate.misfit + prices
-    return Winner(
-        graph, estimate, members, problem.start(*edges, estimate[:2])._replace(score=score)
-    )
+    score = problem.score.of(estimate.misfit, *edges)
+    return Winner(graph, estimate, members, Candidate.of(*edges, estimate[:2], score))
 
 
 def assess(
@@ -201,7 +199,10 @@ def _other_chains(
             region
             for region in regions
             if len(region.nodes(winner)) <= min(WHOLE, problem.p / 4)
-            and (region.excess > MARGIN or is_legal(problem, region.uses(winner)))
+            and (
+                region.excess > MARGIN
+                or is_legal(problem.constraints, *winner._replace(uses=region.uses(winner)).edges)
+            )
         ]
         counted = np.concatenate([whole.cells[:0], *(region.cells for region in small)])
         excess = whole.excess - sum(region.excess for region in small)
@@ -242,13 +243,9 @@ def _near(problem: Problem, winner: Winner, rivals: list[Change]) -> tuple[Near,
             break
         if all(abs(rival.excess - excess) > SAME_SCORE for excess in seen):
             point = winner.point._replace(uses=rival.uses(winner.point))
-            if is_legal(problem, point.uses):
+            if is_legal(problem.constraints, *point.edges):
                 seen.append(rival.excess)
-                if (graph := _graph(winner.graph.nodes, point)) not in graphs:
+                if (graph := point.graph(winner.graph.nodes)) not in graphs:
                     graphs.add(graph)
                     near.append(Near(graph, float(rival.excess)))
     return tuple(near)
-
-
-def _graph(names: Sequence[str], point: Candidate) -> ADMG:
-    return ADMG.from_matrices(names, directed_of(point.uses), bidirected_of(point.uses))

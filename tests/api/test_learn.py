@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import pyhybridadmg as ha
+from pyhybridadmg.discovery.score import Score
 from pyhybridadmg.discovery.tempered.chain import Chain, Problem
 from pyhybridadmg.discovery.tempered.improvement import Job, anneal_in_stages
 from pyhybridadmg.discovery.tempered.schedules import Scheduler
@@ -242,7 +243,7 @@ def test_a_huge_penalty_leaves_no_edge(penalty):
 def test_a_very_large_search_cut_short_keeps_only_its_strong_edges():
     truth = ha.simulate(140, 1000, max_in_degree=2, seed=0)
     data = ha.load(truth.data)
-    problem = Problem(data.correlation, data.n, 15.0)
+    problem = Problem(data.correlation, Score.uniform(data.n, 15.0))
     scheduler, control = Scheduler.of(problem), Control(n_jobs=1)
     control.cut_short = "time limit"
     job, rng = Job(problem, scheduler, control, lambda _: None), np.random.default_rng(0)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from pyhybridadmg.discovery.score import Score
 from pyhybridadmg.discovery.tempered.chain import Problem
 from pyhybridadmg.discovery.tempered.sweeps import COLUMNS, PARENT, ROWS, SPOUSE, TEMPERATURE
 from pyhybridadmg.jit.decorators import kernel
@@ -26,7 +27,10 @@ def test_the_generator_draws_from_its_distributions():
 
 @pytest.mark.parametrize(("rows", "price", "temperature"), [(8, 6, 1), (50, 9, 3), (50, 20, 2)])
 def test_a_lone_edge_is_taken_with_boltzmanns_odds(rows, price, temperature):
-    problem, rng = Problem(np.array([[1, 0.5], [0.5, 1]]), 100, 4.6), np.random.default_rng(0)
+    problem, rng = (
+        Problem(np.array([[1, 0.5], [0.5, 1]]), Score.uniform(100, 4.6)),
+        np.random.default_rng(0),
+    )
     schedule = np.zeros((1, COLUMNS))
     schedule[0, [ROWS, PARENT, SPOUSE, TEMPERATURE]] = rows, price, 200, temperature
     start, node = problem.start(), np.array([1])

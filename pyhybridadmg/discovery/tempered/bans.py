@@ -6,7 +6,9 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.discovery.tempered.chain import Candidate, Problem
+from pyhybridadmg.discovery.candidate import Candidate
+from pyhybridadmg.discovery.score import Score
+from pyhybridadmg.discovery.tempered.chain import Problem
 from pyhybridadmg.discovery.tempered.moves import Workspace
 from pyhybridadmg.discovery.tempered.sweeps import LEVEL, SLACK, Memory, copy_graph, walk
 from pyhybridadmg.jit.decorators import kernel
@@ -59,7 +61,7 @@ def search_without(
     uses[:, :p], values[:, :p] = start.uses, start.values
     reseed(problem.workspace.seed, rng)
     scratch = np.zeros(2), np.zeros(cells.shape[1], bool)
-    prices = float(start.score), float(problem.n), float(problem.penalty)
+    prices = float(start.score), problem.score
     _search_each(problem.workspace, course, cells, nodes, scores, uses, values, *scratch, *prices)
     by_place = (array.reshape(len(bans), places, p, -1) for array in (uses, values))
     return [
@@ -80,8 +82,7 @@ def _search_each(
     step_size: Floats,
     before: Bools,
     base: float,
-    n: float,
-    penalty: float,
+    scoring: Score,
 ) -> None:
     allowed = workspace.rules.allowed
     for i in range(len(cells)):
@@ -92,7 +93,7 @@ def _search_each(
         step_size[SLACK], step_size[LEVEL] = 1.0, 0.5
         memory = share(Memory(scores[i], uses[i], values[i], step_size))
         _search(
-            share(workspace), share(course), memory, nodes[i, 1 : 1 + nodes[i, 0]], base, n, penalty
+            share(workspace), share(course), memory, nodes[i, 1 : 1 + nodes[i, 0]], base, scoring
         )
         for k in range(len(before)):
             allowed[cells[i, k, 0], cells[i, k, 1]] = before[k]
@@ -105,11 +106,10 @@ def _search(
     memory: Memory,
     nodes: Ints,
     base: float,
-    n: float,
-    penalty: float,
+    scoring: Score,
 ) -> None:
     scores, stages, p = memory.scores, course.stages, len(workspace.state.uses)
-    walk(workspace, memory, nodes, course.first, 1, n, penalty)
+    walk(workspace, memory, nodes, course.first, 1, scoring)
     for stage in range(len(stages)):
         loss = scores[_best(scores)] - base
         if not stages[stage, 1] < loss < stages[stage, 2]:
@@ -119,12 +119,12 @@ def _search(
         while loss > 4 * _SHAKEN_OUT and top > 3:
             loss, top = loss / 2, top - 2
         schedules = course.ladder[max(0, top - _RUNGS) : top]
-        walk(workspace, memory, nodes, schedules, int(stages[stage, 0]), n, penalty)
+        walk(workspace, memory, nodes, schedules, int(stages[stage, 0]), scoring)
     best = _best(scores)
     if scores[best] - base < course.close:
         scores[0] = math.inf
         copy_graph(memory.uses, memory.values, best * p, memory.uses, memory.values, 0, p)
-        walk(workspace, memory, nodes, course.last, 1, n, penalty)
+        walk(workspace, memory, nodes, course.last, 1, scoring)
     scores[0] = math.inf  # It is among the best, or of no interest.
 
 

@@ -2,57 +2,41 @@
 
 import math
 import threading
-from typing import Final, NamedTuple
+from typing import Final
 
 import numpy as np
 
-from pyhybridadmg.arrays import Bools, Floats, Ints
+from pyhybridadmg.arrays import Floats, Ints
+from pyhybridadmg.discovery.candidate import Candidate
+from pyhybridadmg.discovery.score import Score
 from pyhybridadmg.discovery.tempered.moves import WORD, Rules, Workspace
 from pyhybridadmg.discovery.tempered.selection import Regressors
 from pyhybridadmg.discovery.tempered.sweeps import Memory, hop
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.jit.random import logistic_table, reseed
-from pyhybridadmg.sem.update import bidirected_of, directed_of, new_regression, new_state
+from pyhybridadmg.sem.update import new_regression, new_state
 
 _NOISE: Final = logistic_table()
 
 
-class Candidate(NamedTuple):
-    """A graph and its parameters, laid out as in `State`."""
-
-    score: float
-    """``n · misfit + penalty · edges``."""
-    uses: Bools
-    values: Floats
-
-
 class Problem:
-    """The data, penalty and constraints of a search. Each thread gets a workspace of its own."""
+    """The data, score and constraints of a search. Each thread gets a workspace of its own."""
 
     def __init__(
-        self, correlation: Floats, n: int, penalty: float, constraints: Constraints | None = None
+        self, correlation: Floats, score: Score, constraints: Constraints | None = None
     ) -> None:
-        self.correlation, self.n, self.penalty = correlation, n, penalty
+        self.correlation, self.score = correlation, score
         self.p = len(correlation)
         self.constraints = constraints or Constraints.none(self.p)
         self.nodes = np.arange(self.p)
         self._local = threading.local()
 
-    def start(
-        self,
-        directed: Bools | None = None,
-        bidirected: Bools | None = None,
-        parameters: tuple[Floats, Floats] | None = None,
-    ) -> Candidate:
-        """Return a point, not yet scored. The default has only the required edges."""
-        if directed is None or bidirected is None:
-            required = ~self.constraints.absent
-            directed = self.constraints.directed & required
-            bidirected = self.constraints.bidirected & required
-        state = new_state(self.correlation, directed, bidirected)
-        if parameters is not None:
-            directed_of(state.values)[:], bidirected_of(state.values)[:] = parameters
-        return Candidate(math.inf, state.uses, state.values)
+    def start(self) -> Candidate:
+        """Return the graph with only the required edges, not yet scored."""
+        required = ~self.constraints.absent
+        return Candidate.of(
+            self.constraints.directed & required, self.constraints.bidirected & required
+        )
 
     def run(
         self,
@@ -156,8 +140,7 @@ class Chain:
             self._nodes,
             schedules,
             hops,
-            float(problem.n),
-            float(problem.penalty),
+            problem.score,
         )
 
     def _put(self, place: int, point: Candidate) -> None:

@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.discovery.tempered.chain import Candidate, Problem
+from pyhybridadmg.discovery.candidate import Candidate, is_legal
+from pyhybridadmg.discovery.tempered.chain import Problem
 from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE
-from pyhybridadmg.graphs.reach import topological_order
 from pyhybridadmg.sem.districts import districts
 from pyhybridadmg.sem.update import bidirected_of, directed_of
 
@@ -86,7 +86,9 @@ def merge(problem: Problem, base: Candidate, changes: Iterable[Change]) -> Candi
         uses = change.uses(best)
         labels = districts(bidirected_of(uses) | bidirected_of(best.uses))
         touched = np.isin(labels, labels[change.cells // columns])
-        if taken[touched].any() or not is_legal(problem, uses):
+        if taken[touched].any() or not is_legal(
+            problem.constraints, directed_of(uses), bidirected_of(uses)
+        ):
             continue
         where, new = change.parameters
         point, kept = Candidate(0.0, uses, best.values.copy()), touched[where // columns]
@@ -96,21 +98,6 @@ def merge(problem: Problem, base: Candidate, changes: Iterable[Change]) -> Candi
         if excess < -SAME_SCORE:
             best, taken = point._replace(score=best.score + excess), taken | touched
     return best
-
-
-def is_legal(problem: Problem, uses: Bools) -> bool:
-    """Say whether changes that are each legal are so together."""
-    directed = directed_of(uses)
-    if (directed & bidirected_of(uses)).any():
-        return False
-    return len(topological_order(directed | problem.constraints.later.T)) == problem.p
-
-
-def adjacency(point: Candidate) -> Bools:
-    """Return the symmetric matrix of the pairs with an edge."""
-    directed = directed_of(point.uses)
-    joined: Bools = directed | directed.T | bidirected_of(point.uses)
-    return joined
 
 
 def _share(problem: Problem, point: Candidate, nodes: Ints) -> float:
@@ -124,5 +111,4 @@ def _share(problem: Problem, point: Candidate, nodes: Ints) -> float:
     misfit = np.linalg.slogdet(errors)[1] + np.trace(
         np.linalg.solve(errors / scale, observed / scale)
     )
-    edges = directed_of(point.uses)[:, nodes].sum() + bidirected_of(point.uses)[nodes].sum() / 2
-    return float(problem.n * misfit + problem.penalty * edges)
+    return problem.score.of(misfit, *(matrix[:, nodes] for matrix in point.edges))

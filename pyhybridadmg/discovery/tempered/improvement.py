@@ -9,7 +9,9 @@ from typing import Final
 import numpy as np
 
 from pyhybridadmg.arrays import Floats
-from pyhybridadmg.discovery.tempered.chain import Candidate, Chain, Problem
+from pyhybridadmg.discovery.candidate import Candidate
+from pyhybridadmg.discovery.score import Score
+from pyhybridadmg.discovery.tempered.chain import Chain, Problem
 from pyhybridadmg.discovery.tempered.parts import WHOLE, Neighbourhoods
 from pyhybridadmg.discovery.tempered.schedules import Scheduler
 from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE, TEMPERATURE
@@ -67,13 +69,14 @@ def anneal_in_stages(
     one district, which no part can cut.
     """
     problem, warm = job.problem, int((schedule[:, TEMPERATURE] == schedule[0, TEMPERATURE]).sum())
-    strict = Problem(problem.correlation, problem.n, _STRICT * problem.penalty, problem.constraints)
-    coarse = replace(job, problem=strict, scheduler=replace(job.scheduler, penalty=strict.penalty))
+    score = Score.uniform(problem.score.n, _STRICT * problem.score.directed)
+    strict = Problem(problem.correlation, score, problem.constraints)
+    coarse = replace(job, problem=strict, scheduler=replace(job.scheduler, score=score))
     chain = PartwiseChain(coarse, anneal(coarse, start, schedule[:warm], rng), rng)
     for _ in range(_COARSE_EPOCHS):
         before = chain.scores[0]
         chain.improve(PART_SWEEPS)
-        if before - chain.scores[0] < 3 * strict.penalty:
+        if before - chain.scores[0] < 3 * score.directed:
             break
     if job.control.stopped:  # Only score it: its faults are not yet mended.
         return problem.run(chain.best()[0], schedule[:0], rng)

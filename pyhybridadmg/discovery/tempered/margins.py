@@ -12,8 +12,9 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Floats
+from pyhybridadmg.discovery.candidate import Candidate
 from pyhybridadmg.discovery.tempered.bans import Ban, Course, search_without
-from pyhybridadmg.discovery.tempered.chain import Candidate, Problem
+from pyhybridadmg.discovery.tempered.chain import Problem
 from pyhybridadmg.discovery.tempered.changes import Change
 from pyhybridadmg.discovery.tempered.parts import WHOLE, Neighbourhoods, Part
 from pyhybridadmg.discovery.tempered.schedules import Scheduler
@@ -86,7 +87,7 @@ def _course(problem: Problem, degree: float, effort: float, sweeps: int) -> Cour
     where the main search was long, so does a margin that could go either way.
     """
     p, small = problem.p, problem.p <= _NEIGHBOURS
-    scheduler = Scheduler(min(p, 20), problem.n, problem.penalty, degree)
+    scheduler = Scheduler(min(p, 20), problem.score, degree)
     tries = math.ceil(effort * min(max((10 / p) ** 5, 1), 10))
     more = round(max(2 * effort * scheduler.flatness, sweeps / (100 * max(degree, 1) * p)))
     stages = [

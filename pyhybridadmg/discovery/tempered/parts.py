@@ -11,8 +11,9 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.discovery.tempered.chain import Candidate, Problem
-from pyhybridadmg.discovery.tempered.changes import Change, adjacency
+from pyhybridadmg.discovery.candidate import Candidate
+from pyhybridadmg.discovery.tempered.chain import Problem
+from pyhybridadmg.discovery.tempered.changes import Change
 from pyhybridadmg.discovery.tempered.sweeps import COLUMNS
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.reach import bits, closure, members, row_sets, set_rows
@@ -40,7 +41,7 @@ class Neighbourhoods:
 
     def __init__(self, problem: Problem, base: Candidate) -> None:
         self.problem, self._earlier = problem, _tier_links(problem.constraints.later)
-        self.base, self.adjacent = base, adjacency(base)
+        self.base, self.adjacent = base, base.adjacent
         self.degrees = self.adjacent.sum(axis=0)
         self._parents = [list(members(row)) for row in row_sets(directed_of(base.uses).T)]
         self._parents += [[] for _ in self._earlier[problem.p :]]
@@ -69,9 +70,9 @@ class Neighbourhoods:
             whole.absent[square],
             self._paths_outside(index, movable),
         )
-        small = Problem(problem.correlation[square], problem.n, problem.penalty, constraints)
+        small = Problem(problem.correlation[square], problem.score, constraints)
         errors = np.where(both, bidirected_of(base.values)[square], np.eye(len(index)))
-        start = small.start(
+        start = Candidate.of(
             directed_of(base.uses)[square] & is_inside,
             bidirected_of(base.uses)[square] & both,
             (directed_of(base.values)[square] * is_inside, errors),

@@ -7,6 +7,7 @@ from typing import Final
 import numpy as np
 
 from pyhybridadmg.arrays import Floats
+from pyhybridadmg.discovery.score import Score
 from pyhybridadmg.discovery.tempered import sweeps as column
 from pyhybridadmg.discovery.tempered.chain import Problem
 
@@ -22,21 +23,20 @@ Span = tuple[float, float]
 
 @dataclass(frozen=True)
 class Scheduler:
-    """Makes the schedules for `p` nodes, `n` rows, and a graph with about `degree` edges a node.
+    """Makes the schedules for `p` nodes, a score, and a graph with about `degree` edges a node.
 
     A warm sweep has a third of the penalty as its temperature. Its rows and prices are given in
     units of that.
     """
 
     p: int
-    n: int
-    penalty: float
+    score: Score
     degree: float
 
     @classmethod
     def of(cls, problem: Problem, degree: float = 2.5) -> "Scheduler":
         """Return the scheduler for a problem."""
-        return cls(problem.p, problem.n, problem.penalty, degree)
+        return cls(problem.p, problem.score, degree)
 
     @property
     def sweeps(self) -> int:
@@ -47,12 +47,12 @@ class Scheduler:
     @property
     def flatness(self) -> float:
         """How much more crowded with near ties the landscape is than with 10,000 rows."""
-        return float((1e4 / max(self.n, 50)) ** 0.45)
+        return float((1e4 / max(self.score.n, 50)) ** 0.45)
 
     @property
     def real_rows(self) -> float:
         """The sample size, in units of the temperature."""
-        return 3 * self.n / self.penalty
+        return 3 * self.score.n / self.score.directed
 
     def work(self, sweeps: float) -> float:
         """Estimate what sweeps cost, in units of a few arithmetic steps."""
@@ -91,8 +91,10 @@ class Scheduler:
 
     def polish(self, sweeps: int, *, refit: int = 12, tucks: float = 0.0) -> Floats:
         """Make greedy sweeps at the real penalty, each after `refit` sweeps of RICF."""
-        prices = self.penalty, self.penalty + _TIE_BREAK
-        return np.array([[self.n, *prices, 0.0, 1e-3 / self.n, tucks, tucks / 4, refit]] * sweeps)
+        prices = self.score.directed, self.score.bidirected + _TIE_BREAK
+        return np.array(
+            [[self.score.n, *prices, 0.0, 1e-3 / self.score.n, tucks, tucks / 4, refit]] * sweeps
+        )
 
     def _ramps(
         self, sweeps: int, rows: tuple[Floats, Floats], prices: Span, favours: Floats, rest: int
@@ -102,7 +104,7 @@ class Scheduler:
         A bidirected edge costs its favour more. Where edges are rare, an edge's price is at
         least twice the log odds against a pair having one.
         """
-        unit, rarity = self.penalty / 3, 2 * math.log(self.p / max(self.degree, 1.0))
+        unit, rarity = self.score.directed / 3, 2 * math.log(self.p / max(self.degree, 1.0))
         extra = 1.3 * max(0.0, rarity - prices[0])
         # Where edges are rare, chance spouses would join all the nodes in one costly district.
         favours = favours + max(0.0, rarity - 5.0)
@@ -110,11 +112,12 @@ class Scheduler:
         early, late, cold = (np.interp(times, bends, knot) for knot in np.eye(3))
         heat = unit * _COLDEST**cold
         price = unit * (prices[0] + extra) ** early * (prices[1] + extra) ** late * 3.0**cold
+        surplus = (self.score.bidirected - self.score.directed) * cold + _TIE_BREAK
         sizes = unit * rows[0][:, None] ** early * rows[1][:, None] ** late * self.real_rows**cold
         schedules = np.zeros((*sizes.shape, column.COLUMNS))
         schedules[..., column.ROWS], schedules[..., column.TEMPERATURE] = sizes, heat
         schedules[..., column.PARENT] = price
-        schedules[..., column.SPOUSE] = price + _TIE_BREAK + favours[:, None] * heat * (1.0 - cold)
+        schedules[..., column.SPOUSE] = price + surplus + favours[:, None] * heat * (1.0 - cold)
         schedules[..., column.RIDGE] = _RIDGE * heat / sizes
         schedules[..., column.TUCKS] = min(max(0.3 * rarity - 0.9, 0.25), 1.0)
         schedules[..., column.EVICTIONS] = _EVICTIONS

@@ -11,8 +11,9 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from pyhybridadmg.discovery.tempered.chain import Candidate, Problem
-from pyhybridadmg.discovery.tempered.changes import adjacency, merge, split
+from pyhybridadmg.discovery.candidate import Candidate
+from pyhybridadmg.discovery.tempered.chain import Problem
+from pyhybridadmg.discovery.tempered.changes import merge, split
 from pyhybridadmg.discovery.tempered.improvement import (
     VERY_LARGE,
     Job,
@@ -73,7 +74,7 @@ class _Search:
         job = Job(problem, Scheduler.of(problem), control, lambda _: None)
         self.pilot = anneal(job, problem.start(), job.scheduler.anneal(_PILOT_SWEEPS), self._rng(0))
         # So short a run leaves about a third as many edges again as the best graph has.
-        scheduler = Scheduler.of(problem, 0.75 * adjacency(self.pilot).sum() / 2 / problem.p)
+        scheduler = Scheduler.of(problem, 0.75 * self.pilot.adjacent.sum() / 2 / problem.p)
         self.stopping = stopping = StoppingRule(scheduler, effort)
         self.job = Job(
             problem, scheduler, control, lambda done: advance(done / stopping.most / CHAINS)

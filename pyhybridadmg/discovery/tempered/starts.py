@@ -3,9 +3,10 @@
 from typing import Final
 
 from pyhybridadmg.data.dataset import Dataset
+from pyhybridadmg.discovery.candidate import Candidate
 from pyhybridadmg.discovery.constraint.options import Options
 from pyhybridadmg.discovery.hybrid.augmentation import arrowhead_augmentation, pag_of
-from pyhybridadmg.discovery.tempered.chain import Candidate, Problem
+from pyhybridadmg.discovery.tempered.chain import Problem
 from pyhybridadmg.protocols import FciBackend
 from pyhybridadmg.runtime.control import Control
 
@@ -32,4 +33,4 @@ def from_fci(
     if control.cut_short:
         return problem.start()
     mag = arrowhead_augmentation(pag, dataset.names[0], problem.constraints).graphs[0]
-    return problem.start(mag.directed, mag.bidirected)
+    return Candidate.of(mag.directed, mag.bidirected)

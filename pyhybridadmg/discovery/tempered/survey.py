@@ -9,7 +9,8 @@ from typing import Final
 
 import numpy as np
 
-from pyhybridadmg.discovery.tempered.chain import Candidate, Problem
+from pyhybridadmg.discovery.candidate import Candidate
+from pyhybridadmg.discovery.tempered.chain import Problem
 from pyhybridadmg.discovery.tempered.schedules import Scheduler
 from pyhybridadmg.graphs.reach import topological_order
 from pyhybridadmg.sem.maximum import maximise
@@ -36,7 +37,7 @@ def survey(problem: Problem) -> list[Candidate]:
             starts[key] = None
             if len(topological_order(directed | constraints.later.T)) == p:
                 parameters = closed_form(problem.correlation, directed)
-                starts[key] = problem.start(directed, np.zeros_like(directed), parameters)
+                starts[key] = Candidate.of(directed, np.zeros_like(directed), parameters)
         if (start := starts[key]) is not None:
             bidirected = bidirected_of(start.uses)
             bidirected[a, b] = bidirected[b, a] = state == 2
@@ -54,7 +55,5 @@ def survey(problem: Problem) -> list[Candidate]:
 def _refitted(problem: Problem, point: Candidate) -> Candidate:
     edges = directed_of(point.uses), bidirected_of(point.uses)
     estimate = maximise(problem.correlation, *edges)
-    score = problem.n * estimate.misfit + problem.penalty * (edges[0].sum() + edges[1].sum() // 2)
-    return (
-        problem.start(*edges, estimate[:2])._replace(score=score) if score < point.score else point
-    )
+    score = problem.score.of(estimate.misfit, *edges)
+    return Candidate.of(*edges, estimate[:2], score) if score < point.score else point

@@ -4,6 +4,7 @@ import math
 from typing import Final, NamedTuple
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
+from pyhybridadmg.discovery.score import Score
 from pyhybridadmg.discovery.tempered.moves import WORD, Workspace, evict, quenched, tuck, update
 from pyhybridadmg.discovery.tempered.selection import Objective
 from pyhybridadmg.jit.decorators import kernel
@@ -55,11 +56,10 @@ def hop(
     nodes: Ints,
     schedules: Floats,
     hops: int,
-    n: float,
-    penalty: float,
+    scoring: Score,
 ) -> None:
     """Call `walk`."""
-    walk(share(workspace), share(memory), nodes, schedules, hops, n, penalty)
+    walk(share(workspace), share(memory), nodes, schedules, hops, scoring)
 
 
 @tight
@@ -69,8 +69,7 @@ def walk(
     nodes: Ints,
     schedules: Floats,
     hops: int,
-    n: float,
-    penalty: float,
+    scoring: Score,
 ) -> None:
     """Follow schedules from a stack, the hottest first, and move to where they end if it is good.
 
@@ -84,10 +83,10 @@ def walk(
     )
     for _ in range(hops):
         copy_graph(memory.uses, memory.values, 0, state.uses, state.values, 0, p)
-        limit = scores[0] + step_size[SLACK] * penalty * exponential(workspace.seed)
+        limit = scores[0] + step_size[SLACK] * scoring.directed * exponential(workspace.seed)
         pick = int(len(schedules) * (step_size[LEVEL] + uniform(workspace.seed) - 0.5))
         schedule = schedules[min(max(pick, 0), len(schedules) - 1)]
-        score = _follow(workspace, nodes, schedule, limit + _ABANDON * penalty, n, penalty)
+        score = _follow(workspace, nodes, schedule, limit + _ABANDON * scoring.directed, scoring)
         if limit < math.inf:
             _adapt(step_size, score - scores[0], score < limit)
         if score < limit or limit == math.inf:
@@ -122,7 +121,7 @@ def _place(scores: Floats, score: float) -> int:
 
 @tight
 def _follow(
-    workspace: Workspace, nodes: Ints, schedule: Floats, bar: float, n: float, penalty: float
+    workspace: Workspace, nodes: Ints, schedule: Floats, bar: float, scoring: Score
 ) -> float:
     """Follow a schedule until it ends or a greedy sweep gains nothing, and return the score.
 
@@ -148,7 +147,7 @@ def _follow(
         if schedule[sweep, REFIT] or sweep % (_SWEEPS_PER_REBUILD * p // max(len(nodes), 1)) == 0:
             if not schedule[sweep, REFIT]:
                 restart(state, fit)
-            elif sweep and bar < math.inf and _score(workspace, n, penalty) > bar:
+            elif sweep and bar < math.inf and _score(workspace, scoring) > bar:
                 return math.inf
             else:
                 refit(state, fit, int(schedule[sweep, REFIT]), SETTLED / objective.rows)
@@ -161,7 +160,7 @@ def _follow(
             )
         if objective.temperature == 0.0 and abs(cost) < SETTLED:
             break
-    return _score(workspace, n, penalty)
+    return _score(workspace, scoring)
 
 
 @tight
@@ -217,14 +216,15 @@ def _is_plain(uses: Bools, u: int, v: int) -> bool:
 
 
 @tight
-def _score(workspace: Workspace, n: float, penalty: float) -> float:
-    uses, ends = workspace.state.uses, 0
+def _score(workspace: Workspace, scoring: Score) -> float:
+    uses, prices = workspace.state.uses, 0.0
     for v in range(len(uses)):
         for j in range(0, uses.shape[1], LANES):
             used = flags(uses, v, j)
-            while used:
-                ends, used = ends + 1 + (2 * j < uses.shape[1]), used & used - 1
-    return n * rebuild(workspace.state, workspace.fit) + penalty * (ends // 2)
+            while used:  # A bidirected edge is in the rows of both its ends.
+                prices += scoring.directed if 2 * j < uses.shape[1] else scoring.bidirected / 2
+                used &= used - 1
+    return scoring.n * rebuild(workspace.state, workspace.fit) + prices
 
 
 @tight_inline

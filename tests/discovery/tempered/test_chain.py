@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 import pyhybridadmg as ha
+from pyhybridadmg.discovery.candidate import is_legal
+from pyhybridadmg.discovery.score import Score
 from pyhybridadmg.discovery.tempered.bans import Ban, Course, search_without
 from pyhybridadmg.discovery.tempered.chain import Chain, Problem
-from pyhybridadmg.discovery.tempered.changes import is_legal, merge, split
+from pyhybridadmg.discovery.tempered.changes import merge, split
 from pyhybridadmg.discovery.tempered.parts import Neighbourhoods
 from pyhybridadmg.discovery.tempered.schedules import Scheduler
 from pyhybridadmg.sem.ricf import ricf
@@ -16,7 +18,7 @@ from pyhybridadmg.sem.update import bidirected_of, directed_of
 def problem_of(p, n, seed, knowledge=None, **shape):
     data = ha.load(ha.simulate(p, n, seed=seed, **shape).data)
     constraints = knowledge and knowledge.constraints(data.names)
-    return Problem(data.correlation, n, np.log(n), constraints)
+    return Problem(data.correlation, Score.uniform(n, np.log(n)), constraints)
 
 
 def naive_score(problem, point):
@@ -31,7 +33,7 @@ def naive_score(problem, point):
     total = np.linalg.inv(np.eye(problem.p) - weights)
     implied = total.T @ errors @ total
     misfit = np.linalg.slogdet(implied)[1] + np.trace(np.linalg.solve(implied, problem.correlation))
-    return problem.n * misfit + problem.penalty * len(graph.edges)
+    return problem.score.n * misfit + problem.score.directed * len(graph.edges)
 
 
 @pytest.mark.kernel
@@ -63,17 +65,17 @@ def test_a_settled_graph_gains_nothing_from_an_edge_at_a_node_without_spouses(se
     for a, b in itertools.permutations(range(8), 2):
         uses = point.uses.copy()
         uses[b, a] ^= True
-        if not bidirected[b].any() and is_legal(problem, uses):
+        if not bidirected[b].any() and is_legal(problem.constraints, directed_of(uses), bidirected):
             misfit = ricf(problem.correlation, directed_of(uses), bidirected).misfit
             edges = directed.sum() + bidirected.sum() // 2 + (-1 if directed[a, b] else 1)
-            assert problem.n * misfit + problem.penalty * edges > point.score - 0.05
+            assert problem.score.n * misfit + problem.score.directed * edges > point.score - 0.05
 
 
 @pytest.mark.parametrize("tiers", [None, [[f"X{i + j}" for j in range(8)] for i in (1, 9, 17)]])
 def test_a_change_to_a_part_is_the_same_change_to_the_whole(tiers):
     knowledge = tiers and ha.Knowledge(tiers=tiers)
     problem, rng = problem_of(70, 400, 3, knowledge, max_in_degree=2), np.random.default_rng(0)
-    problem.penalty = 14.0
+    problem.score = Score.uniform(400, 14.0)
     base = problem.run(problem.start(), Scheduler.of(problem).polish(4), rng)
     whole, schedule = Neighbourhoods(problem, base), Scheduler.of(problem, 2).anneal(15, 10)
     changes = []
@@ -84,7 +86,7 @@ def test_a_change_to_a_part_is_the_same_change_to_the_whole(tiers):
             part.start, np.vstack([schedule, Scheduler.of(problem).polish(3)]), rng, part.nodes
         )
         changes.append(whole.change(part, point))
-        assert is_legal(problem, changes[-1].uses(base))
+        assert is_legal(problem.constraints, *base._replace(uses=changes[-1].uses(base)).edges)
     better = [change for change in changes if change.excess < -1]
     assert len(better) > 1
     for change in better:
@@ -131,7 +133,7 @@ def test_a_ban_holds_for_its_own_search_and_no_other():
 
 def test_adopted_parts_keep_the_map_true_to_its_graph():
     problem, rng = problem_of(70, 400, 5, max_in_degree=2), np.random.default_rng(0)
-    problem.penalty = 14.0
+    problem.score = Score.uniform(400, 14.0)
     scheduler = Scheduler.of(problem, 2)
     whole = Neighbourhoods(problem, problem.run(problem.start(), scheduler.polish(4), rng))
     before, schedule = whole.base.score, np.vstack([scheduler.anneal(10), scheduler.polish(2)])
@@ -146,7 +148,7 @@ def test_adopted_parts_keep_the_map_true_to_its_graph():
 @pytest.mark.parametrize("seed", range(3))
 def test_the_regions_of_a_difference_add_up_and_pool_to_the_best_of_both(seed):
     problem, rng = problem_of(80, 400, seed, max_in_degree=1), np.random.default_rng(seed)
-    problem.penalty = 16.0
+    problem.score = Score.uniform(400, 16.0)
     scheduler = Scheduler.of(problem, 1)
     schedule = np.vstack([scheduler.anneal(3), scheduler.polish(2)])
     first, second = (problem.run(problem.start(), schedule, rng) for _ in range(2))

@@ -1,12 +1,13 @@
 import pytest
 
+from pyhybridadmg.discovery.score import Score
 from pyhybridadmg.discovery.tempered.schedules import Scheduler
 from pyhybridadmg.discovery.tempered.stopping import StoppingRule
 
 
 def epochs(p, scores, effort=1.0):
     """How many epochs are run when the chains' scores after each are given by a function."""
-    stopping, count = StoppingRule(Scheduler(p, 10_000, 9.2, 2.5), effort), 1
+    stopping, count = StoppingRule(Scheduler(p, Score.uniform(10_000, 9.2), 2.5), effort), 1
     while not stopping.is_done(scores(count)):
         count += 1
     return count
