@@ -1,6 +1,7 @@
 """Check GES, LiNGAM, LRpS, the hill climbing and the kernel test against their peers.
 
-Usage: ``python benchmarks/other_learners.py [ges] [lingam] [lrps] [greedy] [kci] [kci-level] [--seed N]``.
+Usage: ``python benchmarks/other_learners.py [NAME ...] [--seed N]``, where a name is ges, lingam,
+lrps, greedy, kci or kci-level.
 Times are CPU seconds of the public call, after a first call. Run it with ``OMP_NUM_THREADS=1``.
 
 ``ges`` and ``lingam`` need R with pcalg. The others find their peer by an environment variable:

@@ -47,12 +47,12 @@ from .independence.oracle import Oracle as Oracle
 from .independence.protocol import IndependenceTest as IndependenceTest
 from .plots.graphs import plot as plot
 from .plots.graphs import plot_difference as plot_difference
+from .results.dag_learners import GesResult as GesResult
+from .results.dag_learners import LingamResult as LingamResult
+from .results.dag_learners import LrpsGesResult as LrpsGesResult
+from .results.dag_learners import LrpsResult as LrpsResult
 from .results.exports import export as export
 from .results.result import Result as Result
-from .results.rivals import GesResult as GesResult
-from .results.rivals import LingamResult as LingamResult
-from .results.rivals import LrpsGesResult as LrpsGesResult
-from .results.rivals import LrpsResult as LrpsResult
 from .results.saving import load_result as load_result
 from .sem.dags import random_dag as random_dag
 from .sem.dags import rmv_dag as rmv_dag

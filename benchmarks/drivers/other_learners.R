@@ -1,4 +1,4 @@
-# Usage: Rscript rivals.R ges|lingam|lrps FOLDER [LRPSADMM]
+# Usage: Rscript other_learners.R ges|lingam|lrps FOLDER [LRPSADMM]
 # Answers each FOLDER/*.csv in a .answer file beside it, and its CPU seconds in a .seconds file.
 args <- commandArgs(trailingOnly = TRUE)
 if (args[1] == "lrps") source(file.path(args[3], "R", "fit_lrps.R")) else library(pcalg)

@@ -18,7 +18,7 @@ from pyhybridadmg.discovery.lrps import tuning
 from pyhybridadmg.discovery.lrps.solver import split_precision
 from pyhybridadmg.errors import DataError, SettingError
 from pyhybridadmg.graphs.types import CPDAG, DAG
-from pyhybridadmg.results.rivals import GesResult, LingamResult, LrpsGesResult, LrpsResult
+from pyhybridadmg.results.dag_learners import GesResult, LingamResult, LrpsGesResult, LrpsResult
 from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.settings import require_between, require_choice, require_count
 
