@@ -14,13 +14,13 @@ import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
 from pyhybridadmg.independence.fisher import TINY, p_value
-from pyhybridadmg.independence.questions import (
-    DELICATE,
+from pyhybridadmg.independence.queries import (
     EXHAUSTED,
     PENDING,
     SEPARATED,
+    SINGULAR,
     Answers,
-    Questions,
+    Queries,
 )
 from pyhybridadmg.jit.decorators import kernel
 from pyhybridadmg.jit.lanes import LANES, any_above, load, store
@@ -47,7 +47,7 @@ class Residuals(NamedTuple):
 
     @classmethod
     def allocate(cls, p: int) -> "Residuals":
-        """Return space for any question on `p` variables. Only the part in use takes up memory."""
+        """Return space for any query on `p` variables. Only the part in use takes up memory."""
         block, *tables = np.zeros((5, p, p + LANES))
         fresh, filled = np.zeros((2, p), bool)
         variance, with_x, with_y, with_member = tables
@@ -60,55 +60,55 @@ def advance(
     correlation: Floats,
     n: float,
     critical: Floats,
-    questions: Questions,
+    queries: Queries,
     answers: Answers,
     work: Residuals,
-    turn: Ints,
+    chunk: Ints,
     budget: int,
 ) -> int:
-    """Carry on the questions numbered in `turn` for about `budget` subsets; return how many."""
+    """Carry on the queries numbered in `chunk` for about `budget` subsets; return how many."""
     spent = 0
-    for q in turn:
-        x, y = questions.xs[q], questions.ys[q]
+    for q in chunk:
+        x, y = queries.xs[q], queries.ys[q]
         if answers.size[q] == 0 and spent < budget:
             spent += 1
             square = correlation[x, y] * correlation[x, y]
             answers.tests[q, 0] = 1
             answers.p_max[q] = p_value(square, 0, n)
-            if square <= critical[0] and not questions.poll:
+            if square <= critical[0] and not queries.count_all:
                 answers.status[q] = SEPARATED
                 continue
             if square <= critical[0]:
-                answers.votes[q, questions.largest] = 1
+                answers.votes[q, queries.largest] = 1
             answers.size[q] = 1
-        m = _gather(correlation, questions, x, y, work) if questions.largest else 0
+        m = _gather(correlation, queries, x, y, work) if queries.largest else 0
         while answers.status[q] == PENDING:
-            if answers.size[q] > min(m, questions.largest):
+            if answers.size[q] > min(m, queries.largest):
                 answers.status[q] = EXHAUSTED
             elif spent >= budget:
                 return spent
             else:
                 spent += _scan(
-                    correlation, n, critical, questions, answers, work, q, m, budget - spent
+                    correlation, n, critical, queries, answers, work, q, m, budget - spent
                 )
     return spent
 
 
 @tight
-def _gather(correlation: Floats, questions: Questions, x: int, y: int, work: Residuals) -> int:
+def _gather(correlation: Floats, queries: Queries, x: int, y: int, work: Residuals) -> int:
     """Fill in the pool and the state given nothing. Return the size of the pool."""
-    tried, row = questions.tried, y if questions.reply else x
+    tried, row = queries.tried, y if queries.reverse else x
     m = 0
-    for lap in range(1 + questions.reply):
+    for lap in range(1 + queries.reverse):
         for node in range(len(correlation)):
-            turn = questions.reply & tried[row, node]
-            if questions.pools[x, node] and node != y and lap == turn:
+            turn = queries.reverse & tried[row, node]
+            if queries.pools[x, node] and node != y and lap == turn:
                 work.pool[m], work.fresh[m], work.filled[m] = node, not tried[row, node], False
                 work.variance[0, m] = 1.0
                 work.with_x[0, m] = correlation[x, node]
                 work.with_y[0, m] = correlation[y, node]
                 m += 1
-    for d in range(max(min(questions.largest, m), 1)):
+    for d in range(max(min(queries.largest, m), 1)):
         for j in range(m, m + LANES):
             work.variance[d, j] = work.with_x[d, j] = work.with_y[d, j] = math.nan
     work.pair[0, 0], work.pair[0, 1], work.pair[0, 2] = 1.0, 1.0, correlation[x, y]
@@ -120,7 +120,7 @@ def _scan(
     correlation: Floats,
     n: float,
     critical: Floats,
-    questions: Questions,
+    queries: Queries,
     answers: Answers,
     work: Residuals,
     q: int,
@@ -131,22 +131,22 @@ def _scan(
     size, chosen = answers.size[q], answers.given[q]
     last = size - 1
     limit = critical[size]
-    least = limit if questions.poll else math.inf
+    least = limit if queries.count_all else math.inf
     spent = tests = depth = 0
     status = PENDING
     while status == PENDING and spent < budget and depth >= 0:
         for d in range(depth, last):
             if not _condition(correlation, work, d, chosen[d], m):
-                status = DELICATE
+                status = SINGULAR
                 break
-        if status == DELICATE:
+        if status == SINGULAR:
             break
         fresh = False
         for d in range(last):
             fresh |= work.fresh[chosen[d]]
         vx, vy, cxy = work.pair[last, 0], work.pair[last, 1], work.pair[last, 2]
         first = chosen[last]
-        if fresh and _uneventful(work, last, first, m, least):
+        if fresh and _none_can_separate(work, last, first, m, least):
             spent, tests, first = spent + m - first, tests + m - first, m
         for j in range(first, m):
             spent += 1
@@ -157,12 +157,12 @@ def _scan(
             v, cx, cy = work.variance[last, j], work.with_x[last, j], work.with_y[last, j]
             rest_x, rest_y, shared = vx * v - cx * cx, vy * v - cy * cy, cxy * v - cx * cy
             if v <= TINY or rest_x <= TINY * v or rest_y <= TINY * v:
-                status = DELICATE
+                status = SINGULAR
                 break
             if shared * shared <= least * (rest_x * rest_y):
                 chosen[last] = j
-                if questions.poll:
-                    answers.votes[q, questions.largest] += 1
+                if queries.count_all:
+                    answers.votes[q, queries.largest] += 1
                     for d in range(size):
                         answers.votes[q, chosen[d]] += 1
                 else:
@@ -173,8 +173,8 @@ def _scan(
         if status == PENDING:
             depth = _next_prefix(chosen, size, m)
     answers.status[q] = status
-    answers.tests[q, size - questions.smallest] += tests
-    if tests and status != DELICATE:
+    answers.tests[q, size - queries.smallest] += tests
+    if tests and status != SINGULAR:
         answers.p_max[q] = max(answers.p_max[q], p_value(least, size, n))
     if status == SEPARATED:
         for d in range(size):
@@ -214,7 +214,7 @@ def _condition(correlation: Floats, work: Residuals, d: int, s: int, m: int) -> 
 
 
 @tight_inline
-def _uneventful(work: Residuals, d: int, first: int, m: int, least: float) -> bool:
+def _none_can_separate(work: Residuals, d: int, first: int, m: int, least: float) -> bool:
     """Say whether every last member from `first` on is safe, and well short of `least`."""
     vx, vy, cxy = work.pair[d, 0], work.pair[d, 1], work.pair[d, 2]
     bar = least * (1 + 1e-6)

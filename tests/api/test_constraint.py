@@ -14,7 +14,7 @@ import pytest
 
 import pyhybridadmg as ha
 from pyhybridadmg import DAG, PAG, Oracle
-from pyhybridadmg.independence import examiner
+from pyhybridadmg.independence import tester
 
 SEARCHES = [ha.skeleton, ha.pc, ha.fci, ha.rfci]
 CHAIN = Oracle(DAG.parse("a -> b -> c"))
@@ -174,7 +174,7 @@ def test_a_search_that_would_take_years_says_what_to_set(monkeypatch):
     def give_up(record):
         raise TimeoutError(record.getMessage())
 
-    monkeypatch.setattr(examiner, "_PATIENCE", 0)
+    monkeypatch.setattr(tester, "_WARN_AFTER", 0)
     monkeypatch.setattr(logging.getLogger("pyhybridadmg"), "filters", [give_up])
     data = ha.rmv_dag(500, ha.random_dag(70, prob=0.06, lb=0.3, ub=0.6))
     with pytest.raises(TimeoutError, match=r"could take up to .* set m_max"):

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import pyhybridadmg as ha
-from pyhybridadmg.independence import examiner
+from pyhybridadmg.independence import tester
 
 
 class Regression:
@@ -64,8 +64,8 @@ def test_the_scan_asks_what_a_plain_loop_would(seed, options):
 def test_pauses_and_threads_change_nothing(monkeypatch, n_jobs):
     frame = ha.simulate(11, 5_000, seed=1).data
     whole = ha.fci(frame, conservative=True, n_jobs=1)
-    monkeypatch.setattr(examiner, "_ALONE", 1)
-    monkeypatch.setattr(examiner, "_TURN", 7)
+    monkeypatch.setattr(tester, "_SERIAL_SUBSETS", 1)
+    monkeypatch.setattr(tester, "_CHUNK_SUBSETS", 7)
     assert_same(ha.fci(frame, conservative=True, n_jobs=n_jobs), whole)
 
 

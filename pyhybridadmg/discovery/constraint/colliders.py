@@ -11,12 +11,12 @@ import numpy as np
 from pyhybridadmg.discovery.constraint.search import Search
 from pyhybridadmg.graphs.reach import set_rows
 from pyhybridadmg.graphs.sketch import Sketch
-from pyhybridadmg.independence.questions import EXHAUSTED, Questions
+from pyhybridadmg.independence.queries import EXHAUSTED, Queries
 
 Triple = tuple[int, int, int]
 
 _BATCH = 4_096
-"""The questions whose tallies are held at once. It is even, so a pair's two stay together."""
+"""The queries whose tallies are held at once. It is even, so a pair's two stay together."""
 
 
 def judge_triples(
@@ -32,7 +32,7 @@ def judge_triples(
     Where no subset separates the ends, the triple is a collider, or with `need_evidence` it is
     ambiguous. After Possible-D-SEP that case is no sign of trouble.
     """
-    for (a, b, c), votes, total in _poll(search, sketch, triples):
+    for (a, b, c), votes, total in _count_separating_sets(search, sketch, triples):
         if total is None or (2 * votes == total > 0 if majority else 0 < votes < total):
             sketch.doubt(a, b, c)
             continue
@@ -48,7 +48,7 @@ def judge_triples(
                 search.separators[pair] = given
 
 
-def _poll(
+def _count_separating_sets(
     search: Search, sketch: Sketch, triples: Iterable[Triple]
 ) -> Iterator[tuple[Triple, int, int | None]]:
     """Yield each triple, the separating sets that hold its middle, and all; None if cut short."""
@@ -59,11 +59,11 @@ def _poll(
     xs, ys = ends.ravel(), ends[:, ::-1].ravel()
     pools = set_rows(sketch.adjacent)
     largest = int(pools.sum(axis=1).max())
-    everything = Questions(xs, ys, pools, 0, largest, np.zeros_like(pools), poll=True)
-    with search.examiner.progress("Checking colliders", everything):
+    everything = Queries(xs, ys, pools, 0, largest, np.zeros_like(pools), count_all=True)
+    with search.tester.progress("Checking colliders", everything):
         for start in range(0, len(xs), _BATCH):
             part = slice(start, start + _BATCH)
-            answers = search.examiner.answer(everything._replace(xs=xs[part], ys=ys[part]))
+            answers = search.tester.answer(everything._replace(xs=xs[part], ys=ys[part]))
             finished = (answers.status == EXHAUSTED).reshape(-1, 2).all(axis=1).tolist()
             tallies = answers.votes.reshape(len(finished), 2, -1).tolist()
             pairs = xs[part].reshape(-1, 2).tolist()

@@ -12,7 +12,7 @@ from pyhybridadmg.graphs.reach import members, set_rows
 from pyhybridadmg.graphs.sketch import Sketch
 from pyhybridadmg.graphs.types import PAG
 from pyhybridadmg.graphs.zhang import ZhangRules
-from pyhybridadmg.independence.questions import Questions, true_cells
+from pyhybridadmg.independence.queries import Queries, true_cells
 from pyhybridadmg.runtime.control import Control
 
 _DENSE = 8
@@ -32,8 +32,8 @@ def fci(
     """
     with searching(source, options, constraints, control) as search:
         find_skeleton(search)
-        if options.do_pdsep and not search.examiner.cut_short:
-            _thin_by_possible_d_sep(search)
+        if options.do_pdsep and not search.tester.cut_short:
+            _test_possible_d_sep(search)
         sketch = search.sketch()
         if options.conservative or options.maj_rule:
             judge_triples(
@@ -54,7 +54,7 @@ def fci(
     return search.result("fci", PAG.from_marks(search.names, sketch.marks()), sketch)
 
 
-def _thin_by_possible_d_sep(search: Search) -> None:
+def _test_possible_d_sep(search: Search) -> None:
     """Test each edge given the subsets of Possible-D-SEP that the skeleton has not tried."""
     options, p = search.options, len(search.names)
     pools = set_rows(_possible_d_sep(search))
@@ -65,14 +65,16 @@ def _thin_by_possible_d_sep(search: Search) -> None:
         m_max = max(len(search.n_tests) - 1 - (options.skel_method == "stable.fast"), 0)
     largest = min(int(sizes.max()), p if m_max is None else m_max)
     small = sizes[:, None] - pools <= (p if options.pdsep_max is None else options.pdsep_max)
-    xs, ys = true_cells(search.unsettled & small)
-    everything = Questions(xs, ys, pools, 1, largest, search.adjacent)
+    xs, ys = true_cells(search.to_test & small)
+    everything = Queries(xs, ys, pools, 1, largest, search.adjacent)
     tests = np.zeros(largest + 1, np.int64)
-    with search.examiner.progress("Possible-D-SEP", everything):
+    with search.tester.progress("Possible-D-SEP", everything):
         for x in range(p):
-            ys = np.flatnonzero(search.unsettled[x] & small[x])
+            ys = np.flatnonzero(search.to_test[x] & small[x])
             if largest and len(ys) and (pools[x] > search.adjacent[x]).any():
-                tests[1:] += search.thin(everything._replace(xs=np.full(len(ys), x), ys=ys))
+                tests[1:] += search.remove_separated(
+                    everything._replace(xs=np.full(len(ys), x), ys=ys)
+                )
     search.n_tests_pdsep = np.trim_zeros(tests, "b").tolist()
 
 

@@ -128,7 +128,7 @@ class _CheckedRules(ZhangRules):
                 if self._independent(x, y, given):
                     self._note_if_fixed(x, y)
                     self.sketch.remove(x, y)
-                    search.unsettled[x, y] = search.unsettled[y, x] = False
+                    search.to_test[x, y] = search.to_test[y, x] = False
                     search.separators[x, y] = search.separators[y, x] = given
                     return True
         return False
@@ -136,7 +136,7 @@ class _CheckedRules(ZhangRules):
     def _independent(self, x: int, y: int, given: Iterable[int]) -> bool:
         constraints = self.search.constraints
         required = constraints is not None and not constraints.absent[x, y]
-        return not required and self.search.examiner.independent(x, y, list(given))
+        return not required and self.search.tester.independent(x, y, list(given))
 
     def _note_if_fixed(self, x: int, y: int) -> None:
         fixed, names = self.search.options.fixed_edges, self.search.names

@@ -13,10 +13,10 @@ from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.reach import members
 from pyhybridadmg.graphs.sketch import Sketch
-from pyhybridadmg.independence.examiner import Examiner
 from pyhybridadmg.independence.fisher import FisherZ
 from pyhybridadmg.independence.protocol import IndependenceTest
-from pyhybridadmg.independence.questions import SEPARATED, Questions
+from pyhybridadmg.independence.queries import SEPARATED, Queries
+from pyhybridadmg.independence.tester import IndependenceTester
 from pyhybridadmg.runtime.control import Control
 
 Source = Dataset | IndependenceTest
@@ -29,7 +29,7 @@ class Search:
     ----------
     adjacent
         The edges that remain.
-    unsettled
+    to_test
         The pairs to test: the edges that are not fixed, and the gaps that prior knowledge made.
         Such a gap still needs its separating set, to tell the colliders around it.
     separators
@@ -43,19 +43,19 @@ class Search:
         self.names = tuple(test.names)
         self.options = options
         self.constraints = constraints
-        self.examiner = Examiner(
+        self.tester = IndependenceTester(
             test, options.alpha, control, na_delete=options.na_delete, max_tests=options.max_tests
         )
         p = len(self.names)
         self.adjacent: Bools = ~np.eye(p, dtype=bool)
         if options.fixed_gaps is not None:
             self.adjacent &= ~options.fixed_gaps
-        self.unsettled: Bools = self.adjacent.copy()
+        self.to_test: Bools = self.adjacent.copy()
         if options.fixed_edges is not None:
-            self.unsettled &= ~options.fixed_edges
+            self.to_test &= ~options.fixed_edges
         if constraints is not None:
             self.adjacent &= constraints.directed | constraints.directed.T | constraints.bidirected
-            self.unsettled &= constraints.absent
+            self.to_test &= constraints.absent
         self.separators: dict[tuple[int, int], tuple[int, ...]] = {}
         self.p_max = np.full((p, p), -np.inf)
         np.fill_diagonal(self.p_max, 1)
@@ -63,18 +63,18 @@ class Search:
         self.n_tests_pdsep: list[int] = []
         self.notes = list(source.notes if isinstance(source, Dataset) else ())
 
-    def thin(self, questions: Questions) -> Ints:
+    def remove_separated(self, queries: Queries) -> Ints:
         """Remove each pair that the answers separate. Return the number of tests of each size."""
-        answers = self.examiner.answer(questions)
-        cells = questions.xs * len(self.names) + questions.ys
+        answers = self.tester.answer(queries)
+        cells = queries.xs * len(self.names) + queries.ys
         p_max = self.p_max.reshape(-1)
         p_max[cells] = np.maximum(p_max[cells], answers.p_max)
         (found,) = (answers.status == SEPARATED).nonzero()
         if len(found):
-            xs, ys = questions.xs[found], questions.ys[found]
+            xs, ys = queries.xs[found], queries.ys[found]
             removed = np.concatenate([cells[found], ys * len(self.names) + xs])
-            self.adjacent.reshape(-1)[removed] = self.unsettled.reshape(-1)[removed] = False
-            if questions.largest:
+            self.adjacent.reshape(-1)[removed] = self.to_test.reshape(-1)[removed] = False
+            if queries.largest:
                 columns = xs, ys, answers.size[found], answers.given[found]
                 for x, y, size, given in zip(*(c.tolist() for c in columns), strict=True):
                     self.separators[x, y] = tuple(given[:size])
@@ -88,7 +88,7 @@ class Search:
 
     def separates(self, a: int, b: int, c: int) -> bool | None:
         """Say whether `b` is in the separating set of `a` and `c`; None if they await one."""
-        if self.constraints is not None and self.unsettled[a, c]:
+        if self.constraints is not None and self.to_test[a, c]:
             return None
         return b in self.separators.get((a, c), ()) or b in self.separators.get((c, a), ())
 
@@ -97,19 +97,19 @@ class Search:
         sketch = Sketch(self.adjacent)
         if self.constraints is not None:
             sketch.impose(self.constraints)
-            for a, c in np.argwhere(np.triu(self.unsettled & ~self.adjacent)).tolist():
+            for a, c in np.argwhere(np.triu(self.to_test & ~self.adjacent)).tolist():
                 for b in members(sketch.adjacent[a] & sketch.adjacent[c]):
                     sketch.doubt(a, b, c)
         return sketch
 
     def result(self, method: str, graph: Graph, sketch: Sketch | None = None) -> ConstraintResult:
         """Wrap up the run."""
-        gaps = self.unsettled & ~self.adjacent
+        gaps = self.to_test & ~self.adjacent
         if self.options.fixed_gaps is not None:
             gaps |= self.options.fixed_gaps
         doubts = {} if sketch is None else sketch.ambiguous
         ambiguous = [(a, b, c) for (a, b), ends in doubts.items() for c in members(ends) if a < c]
-        test = self.examiner.test
+        test = self.tester.test
         evidence = Evidence(
             self.separators,
             self.p_max,
@@ -125,7 +125,7 @@ class Search:
             evidence,
             getattr(test, "n", None),
             notes=tuple(self.notes),
-            cut_short=self.examiner.cut_short,
+            cut_short=self.tester.cut_short,
             used_knowledge=self.constraints is not None,
             test=type(test).__name__,
         )

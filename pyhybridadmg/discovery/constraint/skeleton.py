@@ -10,7 +10,7 @@ from pyhybridadmg.discovery.constraint.result import ConstraintResult
 from pyhybridadmg.discovery.constraint.search import Search, Source, searching
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.types import UndirectedGraph
-from pyhybridadmg.independence.questions import Questions, true_cells
+from pyhybridadmg.independence.queries import Queries, true_cells
 from pyhybridadmg.runtime.control import Control
 
 
@@ -32,23 +32,23 @@ def find_skeleton(search: Search) -> None:
     """Condition on ever larger sets of neighbours, until no node has enough of them."""
     m_max, nothing = search.options.m_max, np.zeros_like(search.adjacent)
     for size in count():
-        xs, ys = true_cells(search.unsettled)
-        level = Questions(xs, ys, search.adjacent.copy(), size, size, nothing)
+        xs, ys = true_cells(search.to_test)
+        level = Queries(xs, ys, search.adjacent.copy(), size, size, nothing)
         tests, more = 0, False
-        with search.examiner.progress(f"Skeleton, sets of {size}", level):
+        with search.tester.progress(f"Skeleton, sets of {size}", level):
             for batch in _batches(search, level):
                 if len(batch.xs):
                     more = more or batch.pool_sizes().max() > size
-                    tests += int(search.thin(batch)[0])
+                    tests += int(search.remove_separated(batch)[0])
         if tests or not size or search.options.skel_method != "stable.fast":
             search.n_tests.append(tests)
-        remain = search.adjacent.any() or search.unsettled.any()
-        if not (more and remain) or size == m_max or search.examiner.cut_short:
+        remain = search.adjacent.any() or search.to_test.any()
+        if not (more and remain) or size == m_max or search.tester.cut_short:
             return
 
 
-def _batches(search: Search, level: Questions) -> Iterator[Questions]:
-    """Split a level into runs of questions whose answers do not bear on each other.
+def _batches(search: Search, level: Queries) -> Iterator[Queries]:
+    """Split a level into runs of queries whose answers do not bear on each other.
 
     The stable search keeps each node's neighbours as they were when the level began, so a pair
     waits only for its own first half. The fast form of it repeats no set in the second half. The
@@ -58,13 +58,13 @@ def _batches(search: Search, level: Questions) -> Iterator[Questions]:
     if method != "original" or level.largest == 0:
         first = xs < ys
         yield level._replace(xs=xs[first], ys=ys[first])
-        xs, ys = true_cells(search.unsettled)
+        xs, ys = true_cells(search.to_test)
         second = xs > ys
         if method != "stable.fast":
             yield level._replace(xs=xs[second], ys=ys[second])
         elif level.largest:
-            yield level._replace(xs=xs[second], ys=ys[second], tried=level.pools, reply=True)
+            yield level._replace(xs=xs[second], ys=ys[second], tried=level.pools, reverse=True)
         return
     for i in range(len(xs)):
-        if search.unsettled[xs[i], ys[i]]:
+        if search.to_test[xs[i], ys[i]]:
             yield level._replace(xs=xs[i : i + 1], ys=ys[i : i + 1], pools=search.adjacent)

@@ -88,7 +88,7 @@ def test_real_data_against_live_pcalg(ask, shared, pattern):
         for path in paths
     ]
     assert datasets
-    questions = [
+    queries = [
         {
             "call": call,
             "correlation": dataset.correlation.tolist(),
@@ -99,4 +99,4 @@ def test_real_data_against_live_pcalg(ask, shared, pattern):
         for dataset in datasets
         for call in ("pc", "fci", "rfci")
     ]
-    assert mismatches(ask(questions)) == {}
+    assert mismatches(ask(queries)) == {}

@@ -10,8 +10,8 @@ from pyhybridadmg.arrays import Bools, Floats, Ints
 PENDING: Final = 0
 SEPARATED: Final = 1
 EXHAUSTED: Final = 2
-DELICATE: Final = 3
-"""The compiled search met a near-singular block, and leaves the question to the plain one."""
+SINGULAR: Final = 3
+"""The compiled search met a near-singular block, and leaves the query to the plain one."""
 
 
 def true_cells(matrix: Bools) -> tuple[Ints, Ints]:
@@ -21,7 +21,7 @@ def true_cells(matrix: Bools) -> tuple[Ints, Ints]:
     return rows, cells - rows * len(matrix)
 
 
-class Questions(NamedTuple):
+class Queries(NamedTuple):
     """For each ``x, y``, a search of the pool of ``x`` for a set that makes them independent.
 
     The pool leaves out ``y``. Its subsets are tried by size and then in lexicographic order.
@@ -35,13 +35,13 @@ class Questions(NamedTuple):
     largest: int
     tried: Bools
     """A subset that lies wholly within row ``x`` is passed over. The empty set never is."""
-    poll: bool = False
+    count_all: bool = False
     """Whether to count all the separating sets, rather than stop at the first."""
-    reply: bool = False
+    reverse: bool = False
     """Whether `tried` is read at row ``y`` instead, and its members go to the back of the pool."""
 
     def pool_sizes(self) -> Ints:
-        """Return the size of each question's pool."""
+        """Return the size of each query's pool."""
         sizes: Ints = self.pools.sum(axis=1)[self.xs] - self.pools[self.xs, self.ys]
         return sizes
 
@@ -57,7 +57,7 @@ class Questions(NamedTuple):
 
 
 class Answers(NamedTuple):
-    """The state of each question, one to a row."""
+    """The state of each query, one to a row."""
 
     status: Ints
     size: Ints
@@ -66,21 +66,21 @@ class Answers(NamedTuple):
     """Once separated, the set. While pending, the next subset, as positions in the pool."""
     p_max: Floats
     tests: Ints
-    """The number of tests for each size, from `Questions.smallest` on."""
+    """The number of tests for each size, from `Queries.smallest` on."""
     votes: Ints
-    """In a poll, how many separating sets hold each member of the pool; last, how many exist."""
+    """With `count_all`, the separating sets that hold each member of the pool; last, all."""
 
     @classmethod
-    def blank(cls, questions: Questions) -> Self:
+    def blank(cls, queries: Queries) -> Self:
         """Return the state before any test."""
-        count, largest = len(questions.xs), questions.largest
+        count, largest = len(queries.xs), queries.largest
         given = np.empty((count, largest), np.int64)
         given[:] = np.arange(largest)
         return cls(
             np.zeros(count, np.int64),
-            np.full(count, questions.smallest, np.int64),
+            np.full(count, queries.smallest, np.int64),
             given,
             np.full(count, -np.inf),
-            np.zeros((count, max(largest - questions.smallest + 1, 0)), np.int64),
-            np.zeros((count, largest + 1 if questions.poll else 0), np.int64),
+            np.zeros((count, max(largest - queries.smallest + 1, 0)), np.int64),
+            np.zeros((count, largest + 1 if queries.count_all else 0), np.int64),
         )

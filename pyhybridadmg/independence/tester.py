@@ -1,4 +1,4 @@
-"""Answering batches of questions with any test, under a budget, with progress and Ctrl-C."""
+"""Answering batches of queries with any test, under a budget, with progress and Ctrl-C."""
 
 import logging
 import math
@@ -16,34 +16,34 @@ from pyhybridadmg.arrays import Ints
 from pyhybridadmg.errors import SettingError
 from pyhybridadmg.independence.fisher import FisherZ
 from pyhybridadmg.independence.protocol import IndependenceTest
-from pyhybridadmg.independence.questions import (
-    DELICATE,
+from pyhybridadmg.independence.queries import (
     EXHAUSTED,
     PENDING,
     SEPARATED,
+    SINGULAR,
     Answers,
-    Questions,
+    Queries,
 )
 from pyhybridadmg.independence.scan import Residuals, advance
 from pyhybridadmg.runtime.control import Control
 
-_ALONE = 200_000
+_SERIAL_SUBSETS = 200_000
 """The subsets that a batch gets on one thread; most need no more, and spare the hand-over."""
-_TURN = 4_000_000
+_CHUNK_SUBSETS = 4_000_000
 """The subsets that a thread takes before it comes back to Python."""
-_PATIENCE = 10.0
+_WARN_AFTER = 10.0
 """The seconds after which a phase says so, if it could go on for more than an hour."""
 
 
-class Examiner:
-    """Puts questions to one test at one level.
+class IndependenceTester:
+    """Puts queries to one test at one level.
 
     Parameters
     ----------
     na_delete
         Whether a p-value of NaN counts as independence.
     max_tests
-        The subsets after which it answers no more, leaving the questions pending.
+        The subsets after which it answers no more, leaving the queries pending.
     """
 
     def __init__(
@@ -71,17 +71,17 @@ class Examiner:
             self._advance = partial(advance, test.correlation, float(test.n), critical)
 
     @contextmanager
-    def progress(self, description: str, questions: Questions) -> Iterator[None]:
-        """Show one bar for these questions, however they are split into batches."""
-        total = questions.bound() if self._control.progress else None
+    def progress(self, description: str, queries: Queries) -> Iterator[None]:
+        """Show one bar for these queries, however they are split into batches."""
+        total = queries.bound() if self._control.progress else None
         began, spent = time.monotonic(), self._spent
 
         def report(subsets: float) -> None:
             nonlocal began
             update(subsets)
-            if self._limit == math.inf and (seconds := time.monotonic() - began) > _PATIENCE:
+            if self._limit == math.inf and (seconds := time.monotonic() - began) > _WARN_AFTER:
                 began = math.inf
-                _warn_if_endless(description, questions.bound(), (self._spent - spent) / seconds)
+                _warn_if_long(description, queries.bound(), (self._spent - spent) / seconds)
 
         with self._control.bar(description, total) as update:
             self._report = report
@@ -95,51 +95,51 @@ class Examiner:
         self._spend(1)
         return self._p_value(x, y, given) >= self.alpha
 
-    def answer(self, questions: Questions) -> Answers:
-        """Answer as many of the questions as the budget and the clock allow."""
-        answers = Answers.blank(questions)
-        pending, threads, spent = np.arange(len(questions.xs)), 1, 0
+    def answer(self, queries: Queries) -> Answers:
+        """Answer as many of the queries as the budget and the clock allow."""
+        answers = Answers.blank(queries)
+        pending, threads, spent = np.arange(len(queries.xs)), 1, 0
         if self._advance is not None:
-            budget = _ALONE
+            budget = _SERIAL_SUBSETS
             while len(pending) and self._may_go_on():
-                turns = [pending[i::threads].copy() for i in range(min(threads, len(pending)))]
+                chunks = [pending[i::threads].copy() for i in range(min(threads, len(pending)))]
                 budget = int(min(budget, self._limit - self._spent))
-                take = partial(self._take_turn, questions, answers, budget)
-                spent += self._spend(sum(self._control.map(take, turns)))
+                take = partial(self._run_chunk, queries, answers, budget)
+                spent += self._spend(sum(self._control.map(take, chunks)))
                 pending = pending[answers.status[pending] == PENDING]
-                threads, budget = self._threads, _TURN
-            pending = np.flatnonzero(answers.status == DELICATE)
+                threads, budget = self._threads, _CHUNK_SUBSETS
+            pending = np.flatnonzero(answers.status == SINGULAR)
         for q in pending.tolist():
-            spent += self._answer_plainly(questions, answers, q)
+            spent += self._answer_test_by_test(queries, answers, q)
         if self._control.progress:
-            self._report(max(questions.bound() - spent, 0))
+            self._report(max(queries.bound() - spent, 0))
         return answers
 
-    def _take_turn(self, questions: Questions, answers: Answers, budget: int, turn: Ints) -> int:
+    def _run_chunk(self, queries: Queries, answers: Answers, budget: int, chunk: Ints) -> int:
         assert self._advance is not None
         if not hasattr(self._local, "work"):
-            self._local.work = Residuals.allocate(len(questions.pools))
-        return self._advance(questions, answers, self._local.work, turn, budget)
+            self._local.work = Residuals.allocate(len(queries.pools))
+        return self._advance(queries, answers, self._local.work, chunk, budget)
 
-    def _answer_plainly(self, questions: Questions, answers: Answers, q: int) -> int:
-        """Answer one question from its start, a test at a time. Return the tests made."""
-        x, y = int(questions.xs[q]), int(questions.ys[q])
-        pool = [node for node in np.flatnonzero(questions.pools[x]).tolist() if node != y]
-        tried = set(np.flatnonzero(questions.tried[y if questions.reply else x]).tolist())
-        if questions.reply:
+    def _answer_test_by_test(self, queries: Queries, answers: Answers, q: int) -> int:
+        """Answer one query from its start, a test at a time. Return the tests made."""
+        x, y = int(queries.xs[q]), int(queries.ys[q])
+        pool = [node for node in np.flatnonzero(queries.pools[x]).tolist() if node != y]
+        tried = set(np.flatnonzero(queries.tried[y if queries.reverse else x]).tolist())
+        if queries.reverse:
             pool.sort(key=tried.__contains__)
         tests, votes = answers.tests[q], answers.votes[q]
         answers.status[q], tests[:], votes[:] = PENDING, 0, 0
-        for size in range(questions.smallest, min(questions.largest, len(pool)) + 1):
+        for size in range(queries.smallest, min(queries.largest, len(pool)) + 1):
             for given in combinations(pool, size):
                 if not self._may_go_on():
                     return int(tests.sum())
                 if given and tried.issuperset(given):
                     continue
                 p = self._p_value(x, y, given)
-                tests[size - questions.smallest] += self._spend(1)
+                tests[size - queries.smallest] += self._spend(1)
                 answers.p_max[q] = max(answers.p_max[q], p)
-                if p >= self.alpha and questions.poll:
+                if p >= self.alpha and queries.count_all:
                     votes[[*map(pool.index, given), -1]] += 1
                 elif p >= self.alpha:
                     answers.status[q], answers.size[q] = SEPARATED, size
@@ -168,7 +168,7 @@ class Examiner:
         return self.cut_short is None
 
 
-def _warn_if_endless(phase: str, tests: float, per_second: float) -> None:
+def _warn_if_long(phase: str, tests: float, per_second: float) -> None:
     if tests > 3_600 * per_second:
         logging.getLogger("pyhybridadmg").warning(
             "%s: this phase could take up to %.0e tests, and %.0e are done in an hour. "
