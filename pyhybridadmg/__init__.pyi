@@ -21,7 +21,6 @@ from .errors import Error as Error
 from .errors import GraphError as GraphError
 from .errors import KnowledgeError as KnowledgeError
 from .errors import SettingError as SettingError
-from .evaluation.bootstrap import Bootstrap as Bootstrap
 from .evaluation.bootstrap import bootstrap as bootstrap
 from .evaluation.crosscheck import Crosscheck as Crosscheck
 from .evaluation.crosscheck import crosscheck as crosscheck
@@ -47,6 +46,7 @@ from .independence.oracle import Oracle as Oracle
 from .independence.protocol import IndependenceTest as IndependenceTest
 from .plots.graphs import plot as plot
 from .plots.graphs import plot_difference as plot_difference
+from .results.bootstrap import Bootstrap as Bootstrap
 from .results.dag_learners import GesResult as GesResult
 from .results.dag_learners import LingamResult as LingamResult
 from .results.dag_learners import LrpsGesResult as LrpsGesResult

@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 
     from pyhybridadmg.discovery.bows.result import Bow
     from pyhybridadmg.discovery.penalty import Penalty
-    from pyhybridadmg.evaluation.bootstrap import Bootstrap
     from pyhybridadmg.graphs.types import ADMG
     from pyhybridadmg.marks import Edge
+    from pyhybridadmg.results.bootstrap import Bootstrap
     from pyhybridadmg.runtime.files import FilePath
     from pyhybridadmg.sem.effects import Effect, Effects
     from pyhybridadmg.sem.fit import Fit

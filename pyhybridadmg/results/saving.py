@@ -19,10 +19,10 @@ from pyhybridadmg.discovery.assessment import Margin, Near
 from pyhybridadmg.discovery.bows.result import Bow
 from pyhybridadmg.discovery.penalty import Penalty
 from pyhybridadmg.errors import DataError
-from pyhybridadmg.evaluation.bootstrap import Bootstrap
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.knowledge import Knowledge
 from pyhybridadmg.graphs.types import ADMG
+from pyhybridadmg.results.bootstrap import Bootstrap
 from pyhybridadmg.results.result import Result
 from pyhybridadmg.runtime.files import FORMAT_VERSION, FilePath, to_json
 from pyhybridadmg.sem.fit import Fit

@@ -9,7 +9,8 @@ import pytest
 
 import pyhybridadmg as ha
 from pyhybridadmg.evaluation import bootstrap as module
-from pyhybridadmg.evaluation.bootstrap import Bootstrap, bootstrap
+from pyhybridadmg.evaluation.bootstrap import bootstrap
+from pyhybridadmg.results.bootstrap import Bootstrap
 from pyhybridadmg.runtime.executors import process_pool
 
 
