@@ -10,7 +10,7 @@ import numpy as np
 
 from pyhybridadmg.arrays import Floats, Ints
 from pyhybridadmg.jit.lanes import LANES
-from pyhybridadmg.jit.tight import tight_inline
+from pyhybridadmg.jit.tight import tight, tight_inline
 
 TABLE: Final = 1024
 _BITS: Final = 53
@@ -42,6 +42,18 @@ def random_bits(seed: Ints) -> int:
 def uniform(seed: Ints) -> float:
     """Return a draw from [0, 1)."""
     return random_bits(seed) * 0.5**_BITS
+
+
+@tight
+def gamma(seed: Ints, shape: float) -> float:
+    """Return a draw from the gamma distribution (Marsaglia and Tsang 2000)."""
+    d = shape + 2 / 3  # Draws at a shape of one more, and scales that down.
+    while True:
+        normal = math.sqrt(2.0 * exponential(seed)) * math.cos(2.0 * math.pi * uniform(seed))
+        root = 1.0 + normal / math.sqrt(9.0 * d)
+        cube = root * root * root
+        if cube > 0.0 and exponential(seed) > d * (cube - 1.0 - math.log(cube)) - normal**2 / 2:
+            return d * cube * math.exp(-exponential(seed) / shape)
 
 
 @tight_inline

@@ -1,5 +1,6 @@
 """The moves of a chain: a node's update, and two that force out an edge and let its ends adapt."""
 
+import math
 from typing import Final, NamedTuple
 
 from pyhybridadmg.arrays import Bools, Ints
@@ -54,15 +55,19 @@ class Workspace(NamedTuple):
 @tight
 def update(workspace: Workspace, v: int, objective: Objective) -> float:
     """Choose and fit the edges into `v`. Return the cost's change."""
-    state, fit, rules, regressors = (
-        workspace.state,
-        workspace.fit,
-        workspace.rules,
-        workspace.regressors,
-    )
-    uses, offers, width = state.uses, regressors.offers, state.sample.shape[1]
+    regressors, optional = workspace.regressors, workspace.rules.optional
     set_prices(regressors, objective, random_bits(workspace.seed))
-    begin(state, fit, v, objective.ridge)
+    begin_update(workspace, v, objective.ridge)
+    select_stepwise(workspace.state, workspace.fit, v, regressors, optional, objective.rows)
+    return end_update(workspace, v, objective)
+
+
+@tight
+def begin_update(workspace: Workspace, v: int, ridge: float) -> None:
+    """Regress `v` on its parents and spouses, and list the regressors that it may take."""
+    state, fit, rules = workspace.state, workspace.fit, workspace.rules
+    offers, width = workspace.regressors.offers, state.sample.shape[1]
+    begin(state, fit, v, ridge)
     _descend(rules, v)
     for j in range(0, width, LANES):
         below, children = rules.below[j // WORD], rules.children[v, j // WORD]
@@ -71,14 +76,21 @@ def update(workspace: Workspace, v: int, objective: Objective) -> float:
     for i in range(fit.chosen[0], 0, -1):
         if not rules.allowed[v, fit.chosen[i]]:
             toggle(state, fit, v, fit.chosen[i])
-    select_stepwise(state, fit, v, regressors, rules.optional, objective.rows)
+
+
+@tight
+def end_update(workspace: Workspace, v: int, objective: Objective) -> float:
+    """Give `v` the edges and weights of its regression. Return the cost's change."""
+    state, fit, rules = workspace.state, workspace.fit, workspace.rules
+    uses, width = state.uses, state.sample.shape[1]
     misfit = change(state, fit, v)
     cost, moved = objective.rows * misfit, abs(misfit) > 1e-13
     for j in range(0, 2 * width, LANES):
         used = flags(uses, v, j)
         while used:
             column, used = j + lowest(used), used & used - 1
-            if not fit.slot[column] and rules.optional[v, column - (j >= width) * width]:
+            u = column - (j >= width) * width
+            if not fit.slot[column] and (rules.optional[v, u] or (j >= width and uses[v, u])):
                 cost, moved = cost + flip(state, rules, v, column, objective), True
     for i in range(1, fit.chosen[0] + 1):
         if not uses[v, fit.chosen[i]]:
@@ -98,26 +110,43 @@ def flip(state: State, rules: Rules, v: int, column: int, objective: Objective) 
     state.uses[v, column], rules.stale[v] = present, True
     if column < width:
         rules.children[column, v // WORD] ^= 1 << v % WORD
+        price = objective.parent
+        if state.uses[v, width + column]:
+            price = objective.bow - objective.spouse
     else:
-        state.uses[column - width, width + v], rules.stale[column - width] = present, True
-    price = objective.parent if column < width else objective.spouse
+        u, price = column - width, objective.spouse
+        state.uses[u, width + v], rules.stale[u] = present, True
+        if state.uses[v, u] or state.uses[u, v]:
+            price = objective.bow - objective.parent
     return price if present else -price
 
 
 @tight_inline
 def quenched(objective: Objective) -> Objective:
     """Return the same costs, without noise."""
-    return Objective(objective.rows, objective.parent, objective.spouse, 0.0, objective.ridge)
+    rows, parent, spouse, bow = objective.rows, objective.parent, objective.spouse, objective.bow
+    return Objective(rows, parent, spouse, bow, 0.0, objective.ridge)
+
+
+@tight_inline
+def try_tuck(workspace: Workspace, u: int, v: int, objective: Objective) -> float:
+    """Keep a `tuck` by Metropolis's rule. Return the cost's change, which is 0 if it is refused."""
+    limit = _checkpoint(workspace, objective)
+    cost = tuck(workspace, u, v, objective, limit)
+    if cost < limit:
+        return cost
+    copy_stale(workspace.saved, workspace.state, workspace.fit, workspace.rules)
+    return 0.0
 
 
 @tight
-def tuck(workspace: Workspace, u: int, v: int, objective: Objective) -> float:
-    """Try to reverse ``u -> v``, cutting the other paths from `u` at their last edge.
+def tuck(workspace: Workspace, u: int, v: int, objective: Objective, limit: float) -> float:
+    """Reverse ``u -> v``, cut the other paths from `u` at their last edge, and let both adapt.
 
-    Return the cost's change, which is 0 if the move is refused.
+    They stop adapting once the cost's change is under `limit`. Return that change, which is
+    infinite if the knowledge forbids the move.
     """
     state, rules, width = workspace.state, workspace.rules, workspace.state.sample.shape[1]
-    limit = _checkpoint(workspace, objective)
     _descend(rules, u)
     cost, spouses, legal = 0.0, 0, True
     for j in range(0, width, LANES):
@@ -130,20 +159,20 @@ def tuck(workspace: Workspace, u: int, v: int, objective: Objective) -> float:
     if rules.tiered:
         _descend(rules, u)
         legal &= not rules.below[v // WORD] >> v % WORD & 1
-    if legal:
-        cost += flip(state, rules, u, v, objective)
-        for _ in range(2 if spouses else 1):
-            cost += update(workspace, v, quenched(objective))
-            cost += update(workspace, u, quenched(objective))
-            if cost < limit:
-                return cost
-    copy_stale(workspace.saved, state, workspace.fit, rules)
-    return 0.0
+    if not legal:
+        return math.inf
+    cost += flip(state, rules, u, v, objective)
+    for _ in range(2 if spouses else 1):
+        cost += update(workspace, v, quenched(objective))
+        cost += update(workspace, u, quenched(objective))
+        if cost < limit:
+            break
+    return cost
 
 
 @tight
 def evict(workspace: Workspace, v: int, column: int, objective: Objective) -> float:
-    """Have both ends of an edge do without it, then let it back. Return as `tuck` does."""
+    """Have both ends of an edge do without it, then let it back. Return as `try_tuck`."""
     allowed, width = workspace.rules.allowed, workspace.state.sample.shape[1]
     limit = _checkpoint(workspace, objective)
     u = column % width

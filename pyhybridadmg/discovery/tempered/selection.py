@@ -3,7 +3,7 @@
 A choice of regressors costs ``m log s`` plus their prices, where ``s`` is the residual variance
 and ``m`` the sample size. For each other node there are three options: nothing, its ``X`` (a
 parent) or its ``Z`` (a spouse). Children offer none and descendants no ``X``, so the graph
-stays acyclic and bow-free.
+stays acyclic. No bow is made here, but one that a draw holds may stay.
 
 The choice is always greedy. A temperature ``T`` adds logistic noise to the prices, so that a lone
 edge is taken with odds ``exp(−cost / 2T)``, as by Gibbs sampling, while edges can still be
@@ -24,7 +24,7 @@ from pyhybridadmg.sem.update import COLLINEAR, FLOOR, VARIANCE, Regression, Stat
 ALLOWED: Final = 0
 _FREE: Final = 1
 
-_NONE: Final = -1
+NONE: Final = -1
 _TIE: Final = 1e-6
 
 
@@ -34,6 +34,7 @@ class Objective(NamedTuple):
     rows: float
     parent: float
     spouse: float
+    bow: float
     temperature: float
     ridge: float
 
@@ -80,26 +81,26 @@ def select_stepwise(
         for i in range(1, fit.chosen[0] + 1):
             j, others = fit.chosen[i] & -LANES, ~(1 << (fit.chosen[i] & LANES - 1))
             offers[_FREE, j] &= others
-            offers[_FREE, _partner(j, width)] &= others
+            offers[_FREE, partner(j, width)] &= others
         # A move's value is its residual variance, times the factors that its prices are worth.
-        best, drop, add = table[0, v] * (1.0 - _TIE / rows), _NONE, _NONE
+        best, drop, add = table[0, v] * (1.0 - _TIE / rows), NONE, NONE
         for i in range(fit.chosen[0] + 1):
-            old, refund, inverse, lift = _NONE, 1.0, 0.0, 0.0
+            old, refund, inverse, lift = NONE, 1.0, 0.0, 0.0
             if i:
                 old = fit.chosen[i]
-                refund, other = worth[0, old], _partner(old, width)
-                if offers[ALLOWED, other & -LANES] >> (other & LANES - 1) & 1:
-                    value = _after(fit, v, old, other) * refund
-                    if value < best * worth[0, other]:
-                        best, drop, add = value / worth[0, other], old, other
+                refund, other = worth[0, old], partner(old, width)
                 if not optional[v, min(old, other)]:
                     continue
+                if is_allowed(regressors, other) and not fit.slot[other]:
+                    value = variance_after(fit, v, old, other) * refund
+                    if value < best * worth[0, other]:
+                        best, drop, add = value / worth[0, other], old, other
                 inverse = 1.0 / work[VARIANCE, old]
                 lift = table[0, old] * inverse
-            bare = _after(fit, v, old, _NONE)
+            bare = variance_after(fit, v, old, NONE)
             if bare * refund < best:
-                best, drop, add = bare * refund, old, _NONE
-            if i and add != _NONE and drop == _NONE:
+                best, drop, add = bare * refund, old, NONE
+            if i and add != NONE and drop == NONE:
                 continue  # Exchanges are the costly part, so they wait until nothing can be added.
             bar = best / refund
             for j in range(0, 2 * width, LANES):
@@ -110,38 +111,45 @@ def select_stepwise(
                 hopeful = above(covariance * covariance, needed * variance) & offers[_FREE, j]
                 while hopeful:
                     new, hopeful = j + lowest(hopeful), hopeful & hopeful - 1
-                    value = _after(fit, v, old, new) * refund / worth[0, new]
+                    value = variance_after(fit, v, old, new) * refund / worth[0, new]
                     if value < best:
                         best, drop, add = value, old, new
         if drop == add:
             return
-        if drop != _NONE:
+        if drop != NONE:
             toggle(state, fit, v, drop)
-        if add != _NONE:
+        if add != NONE:
             toggle(state, fit, v, add)
 
 
 @tight_inline
-def _after(fit: Regression, v: int, old: int, new: int) -> float:
+def is_allowed(regressors: Regressors, column: int) -> bool:
+    """Say whether the graph and the knowledge let the node that is being updated use a column."""
+    return bool(regressors.offers[ALLOWED, column & -LANES] >> (column & LANES - 1) & 1)
+
+
+@tight_inline
+def variance_after(fit: Regression, v: int, old: int, new: int) -> float:
     """Return the residual variance with `old` dropped and `new` added; inf if that is singular."""
     table, work = fit.table, fit.work
     left = table[0, v]
     covariance = variance = 0.0
-    if new != _NONE:
+    if new != NONE:
         covariance, variance = table[0, new], work[VARIANCE, new]
-    if old != _NONE:
+    if old != NONE:
         inverse = 1.0 / work[VARIANCE, old]
         left -= inverse * table[0, old] ** 2
-        if new != _NONE:
+        if new != NONE:
             shared = table[fit.slot[old], new]
             covariance -= inverse * shared * table[0, old]
             variance -= inverse * shared * shared
-    if new == _NONE:
+    if new == NONE:
         return float(left)
     after = left - covariance * covariance / variance
     return float(after) if variance > work[FLOOR, new] and after > COLLINEAR * left else math.inf
 
 
 @tight_inline
-def _partner(column: int, width: int) -> int:
+def partner(column: int, width: int) -> int:
+    """Return the other regressor that stands for the same node."""
     return column + width if column < width else column - width

@@ -5,7 +5,7 @@ from typing import Final, NamedTuple
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
 from pyhybridadmg.discovery.score import Score
-from pyhybridadmg.discovery.tempered.moves import WORD, Workspace, evict, quenched, tuck, update
+from pyhybridadmg.discovery.tempered.moves import WORD, Workspace, evict, quenched, try_tuck, update
 from pyhybridadmg.discovery.tempered.selection import Objective
 from pyhybridadmg.jit.decorators import kernel
 from pyhybridadmg.jit.lanes import LANES, flags, load, lowest, store
@@ -16,7 +16,7 @@ from pyhybridadmg.sem.ricf import refit, restart
 from pyhybridadmg.sem.update import rebuild
 
 # A schedule has a row for each sweep, and may be padded with zeros. These are its columns; the
-# first five make an `Objective`.
+# first five are those of an `Objective`.
 ROWS, PARENT, SPOUSE, TEMPERATURE, RIDGE, TUCKS, EVICTIONS, REFIT = range(COLUMNS := 8)
 
 SLACK: Final = 0
@@ -133,12 +133,13 @@ def _follow(
         workspace.rules,
         len(workspace.state.uses),
     )
-    _list_children(workspace)
+    list_children(workspace)
     for sweep in range(len(schedule)):
         objective = Objective(
             schedule[sweep, ROWS],
             schedule[sweep, PARENT],
             schedule[sweep, SPOUSE],
+            scoring.bow,
             schedule[sweep, TEMPERATURE],
             schedule[sweep, RIDGE],
         )
@@ -190,7 +191,7 @@ def _visit(
                 cost, noisy = cost + update(workspace, v, quenched(objective)), False
             if uses[v, column]:
                 cost += (
-                    tuck(workspace, u, v, objective)
+                    try_tuck(workspace, u, v, objective)
                     if reverse
                     else evict(workspace, v, column, objective)
                 )
@@ -217,18 +218,24 @@ def _is_plain(uses: Bools, u: int, v: int) -> bool:
 
 @tight
 def _score(workspace: Workspace, scoring: Score) -> float:
-    uses, prices = workspace.state.uses, 0.0
+    uses, width, prices = workspace.state.uses, workspace.state.sample.shape[1], 0.0
     for v in range(len(uses)):
         for j in range(0, uses.shape[1], LANES):
             used = flags(uses, v, j)
             while used:  # A bidirected edge is in the rows of both its ends.
-                prices += scoring.directed if 2 * j < uses.shape[1] else scoring.bidirected / 2
+                if j >= width:
+                    prices += scoring.bidirected / 2
+                elif uses[v, width + j + lowest(used)]:
+                    prices += scoring.bow - scoring.bidirected
+                else:
+                    prices += scoring.directed
                 used &= used - 1
     return scoring.n * rebuild(workspace.state, workspace.fit) + prices
 
 
 @tight_inline
-def _list_children(workspace: Workspace) -> None:
+def list_children(workspace: Workspace) -> None:
+    """Make `Rules.children` agree with a graph that was copied into the state."""
     children, (p, width) = workspace.rules.children, workspace.state.sample.shape
     for u in range(p):
         for word in range(children.shape[1]):
