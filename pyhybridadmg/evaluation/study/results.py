@@ -93,7 +93,7 @@ class Study:
 
     def plot(self, path: FilePath | None = None) -> "Figure":
         """Draw the thesis's eight panels, and write them if given an SVG, PDF or PNG path."""
-        from pyhybridadmg.plots.study_panels import plot_study
+        from pyhybridadmg.evaluation.study.panels import plot_study
 
         return plot_study(self.summary(), path)
 

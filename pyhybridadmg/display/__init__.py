@@ -1,1 +1,0 @@
-"""Pictures, reports, and graphs in the formats of other programs."""
