@@ -9,6 +9,9 @@ from .api.dag_learners import lrps as lrps
 from .api.dag_learners import lrps_ges as lrps_ges
 from .api.fit import fit as fit
 from .api.learn import learn as learn
+from .api.outputs import export as export
+from .api.outputs import plot as plot
+from .api.outputs import plot_difference as plot_difference
 from .backends import Mixed as Mixed
 from .data.dataset import Covariance as Covariance
 from .data.dataset import Dataset as Dataset
@@ -44,16 +47,13 @@ from .independence.fisher import FisherZ as FisherZ
 from .independence.kci import KCI as KCI
 from .independence.oracle import Oracle as Oracle
 from .independence.protocol import IndependenceTest as IndependenceTest
-from .plots.graphs import plot as plot
-from .plots.graphs import plot_difference as plot_difference
 from .results.bootstrap import Bootstrap as Bootstrap
 from .results.dag_learners import GesResult as GesResult
 from .results.dag_learners import LingamResult as LingamResult
 from .results.dag_learners import LrpsGesResult as LrpsGesResult
 from .results.dag_learners import LrpsResult as LrpsResult
-from .results.exports import export as export
 from .results.result import Result as Result
-from .results.saving import load_result as load_result
+from .results.result import load_result as load_result
 from .sem.dags import random_dag as random_dag
 from .sem.dags import rmv_dag as rmv_dag
 from .sem.effects import Effect as Effect

@@ -45,7 +45,7 @@ INPUT = _File("input")
 OUTPUT = _File("output")
 """The type of a parameter that names a file to write, with `runtime.files.write_file`."""
 EXPORT = _File("output", FORMATS)
-"""An `OUTPUT` whose name says which format `display.exports.export` is to write."""
+"""An `OUTPUT` whose name says which format `export` is to write."""
 PICTURE = _File("output", PICTURES)
 """An `OUTPUT` that must be SVG, PDF or PNG."""
 
@@ -131,7 +131,7 @@ def export_options(command: Command) -> Command:
 def write_exports(result: object, paths: Sequence[Path]) -> None:
     """Write a graph or a result to each path. Call it last, so that a refusal loses no result."""
     for path in paths:
-        from pyhybridadmg.results.exports import export
+        from pyhybridadmg.api.outputs import export
 
         export(result, path)
 

@@ -8,7 +8,7 @@ from pyhybridadmg.marks import Link
 
 
 class View(NamedTuple):
-    """What a text says of a graph, or is to say. Nothing has checked it."""
+    """What a text or a picture says of a graph. Nothing has checked it."""
 
     nodes: Sequence[str]
     edges: Sequence[Link]
@@ -20,3 +20,9 @@ class View(NamedTuple):
     """Estimates on the data's scale, where ``a <-> a`` is a variance."""
     hidden: Collection[str] = ()
     """The nodes that are not observed."""
+    dotted: Collection[Link] = ()
+    """Those of the `dashed` edges that a picture shows with dots."""
+    strengths: Mapping[Link, float] = MappingProxyType({})
+    """From 0 to 1, the default. A picture shows a weaker edge thinner and paler."""
+    key: Mapping[str, str] = MappingProxyType({})
+    """What ``"<->"``, ``"dashed"``, ``"dotted"``, ``"strengths"`` and ``"labels"`` mean."""

@@ -3,7 +3,6 @@
 import io
 import re
 import textwrap
-from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any, Final
@@ -57,9 +56,11 @@ class Label(Text):
         super().draw(renderer)
 
 
-def save(figure: Figure, path: FilePath, inputs: Iterable[FilePath | None] = ()) -> None:
-    """Write SVG, PDF or PNG, by the name's ending: whole or not at all, and over no input."""
-    write_file(path, render(figure, format_of(path, PICTURES)), inputs)
+def saved(figure: Figure, path: FilePath | None) -> Figure:
+    """Return a figure. Given a path, first write it as SVG, PDF or PNG, by the name's ending."""
+    if path is not None:
+        write_file(path, render(figure, format_of(path, PICTURES)))
+    return figure
 
 
 def render(figure: Figure, format: str, dpi: float = 300) -> bytes:

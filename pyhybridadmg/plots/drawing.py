@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.patches import FancyBboxPatch, Rectangle
 
 from pyhybridadmg.arrays import Floats
-from pyhybridadmg.graphs.base import Graph
+from pyhybridadmg.formats.view import View
 from pyhybridadmg.marks import ARROWS, CIRCLE, HEAD, Link
 from pyhybridadmg.plots.canvas import Label, measure, wrapped
 from pyhybridadmg.plots.geometry import MARK, Direction, Wire, arrange
@@ -53,7 +53,7 @@ class Scene:
 
     def __init__(
         self,
-        graphs: Sequence[Graph],
+        graphs: Sequence[View],
         labels: Mapping[Link, str],
         direction: Direction,
         key: Sequence[KeyEntry] = (),
@@ -91,7 +91,7 @@ class Scene:
         self.width = max(*widths, self._key_width) + 2 * MARGIN
         self.height = high[1] - low[1] + self._head + foot
 
-    def draw(self, ax: Axes, graph: Graph, pens: Mapping[Link, Pen], title: str | None) -> None:
+    def draw(self, ax: Axes, graph: View, pens: Mapping[Link, Pen], title: str | None) -> None:
         """Draw one of the graphs. Text and lines shrink with axes that are too small."""
         ax.set_axis_off()
         ax.set_xlim(self._middle - self.width / 2, self._middle + self.width / 2)

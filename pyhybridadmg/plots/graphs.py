@@ -1,16 +1,16 @@
 """Pictures of graphs."""
 
+import re
 from collections.abc import Mapping, Sequence
-from typing import Literal
 
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 
-from pyhybridadmg.discovery.assessment import NO_EDGE
 from pyhybridadmg.errors import SettingError
-from pyhybridadmg.graphs.base import Graph
+from pyhybridadmg.formats.view import View
 from pyhybridadmg.marks import ARROWS, Link
-from pyhybridadmg.plots.canvas import Picture, save
+from pyhybridadmg.plots.canvas import Picture, saved
 from pyhybridadmg.plots.drawing import (
     BLUE,
     DASHED,
@@ -24,119 +24,80 @@ from pyhybridadmg.plots.drawing import (
     Scene,
 )
 from pyhybridadmg.plots.geometry import Direction
-from pyhybridadmg.results.subject import Subject
 from pyhybridadmg.runtime.files import FilePath
 
-Weights = Literal["standardized", "raw"] | bool | None
 
-
-def plot(
-    thing: object,
+def draw(
+    view: View,
     path: FilePath | None = None,
-    *,
-    weights: Weights = "standardized",
     direction: Direction = "down",
     title: str | None = None,
-    key: bool = True,
     ax: Axes | None = None,
 ) -> Figure:
-    """Draw a graph in layers, with causes before their effects.
-
-    Parameters
-    ----------
-    thing
-        A graph, a `Fit`, an `EquivalenceClass` or a result. An edge is dashed if the data do not
-        determine its type, and dotted if they do not determine that it is there.
-    path
-        An SVG, PDF or PNG file to write.
-    weights
-        The numbers on the edges of a fit: ``"standardized"``, ``"raw"`` or None.
-    direction
-        Which way causes point: ``"down"`` or ``"right"``.
-    key
-        Whether to say, below the graph, what the dashes and numbers mean.
-    ax
-        Axes of your own to draw on. Their figure is then what is returned.
-    """
-    if weights not in ("standardized", "raw", True, False, None):
-        raise SettingError(f"weights must be 'standardized', 'raw' or None, not {weights!r}.")
-    subject = Subject.of(thing)
-    graph, undetermined = subject.graph, subject.alternatives()
-    values = subject.weights(standardized=weights != "raw") if weights else {}
-    style = "{:.3g}" if weights == "raw" else "{:.2f}"
-    labels = {e: style.format(values[e]).replace("-", "−") for e in graph.edges if e in values}
-    pens = {
-        e: Pen(RED if e.arrow == "<->" else INK, dashes=_dashes(undetermined.get(e)))
-        for e in graph.edges
-    }
-    entries = []
-    if subject.fit and graph.bidirected_edges:
-        entries.append(KeyEntry("hidden common cause", "<->", Pen(RED)))
-    for dashes, claim in ((DASHED, "type"), (DOTTED, "presence")):
-        if any(pen.dashes == dashes for pen in pens.values()):
-            entries.append(
-                KeyEntry(f"{claim} not determined by the data", "--", Pen(dashes=dashes))
-            )
-    if labels:
-        entries.append(
-            KeyEntry(f"numbers: {'raw' if weights == 'raw' else 'standardized'} estimates")
-        )
-    scene = Scene([graph], labels, direction, entries if key else [], [title] if title else [])
+    """Draw a view in layers, and write it if given a path."""
+    labels = {link: re.sub(r"-(?=\d)", "−", text) for link, text in view.labels.items()}
+    pens = {e: _styled(Pen(RED if e.arrow == "<->" else INK), view, e) for e in view.edges}
+    scene = Scene([view], labels, direction, _key(view), [title] if title else [])
     if ax is None:
         ax = Picture(figsize=(scene.width / 72, scene.height / 72)).add_axes((0, 0, 1, 1))
-    scene.draw(ax, graph, pens, title)
-    return _finished(ax, path, [subject])
+    scene.draw(ax, view, pens, title)
+    return saved(ax.figure.figure, path)
 
 
-def plot_difference(
-    first: object,
-    second: object,
-    path: FilePath | None = None,
-    *,
-    titles: Sequence[str] = ("First", "Second"),
-    direction: Direction = "down",
+def draw_difference(
+    views: Sequence[View], path: FilePath | None, titles: Sequence[str], direction: Direction
 ) -> Figure:
-    """Draw two graphs side by side, with their nodes in the same places and differences in colour.
-
-    Each is a graph or a result. Edges are compared as they stand; `compare` allows for classes.
-    """
+    """Draw two views on one layout, with the edges that differ in colour."""
     if isinstance(titles, str) or len(titles) != 2:
         raise SettingError(f"titles must be two strings, not {titles!r}.")
-    subjects = [Subject.of(first), Subject.of(second)]
-    graphs = [subject.graph for subject in subjects]
     same, changed, only = Pen(GREY), Pen(ORANGE, 1.7), Pen(BLUE, 1.7)
     key = [
         KeyEntry("in both", "--", same),
         KeyEntry("another type in the other", "--", changed),
         KeyEntry("only in this one", "--", only),
     ]
-    if any(subject.alternatives() for subject in subjects):
-        key.append(KeyEntry("not determined by the data", "--", Pen(dashes=DASHED)))
-    scene = Scene(graphs, {}, direction, key, titles)
+    key += dict.fromkeys(entry for view in views for entry in _key(view) if entry.arrow == "--")
+    scene = Scene(views, {}, direction, key, titles)
     picture = Picture(figsize=((2 * scene.width + 24) / 72, scene.height / 72))
     share = scene.width / (2 * scene.width + 24)
-    for side, (subject, other) in enumerate(zip(subjects, graphs[::-1], strict=True)):
-        theirs, undetermined = _by_marks(other), subject.alternatives()
+    for side, (view, other) in enumerate(zip(views, views[::-1], strict=True)):
+        theirs = _by_marks(other)
         pairs = {frozenset((link.left, link.right)) for link in other.edges}
         pens = {}
-        for ends, link in _by_marks(subject.graph).items():
+        for ends, link in _by_marks(view).items():
             pen = same if ends in theirs else changed if {link.left, link.right} in pairs else only
-            pens[link] = pen._replace(dashes=_dashes(undetermined.get(link)))
-        ax = picture.add_axes((side * (1 - share), 0, share, 1))
-        scene.draw(ax, subject.graph, pens, titles[side])
-    return _finished(ax, path, subjects)
+            pens[link] = _styled(pen, view, link)
+        scene.draw(picture.add_axes((side * (1 - share), 0, share, 1)), view, pens, titles[side])
+    return saved(picture, path)
 
 
-def _dashes(alternatives: Sequence[str] | None) -> tuple[float, ...]:
-    return () if not alternatives else DOTTED if NO_EDGE in alternatives else DASHED
+def _styled(pen: Pen, view: View, link: Link) -> Pen:
+    dashes = DOTTED if link in view.dotted else DASHED if link in view.dashed else ()
+    return _faded(pen._replace(dashes=dashes), view.strengths.get(link, 1.0))
 
 
-def _by_marks(graph: Graph) -> Mapping[frozenset[tuple[str, int]], Link]:
-    return {frozenset(zip(e[::2], ARROWS[e.arrow], strict=True)): e for e in graph.edges}
+def _faded(pen: Pen, strength: float) -> Pen:
+    """Thin a pen and mix it with white. An edge of no strength can still be seen."""
+    share = 0.35 + 0.65 * strength
+    red, green, blue = (1 - share * (1 - channel) for channel in to_rgb(pen.colour))
+    return pen._replace(colour=to_hex((red, green, blue)), width=pen.width * share)
 
 
-def _finished(ax: Axes, path: FilePath | None, subjects: Sequence[Subject]) -> Figure:
-    figure = ax.figure.figure
-    if path is not None:
-        save(figure, path, [file for subject in subjects for file in subject.inputs])
-    return figure
+def _key(view: View) -> list[KeyEntry]:
+    """Return a row for each style that the view both uses and explains."""
+    samples = {
+        "<->": (any(link.arrow == "<->" for link in view.edges), "<->", Pen(RED)),
+        "dashed": (set(view.dashed) - set(view.dotted), "--", Pen(dashes=DASHED)),
+        "dotted": (view.dotted, "--", Pen(dashes=DOTTED)),
+        "strengths": (view.strengths, "--", _faded(Pen(), 0.2)),
+        "labels": (view.labels, None, Pen()),
+    }
+    return [
+        KeyEntry(view.key[style], arrow, pen)
+        for style, (used, arrow, pen) in samples.items()
+        if used and style in view.key
+    ]
+
+
+def _by_marks(view: View) -> Mapping[frozenset[tuple[str, int]], Link]:
+    return {frozenset(zip(e[::2], ARROWS[e.arrow], strict=True)): e for e in view.edges}

@@ -1,30 +1,30 @@
 """The picture of a search's progress."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
-from pyhybridadmg.discovery.assessment import MARGIN
-from pyhybridadmg.errors import SettingError
-from pyhybridadmg.plots.canvas import Picture, save
+from pyhybridadmg.plots.canvas import Picture, saved
 from pyhybridadmg.plots.drawing import BLUE, GREY, INK
-from pyhybridadmg.results.result import Result
 from pyhybridadmg.runtime.files import FilePath
 
 
-def plot_trace(result: Result, path: FilePath | None = None, *, ax: Axes | None = None) -> Figure:
-    """Draw the score that each run of the search reached, and the best so far.
-
-    Many runs at zero say that the search has settled. A late fall says that more effort may help.
-    """
-    if not result.trace:
-        raise SettingError("This result has no trace: only the tempered search leaves one.")
-    sweeps, scores = np.array(result.trace).T
-    excess = scores - min(result.score, scores.min())
+def draw_trace(
+    trace: Sequence[tuple[int, float]],
+    score: float,
+    band: float,
+    path: FilePath | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """Draw each run's sweeps and its score above the final `score`, shaded up to `band`."""
+    sweeps, scores = np.array(trace).T
+    excess = scores - min(score, scores.min())
     if ax is None:
         ax = Picture(figsize=(5.6, 3), layout="constrained").add_subplot()
-    ax.axhspan(0, MARGIN, color=GREY, alpha=0.18, lw=0, label=f"within {MARGIN:g}")
+    ax.axhspan(0, band, color=GREY, alpha=0.18, lw=0, label=f"within {band:g}")
     ax.step(
         sweeps, np.minimum.accumulate(excess), where="post", color=INK, lw=1, label="best so far"
     )
@@ -37,6 +37,4 @@ def plot_trace(result: Result, path: FilePath | None = None, *, ax: Axes | None 
     ax.set(xlabel="Sweeps", ylabel="Score above the result's")
     ax.spines[["top", "right"]].set_visible(False)
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, fontsize=9)
-    if path is not None:
-        save(ax.figure.figure, path, [result.fit.data.source])
-    return ax.figure.figure
+    return saved(ax.figure.figure, path)

@@ -3,25 +3,29 @@
 from __future__ import annotations
 
 import math
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 
 from pyhybridadmg.discovery.assessment import MARGIN, Margin, Near
-from pyhybridadmg.formats.arrows import write_link
+from pyhybridadmg.errors import SettingError
 from pyhybridadmg.graphs.knowledge import Knowledge, KnowledgeLike
-from pyhybridadmg.graphs.outputs import Outputs
+from pyhybridadmg.graphs.outputs import Columns, Outputs, Weights, with_alternatives
+from pyhybridadmg.results import saving
+from pyhybridadmg.results.printing import edge_listing
 from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
     from pyhybridadmg.discovery.bows.result import Bow
     from pyhybridadmg.discovery.penalty import Penalty
+    from pyhybridadmg.formats.view import View
     from pyhybridadmg.graphs.types import ADMG
     from pyhybridadmg.marks import Edge
     from pyhybridadmg.results.bootstrap import Bootstrap
@@ -98,9 +102,18 @@ class Result(Outputs):
 
         For ``<->`` the weight is the covariance of the errors, and standardized their correlation.
         """
-        columns = "left arrow right weight standardized adjacency_margin type_margin"
-        verdicts = "adjacency_determined type_determined alternatives"
-        return pd.DataFrame(self._records(), columns=[*columns.split(), *verdicts.split()])
+        table = self.edge_table(inference=False).rename(columns={"estimate": "weight"})
+        return table.drop(columns=["determined", "could_be"]).assign(
+            adjacency_determined=table["adjacency_margin"] > MARGIN,
+            type_determined=table["determined"],
+            alternatives=pd.Series([[*m.alternatives] for m in self._edge_margins()], dtype=object),
+        )
+
+    def to_view(self, weights: Weights = "standardized") -> View:
+        """Return the fit as plain values, with dashes on the edges that are not determined."""
+        others = (margin.alternatives for margin in self._edge_margins())
+        alternatives = dict(zip(self.graph.edges, others, strict=True))
+        return with_alternatives(self.fit.to_view(weights), alternatives)
 
     def effects(self, *, level: float = 0.95, effort: float = 1.0) -> Effects:
         """Return the total effects, with their ranges over the class, `near` and `bow`."""
@@ -123,11 +136,17 @@ class Result(Outputs):
         """Return the total effect of one variable on another, with its range."""
         return self.effects()[cause, effect]
 
-    def plot_trace(self, path: FilePath | None = None, **options: Any) -> Figure:
-        """Draw the score that each run of the search reached, and write it if given a path."""
-        from pyhybridadmg.plots.traces import plot_trace
+    def plot_trace(self, path: FilePath | None = None, *, ax: Axes | None = None) -> Figure:
+        """Draw the score that each run of the search reached, and write it if given a path.
 
-        return plot_trace(self, path, **options)
+        Many runs at zero say that the search has settled. A late fall says that more effort may
+        help.
+        """
+        from pyhybridadmg.plots.traces import draw_trace
+
+        if not self.trace:
+            raise SettingError("This result has no trace: only the tempered search leaves one.")
+        return draw_trace(self.trace, self.score, MARGIN, path, ax)
 
     def report(self, path: FilePath) -> None:
         """Write one self-contained HTML page: graph, edges, effects, fit, notes and the call."""
@@ -140,8 +159,6 @@ class Result(Outputs):
     @staticmethod
     def load(path: FilePath) -> Result:
         """Read a result that `save` wrote."""
-        from pyhybridadmg.results.saving import load_result
-
         return load_result(path)
 
     def to_dict(self) -> dict[str, Any]:
@@ -155,7 +172,7 @@ class Result(Outputs):
             "score": self.score,
             "penalty": self.penalty._asdict(),
             "margin": MARGIN,
-            "edges": self._records(),
+            "edges": self.table().to_dict("records"),
             "near": [{**_edge_lists(graph), "excess": excess} for graph, excess in self.near],
             "bow": self.bow and self.bow.to_dict(),
             "bootstrap": self.bootstrap and self.bootstrap.to_dict(),
@@ -188,7 +205,7 @@ class Result(Outputs):
         head = f"{size}; {self.settings['method']} search by {self.penalty.name}"
         parts = [f"{head}\n{fit.headline()}"]
         if graph.edges:
-            parts += [self._listing(), _LEGEND]
+            parts += [edge_listing(self.table()), _LEGEND]
         parts += [str(part) for part in (self.bow, self.bootstrap) if part is not None]
         return "\n\n".join([*parts, "\n".join(self.remarks())]).rstrip()
 
@@ -197,58 +214,34 @@ class Result(Outputs):
 
         return to_fragment(self)
 
-    def _listing(self) -> str:
-        rows = [["edge", "weight", "standardized", "adjacency", "type", ""]]
-        for edge, record in zip(self.graph.edges, self._records(), strict=True):
-            margins = [margin_text(record[f"{claim}_margin"]) for claim in ("adjacency", "type")]
-            others = ", ".join(record["alternatives"]).replace("none", "no edge")
-            verdict = "determined" if record["type_determined"] else "not assessed"
-            weights = [f"{record['weight']:.4g}", f"{record['standardized']:.3f}"]
-            rows.append(
-                [write_link(edge), *weights, *margins, f"or {others}" if others else verdict]
-            )
-        widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-        lines = [
-            "  ".join(
-                [
-                    edge + " " * (widths[0] - _width(edge)),
-                    *map(str.rjust, numbers, widths[1:]),
-                    verdict,
-                ]
-            )
-            for edge, *numbers, verdict in rows
-        ]
-        above = "margin of".rjust(sum(widths[:4]) + 6)
-        return "\n".join(line.rstrip() for line in [above, *lines])
+    def _content(self, format: str, path: FilePath) -> str | bytes:
+        if format == "json":
+            return saving.dumps(self, Path(path).expanduser().parent)
+        if format == "html":
+            from pyhybridadmg.results.report import to_html
 
-    def _records(self) -> list[dict[str, Any]]:
-        weights, errors, *_ = self.fit.estimate
-        scale, implied = self.fit.data.scale, self.fit.information.implied
-        records = []
-        for left, arrow, right in self.graph.edges:
-            a, b = self.graph.index(left), self.graph.index(right)
-            if arrow == "->":
-                weight = weights[a, b] * scale[b] / scale[a]
-                standardized = weights[a, b] * math.sqrt(implied[a, a] / implied[b, b])
-            else:
-                weight = errors[a, b] * scale[a] * scale[b]
-                standardized = errors[a, b] / math.sqrt(errors[a, a] * errors[b, b])
-            margin = self.margins[left, right]
-            records.append(
-                {
-                    "left": left,
-                    "arrow": arrow,
-                    "right": right,
-                    "weight": float(weight),
-                    "standardized": float(standardized),
-                    "adjacency_margin": margin.adjacency,
-                    "type_margin": margin.type,
-                    "adjacency_determined": margin.adjacency > MARGIN,
-                    "type_determined": margin.type > MARGIN,
-                    "alternatives": list(margin.alternatives),
-                }
-            )
-        return records
+            return to_html(self)
+        return super()._content(format, path)
+
+    def _edge_columns(self, inference: bool) -> Columns:
+        margins = self._edge_margins()
+        return self.fit._edge_columns(inference) | {
+            "determined": [margin.type > MARGIN for margin in margins],
+            "could_be": [" or ".join(margin.alternatives) for margin in margins],
+            "adjacency_margin": [margin.adjacency for margin in margins],
+            "type_margin": [margin.type for margin in margins],
+        }
+
+    def _table_attrs(self) -> dict[Any, str]:
+        return self.fit._table_attrs()
+
+    def _edge_margins(self) -> list[Margin]:
+        return [self.margins[left, right] for left, _, right in self.graph.edges]
+
+
+def load_result(path: FilePath) -> Result:
+    """Read a result that `Result.save` or ``learn --save`` wrote."""
+    return Result(**saving.read_fields(path))
 
 
 def _edge_lists(graph: ADMG) -> dict[str, list[list[str]]]:
@@ -256,15 +249,3 @@ def _edge_lists(graph: ADMG) -> dict[str, list[list[str]]]:
         "directed_edges": [list(edge) for edge in graph.directed_edges],
         "bidirected_edges": [list(edge) for edge in graph.bidirected_edges],
     }
-
-
-def _width(text: str) -> int:
-    """Return the columns that text takes in a terminal, where a Chinese character takes two."""
-    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
-
-
-def margin_text(value: float) -> str:
-    """Return a margin as it is printed."""
-    if not math.isfinite(value):
-        return "-" if math.isnan(value) else "required"
-    return f"{value:.1f}" if abs(value) < 100 else f"{value:,.0f}"

@@ -4,11 +4,13 @@ The file holds what ``learn --json`` prints, for people and scripts, and under `
 rebuilds the result exactly: the sufficient statistics and parameters, but never the rows.
 """
 
+from __future__ import annotations
+
 import json
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -23,10 +25,12 @@ from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.knowledge import Knowledge
 from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.results.bootstrap import Bootstrap
-from pyhybridadmg.results.result import Result
 from pyhybridadmg.runtime.files import FORMAT_VERSION, FilePath, to_json
 from pyhybridadmg.sem.fit import Fit
 from pyhybridadmg.sem.ricf import Estimate
+
+if TYPE_CHECKING:
+    from pyhybridadmg.results.result import Result
 
 Record = dict[str, Any]
 
@@ -55,14 +59,14 @@ def dumps(result: Result, folder: FilePath = ".") -> str:
     return to_json({"format_version": FORMAT_VERSION, **result.to_dict(), "state": state}) + "\n"
 
 
-def load_result(path: FilePath) -> Result:
-    """Read a result that `Result.save` or ``learn --save`` wrote."""
+def read_fields(path: FilePath) -> Record:
+    """Return the fields of the `Result` that a file holds."""
     raw = read_bytes(path, MAX_BYTES)
     try:
         record = json.loads(raw)
         if (version := record["format_version"]) != FORMAT_VERSION:
             raise ValueError(f"its format is version {version!r}, and we read {FORMAT_VERSION}")
-        return _result(record, Path(path).expanduser().parent)
+        return _fields(record, Path(path).expanduser().parent)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise DataError(
@@ -77,7 +81,7 @@ def is_saved_result(path: FilePath) -> bool:
     return False
 
 
-def _result(record: Record, folder: Path) -> Result:
+def _fields(record: Record, folder: Path) -> Record:
     state, names = record["state"], tuple(record["nodes"])
     saved, p = state["data"], len(names)
     data = Dataset(
@@ -99,20 +103,20 @@ def _result(record: Record, folder: Path) -> Result:
     knowledge = record["knowledge"] and Knowledge(**record["knowledge"])
     if state["constraints"]:
         knowledge = Constraints(*np.array(state["constraints"], dtype=bool).reshape(-1, p, p))
-    return Result(
-        fit,
-        record["settings"],
-        Penalty(**record["penalty"]),
-        {(a, b): margins[a, b] for a, _, b in fit.graph.edges},
-        near=tuple(Near(ADMG(names, edges), float(excess)) for edges, excess in state["near"]),
-        bow=state["bow"] and _bow(state["bow"], fit),
-        knowledge=knowledge,
-        cut_short=record["cut_short"],
-        agreed=record["agreed"],
-        trace=tuple((sweeps, float(score)) for sweeps, score in state["trace"]),
-        notes=tuple(state["notes"]),
-        bootstrap=record["bootstrap"] and Bootstrap.from_dict(record["bootstrap"]),
-    )
+    return {
+        "fit": fit,
+        "settings": record["settings"],
+        "penalty": Penalty(**record["penalty"]),
+        "margins": {(a, b): margins[a, b] for a, _, b in fit.graph.edges},
+        "near": tuple(Near(ADMG(names, edges), float(excess)) for edges, excess in state["near"]),
+        "bow": state["bow"] and _bow(state["bow"], fit),
+        "knowledge": knowledge,
+        "cut_short": record["cut_short"],
+        "agreed": record["agreed"],
+        "trace": tuple((sweeps, float(score)) for sweeps, score in state["trace"]),
+        "notes": tuple(state["notes"]),
+        "bootstrap": record["bootstrap"] and Bootstrap.from_dict(record["bootstrap"]),
+    }
 
 
 def _fit_record(fit: Fit) -> Record:

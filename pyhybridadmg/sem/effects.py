@@ -14,7 +14,7 @@ import pandas as pd
 from pyhybridadmg.errors import GraphError, SettingError
 from pyhybridadmg.formats.arrows import quote
 from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class
-from pyhybridadmg.sem.fit import IGNORES_SEARCH, Fit, critical_value
+from pyhybridadmg.sem.information import IGNORES_SEARCH, critical_value
 from pyhybridadmg.sem.ranges import Span, graph_limit, over_class, over_others
 from pyhybridadmg.settings import require_between, require_count
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from pyhybridadmg.arrays import Floats, Ints
     from pyhybridadmg.graphs.base import Graph
     from pyhybridadmg.graphs.knowledge import KnowledgeLike
+    from pyhybridadmg.sem.fit import Fit
 
 NO_BOWS = (
     "These effects assume no bows: that no direct cause shares a hidden cause with its effect. "

@@ -6,7 +6,6 @@ import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,27 +13,24 @@ import pandas as pd
 
 from pyhybridadmg.errors import GraphError
 from pyhybridadmg.formats.arrows import quote
-from pyhybridadmg.graphs.outputs import Outputs
+from pyhybridadmg.graphs.outputs import Columns, Outputs, Weights
 from pyhybridadmg.graphs.types import ADMG
-from pyhybridadmg.sem.information import Information
+from pyhybridadmg.marks import Link
+from pyhybridadmg.sem.information import IGNORES_SEARCH, Information, critical_value
 from pyhybridadmg.sem.likelihood import loglik
 from pyhybridadmg.sem.maximum import saturated_misfit
-from pyhybridadmg.settings import require_between
 
 if TYPE_CHECKING:
     from pyhybridadmg.arrays import Floats
     from pyhybridadmg.data.dataset import Dataset
     from pyhybridadmg.data.intake import Data
+    from pyhybridadmg.formats.view import View
     from pyhybridadmg.graphs.base import Graph
     from pyhybridadmg.graphs.knowledge import KnowledgeLike
     from pyhybridadmg.sem.effects import Effects
     from pyhybridadmg.sem.ricf import Estimate
     from pyhybridadmg.sem.simulation import Model, Seed
 
-IGNORES_SEARCH = (
-    "Standard errors, intervals and p-values ignore the search: they treat the graph as given, "
-    "so they overstate the evidence."
-)
 _ARROWS = np.array(["->", "<->", "--"])
 
 
@@ -160,8 +156,7 @@ class Fit(Outputs):
         if standardized:
             values, errors = information.standardized, information.standardized_errors
         else:
-            a, b = self.data.scale[left], self.data.scale[right]
-            units = kind.choose([b / a, a * b, 1 / (a * b)])
+            units = self._units
             values, errors = information.values * units, information.standard_errors * units
         z = values / np.where(errors > 0, errors, np.nan)
         names = np.array(self.graph.nodes, dtype=object)
@@ -178,8 +173,7 @@ class Fit(Outputs):
                 "upper": values + half_width * errors,
             }
         )
-        if self.searched:
-            table.attrs["note"] = IGNORES_SEARCH
+        table.attrs = self._table_attrs()
         return table
 
     def effects(
@@ -231,6 +225,54 @@ class Fit(Outputs):
             "backend": self.backend,
             "versions": dict(self.versions),
         }
+
+    def to_view(self, weights: Weights = "standardized") -> View:
+        """Return the graph as plain values, labelled with these estimates."""
+        raw = self._values(standardized=False)
+        if weights == "raw":
+            scale, style, shown = "raw", ".3g", raw
+        else:
+            scale, style = "standardized", ".2f"
+            shown = self._values(standardized=True) if weights else {}
+        return self.graph.to_view()._replace(
+            labels={link: format(shown[link], style) for link in self.graph.edges if link in shown},
+            weights=raw,
+            key={"<->": "hidden common cause", "labels": f"numbers: {scale} estimates"},
+        )
+
+    def _edge_columns(self, inference: bool) -> Columns:
+        values = {"estimate": self._values(standardized=False)}
+        if inference:
+            table = self.estimates()
+            for name in ("se", "p_value", "lower", "upper"):
+                values[name] = dict(zip(self._links, table[name], strict=True))
+        values["standardized"] = self._values(standardized=True)
+        edges = self.graph.edges
+        return {name: [known.get(e, math.nan) for e in edges] for name, known in values.items()}
+
+    def _table_attrs(self) -> dict[Any, str]:
+        return {"note": IGNORES_SEARCH} if self.searched else {}
+
+    def _values(self, *, standardized: bool) -> dict[Link, float]:
+        """Return the estimates that are numbers, without the cost of their standard errors."""
+        information = self.information
+        values = information.standardized if standardized else information.values * self._units
+        pairs = zip(self._links, values.tolist(), strict=True)
+        return {link: value for link, value in pairs if not math.isnan(value)}
+
+    @cached_property
+    def _links(self) -> list[Link]:
+        """The parameters as edges, where ``a <-> a`` is a variance."""
+        kind, left, right = self.information.parameters
+        names = np.array(self.graph.nodes, dtype=object)
+        return list(map(Link, names[left], _ARROWS[kind].tolist(), names[right]))
+
+    @property
+    def _units(self) -> Floats:
+        """What takes each parameter from the correlation scale to the data's."""
+        kind, left, right = self.information.parameters
+        a, b = self.data.scale[left], self.data.scale[right]
+        return kind.choose([b / a, a * b, 1 / (a * b)])
 
     def headline(self) -> str:
         """Return the measures of fit as text, with a warning if the iteration did not converge."""
@@ -302,12 +344,6 @@ class Fit(Outputs):
     def _labelled(self, matrix: Floats) -> pd.DataFrame:
         names = pd.Index(self.graph.nodes)
         return pd.DataFrame(matrix, names, names)
-
-
-def critical_value(level: float) -> float:
-    """Return how many standard errors an interval of this coverage reaches on each side."""
-    require_between("level", level, 0, 1)
-    return -NormalDist().inv_cdf((1 - level) / 2)
 
 
 def _p_value(value: float) -> str:

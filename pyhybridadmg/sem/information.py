@@ -15,6 +15,7 @@ information is the last line with ``Ω`` in place of ``K``.
 
 from collections.abc import Iterator
 from functools import cached_property
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -23,12 +24,18 @@ from pyhybridadmg.arrays import Bools, Floats, Ints
 from pyhybridadmg.errors import GraphError
 from pyhybridadmg.sem.districts import MANY_NODES, districts, shelves
 from pyhybridadmg.sem.products import times, total_effects
+from pyhybridadmg.settings import require_between
 
 WEIGHT, COVARIANCE, CONCENTRATION = range(3)
 MAX_BLOCK = 8_000
 _SHELF = 64
 _TERMS = 1_024
 """How many terms `Information.effect_errors` gathers for one matrix product."""
+
+IGNORES_SEARCH = (
+    "Standard errors, intervals and p-values ignore the search: they treat the graph as given, "
+    "so they overstate the evidence."
+)
 
 
 class Parameters(NamedTuple):
@@ -314,3 +321,9 @@ def _inverse(information: Floats, labels: Ints) -> Floats:
         return inverse
     lost = np.isin(labels, labels[~sound])
     return np.where(lost & lost[:, None], np.nan, inverse)
+
+
+def critical_value(level: float) -> float:
+    """Return how many standard errors an interval of this coverage reaches on each side."""
+    require_between("level", level, 0, 1)
+    return -NormalDist().inv_cdf((1 - level) / 2)

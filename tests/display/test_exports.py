@@ -12,9 +12,9 @@ from click.testing import CliRunner
 
 import pyhybridadmg as ha
 from pyhybridadmg import ADMG, CPDAG, MAG, PAG, GraphError, SettingError
+from pyhybridadmg.api.outputs import export
 from pyhybridadmg.cli import main
 from pyhybridadmg.graphs.reading import read_graph
-from pyhybridadmg.results.exports import export
 
 ENDINGS = [".txt", ".dagitty", ".dot", ".tetrad", ".json", ".csv", ".pag.csv"]
 AWKWARD = [

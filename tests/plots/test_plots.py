@@ -2,7 +2,6 @@ import itertools
 import pickle
 import subprocess
 import sys
-from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -13,16 +12,15 @@ from matplotlib.patches import FancyBboxPatch
 from matplotlib.path import Path
 
 import pyhybridadmg as ha
-from pyhybridadmg import ADMG, PAG, GraphError, SettingError
+from pyhybridadmg import ADMG, PAG, GraphError, SettingError, plot, plot_difference
 from pyhybridadmg.plots.drawing import BLUE, GREY, ORANGE
-from pyhybridadmg.plots.graphs import plot, plot_difference
+from pyhybridadmg.plots.graphs import draw
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
 
 
 def fitted(graph):
-    fit = ha.fit(graph, ha.random_model(graph).sample(500))
-    return SimpleNamespace(graph=graph, fit=fit, equivalence_class=ha.equivalence_class(graph))
+    return ha.fit(graph, ha.random_model(graph).sample(500))
 
 
 def long_named(p, seed):
@@ -99,17 +97,38 @@ def test_each_mark_is_at_its_own_end():
 
 
 def test_undetermined_edges_are_dashed_and_weights_are_shown(odd_graph):
-    result = fitted(odd_graph)
-    ax = plot(result, weights="raw", key=False).axes[0]
+    ax = plot(ha.equivalence_class(odd_graph), key=False).axes[0]
     dashed = [
         e.left
         for e, (_, dash) in zip(odd_graph.edges, edges_of(ax).get_linestyles(), strict=True)
         if dash
     ]
     assert dashed == ["Âge (ans)", "NA"]
+    fit = fitted(odd_graph)
+    ax = plot(fit, weights="raw").axes[0]
     shown = [float(text.get_text().replace("−", "-")) for text in ax.texts[:6]]
-    true = result.fit.coefficients + result.fit.error_covariance
+    true = fit.coefficients + fit.error_covariance
     assert shown == pytest.approx([true.loc[a, b] for a, _, b in odd_graph.edges], rel=0.01)
+
+
+def test_a_result_dashes_the_edges_that_have_alternatives(result):
+    styles = edges_of(result.plot(key=False).axes[0]).get_linestyles()
+    assert [bool(dash) for _, dash in styles] == list(map(bool, result.table()["alternatives"]))
+
+
+def test_a_weaker_edge_is_thinner_and_paler_and_any_label_is_shown():
+    view = ADMG.parse("a -> b -> c -> d").to_view()
+    first, second, _ = view.edges
+    view = view._replace(
+        strengths={first: 0.0, second: 0.5},
+        labels={first: "so-so, -1"},
+        key={"strengths": "unlikely", "dashed": "not used"},
+    )
+    ax = draw(view).axes[0]
+    widths, colours = edges_of(ax).get_linewidths(), edges_of(ax).get_colors()
+    assert 0 < widths[0] < widths[1] < widths[2]
+    assert 1 > colours[0, 0] > colours[1, 0] > colours[2, 0]
+    assert {text.get_text() for text in ax.texts} == {*"abcd", "so-so, −1", "unlikely"}
 
 
 def test_differences_are_coloured_on_one_layout():

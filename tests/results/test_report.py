@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 import pyhybridadmg as ha
 from pyhybridadmg.cli import main
-from pyhybridadmg.results.report import python_call, shell_call
+from pyhybridadmg.results.calls import DEFAULTS, python_call, shell_call
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
 
@@ -69,6 +69,11 @@ def test_markup_in_a_name_stays_text(page, tmp_path):
         page.goto((tmp_path / name).as_uri())
         assert page.locator("h3, img").count() == 0
         assert set(names) <= set(page.locator("#graph text").all_text_contents())
+
+
+def test_a_call_leaves_out_exactly_the_settings_at_their_defaults(result):
+    defaults = ha.learn.__kwdefaults__
+    assert {name: defaults[name] for name in set(result.settings) - {"seed"}} == DEFAULTS
 
 
 def test_the_calls_repeat_the_result(result, monkeypatch):

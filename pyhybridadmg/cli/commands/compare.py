@@ -45,6 +45,6 @@ def compare(
     else:
         click.echo(comparison)
     if plot:
-        from pyhybridadmg.plots.graphs import plot_difference
+        from pyhybridadmg.api.outputs import plot_difference
 
         plot_difference(found, true, plot, titles=("Estimate", "Truth"))

@@ -18,6 +18,7 @@ def export(source: str, targets: tuple[Path, ...]) -> None:
     .ggm.csv, .pag.csv or .cpdag.csv (matrices), and for a result .html.
     """
     from pyhybridadmg.graphs.reading import read_graph
-    from pyhybridadmg.results.saving import is_saved_result, load_result
+    from pyhybridadmg.results.result import load_result
+    from pyhybridadmg.results.saving import is_saved_result
 
     write_exports(load_result(source) if is_saved_result(source) else read_graph(source), targets)

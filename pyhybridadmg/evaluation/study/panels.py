@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pyhybridadmg.evaluation.study.design import FIXED_N, FIXED_P, METHODS
-from pyhybridadmg.plots.canvas import Picture, save
+from pyhybridadmg.plots.canvas import Picture, saved
 from pyhybridadmg.plots.drawing import BLUE, GREY, ORANGE, RED
 from pyhybridadmg.runtime.files import FilePath
 
@@ -49,9 +49,7 @@ def plot_study(summary: pd.DataFrame, path: FilePath | None = None) -> Figure:
     figure.legend(
         handles.values(), handles, loc="outside upper center", ncols=4, frameon=False, title=title
     )
-    if path is not None:
-        save(figure, path)
-    return figure
+    return saved(figure, path)
 
 
 def _panel(ax: Axes, summary: pd.DataFrame, varied: str, metric: str) -> None:

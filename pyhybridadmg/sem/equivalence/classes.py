@@ -16,12 +16,13 @@ from pyhybridadmg.arrays import Bools
 from pyhybridadmg.data.messages import listed
 from pyhybridadmg.errors import GraphError, KnowledgeError
 from pyhybridadmg.formats.arrows import quote
+from pyhybridadmg.formats.view import View
 from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.knowledge import KnowledgeLike, resolve
-from pyhybridadmg.graphs.outputs import Outputs
+from pyhybridadmg.graphs.outputs import Columns, Outputs, Weights, with_alternatives
 from pyhybridadmg.graphs.types import ADMG, AcyclicGraph
-from pyhybridadmg.marks import Edge
+from pyhybridadmg.marks import Edge, Link
 from pyhybridadmg.sem.equivalence.algebra import Reference
 from pyhybridadmg.sem.equivalence.solver import OutOfBudgetError, Solver
 from pyhybridadmg.settings import require_between
@@ -116,6 +117,27 @@ class EquivalenceClass(Outputs):
         pair, kind = ((a, b), arrow) if a < b else ((b, a), mirror(arrow))
         first = self._found[:, self._pairs.index(pair), TYPES.index(kind)].argmax()
         return _graph(self.nodes, self._pairs, self._found[first])
+
+    def to_view(self, weights: Weights = None) -> View:
+        """Return the `representative` as plain values, with dashes where members differ."""
+        return with_alternatives(self.graph.to_view(), self._alternatives())
+
+    def _edge_columns(self, inference: bool) -> Columns:
+        others = self._alternatives().values()
+        return {
+            "determined": [not types for types in others],
+            "could_be": [" or ".join(types) for types in others],
+        }
+
+    def _alternatives(self) -> dict[Link, list[str]]:
+        """Return, for each edge of the representative, the other types not ruled out."""
+        unsettled, others = self.unsettled, {}
+        for link in self.graph.edges:
+            a, arrow, b = link
+            types = self.edge_types(a, b) | unsettled.get((a, b), set())
+            types |= set(map(mirror, unsettled.get((b, a), ())))
+            others[link] = sorted(types - {arrow})
+        return others
 
     def members(self) -> Iterator[ADMG]:
         """Yield every member once, in a fixed order. There can be very many: use `islice`."""
