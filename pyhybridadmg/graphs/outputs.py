@@ -10,6 +10,7 @@ from pyhybridadmg.errors import SettingError
 from pyhybridadmg.formats.tables import edges_to_csv
 from pyhybridadmg.formats.view import View
 from pyhybridadmg.formats.writing import to_text
+from pyhybridadmg.graphs.observed import read_observed
 from pyhybridadmg.marks import ARROWS, Link
 from pyhybridadmg.runtime.endings import PICTURES, format_of
 from pyhybridadmg.runtime.files import FilePath, write_file
@@ -162,9 +163,8 @@ class GraphOutputs(Outputs):
     @classmethod
     def read(cls, source: object, *, coding: Coding | None = None) -> Self:
         """Read a file, text in any format that we export, or a networkx graph. See `read_graph`."""
-        from pyhybridadmg.graphs.reading import read_graph
-
-        return cast(Self, read_graph(source, cast("type[Graph]", cls), coding=coding))
+        view = read_observed(source, coding)
+        return cast(Self, cast("type[Graph]", cls)(view.nodes, view.edges))
 
     def _repr_svg_(self) -> str | None:
         from pyhybridadmg.plots.canvas import to_svg

@@ -1,16 +1,13 @@
 """Reading a graph from whatever form it is in."""
 
 from contextlib import suppress
-from itertools import combinations
 from typing import Final, TypeVar, overload
 
 from pyhybridadmg.errors import GraphError
-from pyhybridadmg.formats import sources
 from pyhybridadmg.formats.codings import Coding
-from pyhybridadmg.formats.view import View
 from pyhybridadmg.graphs import types
 from pyhybridadmg.graphs.base import Graph
-from pyhybridadmg.marks import Link
+from pyhybridadmg.graphs.observed import read_observed
 
 G = TypeVar("G", bound=Graph)
 
@@ -42,9 +39,7 @@ def read_graph(
     >>> read_graph("dag { u [latent]; u -> {a b}; b -> c }")
     ADMG.parse('a <-> b; b -> c')
     """
-    view = _view(source, coding)
-    if not view.nodes:
-        raise GraphError("The graph is empty: it has no nodes.")
+    view = read_observed(source, coding)
     if kind := kind or _KINDS.get(view.kind or ""):
         return kind(view.nodes, view.edges)
     used = {link.arrow for link in view.edges}
@@ -53,29 +48,3 @@ def read_graph(
         with suppress(GraphError):
             return kind(view.nodes, view.edges)
     return (types.PDAG if "--" in used and len(able) > 1 else able[0])(view.nodes, view.edges)
-
-
-def _view(source: object, coding: Coding | None) -> View:
-    if isinstance(graph := getattr(source, "graph", source), Graph):
-        return View(graph.nodes, graph.edges, type(graph).__name__)
-    view = sources.read(source, coding)
-    links = set(view.edges)
-    for hidden in view.hidden:
-        links = _without(hidden, links)
-    return View([name for name in view.nodes if name not in view.hidden], list(links), view.kind)
-
-
-def _without(hidden: str, links: set[Link]) -> set[Link]:
-    """Return the latent projection: the edges that paths through `hidden` leave behind."""
-    touching = {link for link in links if hidden in (link.left, link.right)}
-    if any(link.arrow not in ("->", "<->") for link in touching):
-        raise GraphError(f"The latent node {hidden!r} has an edge that is not -> or <->.")
-    children = {b for a, arrow, b in touching if arrow == "->" and a == hidden}
-    added = {Link(a, "<->", b) for a, b in combinations(children, 2)}
-    for a, arrow, b in touching:
-        if b == hidden or arrow == "<->":
-            other = a if b == hidden else b
-            added |= {
-                Link(other, arrow, child) for child in children if (child, arrow) != (other, "<->")
-            }
-    return links - touching | added

@@ -1,8 +1,10 @@
 """How far total effects vary among graphs that the data cannot tell apart, or barely can."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from itertools import chain
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -13,11 +15,13 @@ from pyhybridadmg.graphs.reach import closures, row_sets, set_rows
 from pyhybridadmg.sem.districts import MANY_NODES, districts, parts
 from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class, equivalent
 from pyhybridadmg.sem.equivalence.classes import aligned
-from pyhybridadmg.sem.fit import Fit
 from pyhybridadmg.sem.information import Information
 from pyhybridadmg.sem.maximum import maximise
 from pyhybridadmg.sem.products import total_effects
 from pyhybridadmg.sem.ricf import closed_form
+
+if TYPE_CHECKING:
+    from pyhybridadmg.sem.fit import Fit
 
 
 class Span(NamedTuple):
@@ -33,11 +37,11 @@ class Span(NamedTuple):
     """How many graphs were visited."""
 
     @classmethod
-    def of(cls, total: Floats) -> "Span":
+    def of(cls, total: Floats) -> Span:
         """Return the span of one graph's total effects."""
         return cls(total, total, np.abs(total), np.ones(total.shape, bool), 1)
 
-    def join(self, other: "Span") -> "Span":
+    def join(self, other: Span) -> Span:
         """Return the span over the graphs of both."""
         return Span(
             np.minimum(self.low, other.low),
