@@ -25,7 +25,7 @@ from pyhybridadmg.data.cells import MISSING, Decimal, decimal_mark, is_number, i
 from pyhybridadmg.data.layout import Grid, Table, find_layout, from_grid, trimmed
 from pyhybridadmg.data.messages import listed
 from pyhybridadmg.errors import DataError, Error, SettingError
-from pyhybridadmg.runtime.files import FilePath
+from pyhybridadmg.runtime.files import FilePath, protect
 
 T = TypeVar("T")
 Source: TypeAlias = FilePath | IO[bytes] | IO[str]
@@ -55,6 +55,7 @@ def read_table(
     check_width: Callable[[int], None] = lambda _: None,
 ) -> Table:
     """Read a file. `check_width` hears the number of columns as soon as it is known."""
+    protect(source)
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the input"
     suffixes = [suffix.lower() for suffix in Path(name).suffixes]
     suffix = next((s for s in reversed(suffixes) if s not in _UNPACK), "")

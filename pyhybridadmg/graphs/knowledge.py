@@ -18,6 +18,7 @@ from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.marks import Link
+from pyhybridadmg.runtime.files import protect
 
 Edges: TypeAlias = str | Graph | Iterable[str | Sequence[str]] | None
 
@@ -65,6 +66,7 @@ class Knowledge:
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Self:
         """Read a knowledge file in Tetrad's format."""
+        protect(path)
         try:
             return cls(*knowledge_file.read(path))
         except KnowledgeError as error:

@@ -13,7 +13,7 @@ from pyhybridadmg.formats.writing import to_text
 from pyhybridadmg.graphs.observed import read_observed
 from pyhybridadmg.marks import ARROWS, Link
 from pyhybridadmg.runtime.endings import PICTURES, format_of
-from pyhybridadmg.runtime.files import FilePath, write_file
+from pyhybridadmg.runtime.files import FilePath, protect, write_file
 
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
@@ -134,6 +134,11 @@ class Outputs:
     def to_tetrad(self) -> str:
         """Return text for Tetrad and causal-learn."""
         return to_text(self.to_view(), "tetrad")
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Unpickle. The file of the data is an input in this process too."""
+        vars(self).update(state)
+        protect(getattr(state.get("data", self), "source", None))
 
     def _graph(self) -> Graph:
         return cast("Graph", getattr(self, "graph", self))

@@ -25,7 +25,7 @@ from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.knowledge import Knowledge
 from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.results.bootstrap import Bootstrap
-from pyhybridadmg.runtime.files import FORMAT_VERSION, FilePath, to_json
+from pyhybridadmg.runtime.files import FORMAT_VERSION, FilePath, protect, to_json
 from pyhybridadmg.sem.fit import Fit
 from pyhybridadmg.sem.ricf import Estimate
 
@@ -95,6 +95,7 @@ def _fields(record: Record, folder: Path) -> Record:
         source=saved["source"] and (folder / saved["source"]).resolve(),
         reading=saved["reading"],
     )
+    protect(data.source)
     fit = _fit(state["fit"], data)
     margins = {
         (a, b): Margin(tuple((other, float(excess)) for other, excess in others), assessed)

@@ -1,4 +1,4 @@
-"""Writing files safely."""
+"""Writing files whole, and never over an input."""
 
 import json
 import math
@@ -6,8 +6,9 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Final, TypeAlias
+from typing import Any, Final, TypeAlias
 
 from pyhybridadmg.errors import SettingError
 
@@ -16,44 +17,74 @@ FilePath: TypeAlias = str | os.PathLike[str]
 FORMAT_VERSION: Final = 1
 """The version of the JSON that we print and save."""
 
+_protected: set[Path | tuple[int, int, int]] = set()
+"""The real path and the `_identity` of each input that this process has read."""
 
-def check_target(path: FilePath, inputs: Iterable[FilePath | None] = ()) -> None:
-    """Refuse a path that cannot be written, or that is one of `inputs` under any name."""
-    target = Path(os.path.realpath(Path(path).expanduser()))
+
+def protect(source: Any) -> None:
+    """Refuse from now on to overwrite an input, given as a path or as an open file.
+
+    The record is the process's, not a result's, so it also binds whatever is derived from a result,
+    such as the PAG of its graph. Anything that is not a file on disk is ignored.
+    """
+    path = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
+    with suppress(OSError, TypeError, ValueError):
+        _protected.add(_identity(_real(path).stat()))
+        _protected.add(_real(path))
+    with suppress(OSError, AttributeError, TypeError, ValueError):
+        _protected.add(_identity(os.fstat(source.fileno())))
+
+
+def check_target(path: FilePath, inputs: Iterable[FilePath] = ()) -> None:
+    """Refuse a path that cannot be written or is an input, under any name.
+
+    An input is a file given to `protect`, or one of `inputs`, which are yet to be read.
+    """
+    target = _real(path)
     if target.is_dir():
         raise SettingError(f"Cannot write {path}: it is a folder.")
     if not target.parent.is_dir():
         raise SettingError(f"Cannot write {path}: the folder {target.parent} does not exist.")
     if not os.access(target if target.exists() else target.parent, os.W_OK):
         raise SettingError(f"Cannot write {path}: permission denied.")
-    for source in filter(None, inputs):
-        # Path.exists raises where os.path.exists does not: on arrow text too long for a name.
-        if target.is_file() and os.path.exists(source) and target.samefile(source):  # noqa: PTH110
-            raise SettingError(f"{path} is an input, and is never overwritten. Pick another name.")
+    if not target.is_file():
+        return
+    # Path.exists raises where os.path.exists does not: on arrow text too long for a name.
+    named = (target.samefile(source) for source in inputs if os.path.exists(source))  # noqa: PTH110
+    if _protected & {target, _identity(target.stat())} or any(named):
+        raise SettingError(f"{path} is an input, and is never overwritten. Pick another name.")
 
 
-def write_file(
-    path: FilePath, content: str | bytes, inputs: Iterable[FilePath | None] = ()
-) -> None:
-    """Write a whole file or none of it, and never over one of `inputs`. Text goes as UTF-8."""
+def write_file(path: FilePath, content: str | bytes) -> None:
+    """Write a whole file or none of it, and never over an input. Text goes as UTF-8."""
     data = content.encode() if isinstance(content, str) else content
     given = Path(path).expanduser()
     try:
         if given.is_fifo() or given.is_char_device():
             given.write_bytes(data)
             return
-        check_target(path, inputs)
-        target = given.resolve()
+        check_target(path)
+        target = _real(path)
         draft = target.with_name(f".{secrets.token_hex(8)}.part")
         try:
             draft.write_bytes(data)
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)
+            _protected.discard(target)  # An input that was deleted leaves its name free.
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise SettingError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _real(path: Any) -> Path:
+    return Path(os.path.realpath(Path(path).expanduser()))
+
+
+def _identity(status: os.stat_result) -> tuple[int, int, int]:
+    """Identify a file across links and renames. The time tells it from an heir to its inode."""
+    return status.st_dev, status.st_ino, status.st_mtime_ns
 
 
 def to_json(value: object) -> str:

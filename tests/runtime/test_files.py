@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from pyhybridadmg import SettingError
-from pyhybridadmg.runtime.files import to_json, write_file
+from pyhybridadmg.runtime.files import check_target, protect, to_json, write_file
 
 
 def test_an_input_is_not_overwritten_under_any_name(tmp_path):
@@ -14,8 +14,27 @@ def test_an_input_is_not_overwritten_under_any_name(tmp_path):
     (tmp_path / "hard").hardlink_to(data)
     for path in tmp_path.iterdir():
         with pytest.raises(SettingError, match="is an input"):
-            write_file(path, "new", [None, "a -> b; " * 99, data])
+            check_target(path, ["a -> b; " * 99, data])
+    for source in (None, "a -> b; " * 99, data):
+        protect(source)
+    for path in tmp_path.iterdir():
+        with pytest.raises(SettingError, match="is an input"):
+            write_file(path, "new")
     assert data.read_text() == "precious"
+
+
+def test_an_input_stays_one_until_it_is_deleted(tmp_path):
+    (data := tmp_path / "data.csv").write_text("precious")
+    protect(data)
+    renamed = data.rename(tmp_path / "renamed.csv")
+    data.write_text("revised")
+    for path in (data, renamed):
+        with pytest.raises(SettingError, match="is an input"):
+            write_file(path, "new")
+    data.unlink()
+    write_file(data, "first")
+    write_file(data, "second")
+    assert data.read_text() == "second"
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path, monkeypatch):
