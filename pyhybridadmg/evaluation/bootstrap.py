@@ -46,7 +46,7 @@ def bootstrap(
     """Repeat `learn` on resamples, and count how often each adjacency and edge type comes back.
 
     Rows are drawn with replacement. Given only a covariance matrix, each resample is that of
-    ``n`` Gaussian rows drawn from it.
+    ``n`` Gaussian rows drawn from it. Ctrl-C returns the replicates done so far, if there are any.
 
     Parameters
     ----------
@@ -82,21 +82,29 @@ def bootstrap(
     counts: Counter[tuple[Edge, frozenset[str]]] = Counter()
     flaws: Counter[str] = Counter()
     failures: list[Failure] = []
-    with ExitStack() as stack:
-        control = stack.enter_context(Control(n_jobs=n_jobs, progress=progress))
-        advance = stack.enter_context(control.bar("Bootstrap", replicates))
-        if executor is None and control.n_jobs > 1:
-            executor = ThreadPoolExecutor(control.n_jobs, initializer=control.adopt)
-            stack.callback(executor.shutdown, wait=False)  # On an error, they see `control` stop.
-        batch = max(control.n_jobs, _QUEUED_CELLS // dataset.p**2)
-        for start in range(0, replicates, batch):
-            tasks = _tasks(dataset, seed, range(replicates)[start : start + batch], failures.append)
-            with closing(as_finished(search, tasks, executor)) as finished:
-                for _, (types, flaw) in finished:
-                    counts.update(types.items())
-                    flaws.update(flaw)
-                    advance(1)
-    searched = int(replicates) - len(failures)
+    searched, cut_short = 0, None
+    try:
+        with ExitStack() as stack:
+            control = stack.enter_context(Control(n_jobs=n_jobs, progress=progress))
+            advance = stack.enter_context(control.bar("Bootstrap", replicates))
+            if executor is None and control.n_jobs > 1:
+                executor = ThreadPoolExecutor(control.n_jobs, initializer=control.adopt)
+                # On an error the threads see `control` stop, so there is no need to wait.
+                stack.callback(executor.shutdown, wait=False)
+            batch = max(control.n_jobs, _QUEUED_CELLS // dataset.p**2)
+            for start in range(0, replicates, batch):
+                numbers = range(replicates)[start : start + batch]
+                tasks = _tasks(dataset, seed, numbers, failures.append)
+                with closing(as_finished(search, tasks, executor)) as finished:
+                    for _, (types, flaw) in finished:
+                        # One assignment, so that Ctrl-C cannot count half of a replicate.
+                        counts, searched = counts + Counter(types.items()), searched + 1
+                        flaws.update(flaw)
+                        advance(1)
+    except KeyboardInterrupt:
+        if not searched:
+            raise
+        cut_short = "interrupted"
     if not searched:
         raise DataError(f"No resample could be searched. In the first: {failures[0].reason}")
     notes = [f"In {times:,} of the replicates {flaw}." for flaw, times in sorted(flaws.items())]
@@ -104,11 +112,17 @@ def bootstrap(
         notes.append("There were no rows, so each resample is a Gaussian draw from the matrix.")
     if failures:
         notes.append(
-            f"{len(failures):,} of {replicates:,} resamples could not be searched, so the shares "
-            f"are of the other {searched:,}. In the first: {failures[0].reason}"
+            f"{len(failures):,} of {searched + len(failures):,} resamples could not be searched, "
+            f"so the shares are of the other {searched:,}. In the first: {failures[0].reason}"
+        )
+    if cut_short:
+        notes.append(
+            f"CUT SHORT ({cut_short}): {searched:,} of {replicates:,} replicates are done."
         )
     ranked = _ranked(counts, dataset.names)
-    return Bootstrap(dataset.names, searched, int(seed), ranked, tuple(failures), tuple(notes))
+    return Bootstrap(
+        dataset.names, searched, int(seed), ranked, tuple(failures), tuple(notes), cut_short
+    )
 
 
 class _Task(NamedTuple):

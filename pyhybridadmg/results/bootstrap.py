@@ -44,6 +44,8 @@ class Bootstrap:
     """A pair in node order, the types that a class gave it, and in how many replicates."""
     failures: tuple[Failure, ...]
     notes: tuple[str, ...]
+    cut_short: str | None = None
+    """``"interrupted"`` if Ctrl-C left replicates undone."""
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> Self:
@@ -55,7 +57,8 @@ class Bootstrap:
         )
         failures = tuple(Failure(**failure) for failure in record["failures"])
         nodes, notes = tuple(record["nodes"]), tuple(record["notes"])
-        return cls(nodes, record["replicates"], record["seed"], counts, failures, notes)
+        replicates, seed = record["replicates"], record["seed"]
+        return cls(nodes, replicates, seed, counts, failures, notes, record.get("cut_short"))
 
     def frequency(self, a: str, b: str, arrow: str | None = None, count: Count = "split") -> float:
         """Return how often a pair was adjacent or, given an `arrow`, had that type; see `table`."""
@@ -101,6 +104,7 @@ class Bootstrap:
             "edges": edges,
             "failures": [failure._asdict() for failure in self.failures],
             "notes": list(self.notes),
+            "cut_short": self.cut_short,
         }
 
     def __repr__(self) -> str:

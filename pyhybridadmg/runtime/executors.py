@@ -8,6 +8,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent import futures
 from contextlib import contextmanager
 from multiprocessing.connection import Connection, wait
+from queue import SimpleQueue
 from typing import Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from pyhybridadmg.errors import BackendError, SettingError
@@ -44,11 +45,20 @@ def as_finished(
             f"executor must be a concurrent.futures.Executor or a Dask Client, not {executor!r}."
         )
     pending: dict[futures.Future[R], T] = {}
+    done: SimpleQueue[futures.Future[R]] = SimpleQueue()
+
+    def take() -> tuple[T, R]:
+        future = done.get()
+        return pending.pop(future), future.result()
+
     try:
         for task in tasks:
-            pending[executor.submit(function, task)] = task
-        for future in futures.as_completed(pending):
-            yield pending.pop(future), future.result()
+            pending[future := executor.submit(function, task)] = task
+            future.add_done_callback(done.put)
+            while not done.empty():  # Making all the tasks may take long.
+                yield take()
+        while pending:
+            yield take()
     except (futures.BrokenExecutor, futures.CancelledError) as error:
         raise BackendError(f"The executor stopped before the work was done: {error!r}") from error
     finally:

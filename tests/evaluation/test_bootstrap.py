@@ -1,6 +1,6 @@
 import json
 import pickle
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -106,3 +106,27 @@ def test_ctrl_c_in_a_search_ends_the_whole_run(monkeypatch):
     monkeypatch.setattr(module, "learn", interrupted)
     with pytest.raises(KeyboardInterrupt):
         bootstrap(collider(50), 3, n_jobs=1)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_ctrl_c_keeps_the_replicates_done_so_far(monkeypatch, n_jobs):
+    resample = module._resample
+    drawn = []
+
+    def until_ctrl_c(dataset, rng):
+        if len(drawn) == 3:
+            raise KeyboardInterrupt
+        return drawn.append(None) or resample(dataset, rng)
+
+    class Prompt(ThreadPoolExecutor):
+        def submit(self, *task):
+            (future := Future()).set_result(super().submit(*task).result())
+            return future
+
+    expected = bootstrap(collider(30), 3)
+    monkeypatch.setattr(module, "_resample", until_ctrl_c)
+    monkeypatch.setattr(module, "ThreadPoolExecutor", Prompt)
+    found = bootstrap(collider(30), 1000, n_jobs=n_jobs)
+    assert (found.replicates, found.counts, found.cut_short) == (3, expected.counts, "interrupted")
+    assert "3 of 1,000 replicates are done" in str(found)
+    assert Bootstrap.from_dict(found.to_dict()) == found

@@ -18,11 +18,13 @@ from pyhybridadmg.cli.options import (
     progress_option,
     write_exports,
 )
+from pyhybridadmg.errors import Error
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from pyhybridadmg.data.dataset import Dataset
+    from pyhybridadmg.results.result import Result
 
 
 def _penalty(_: click.Context, __: click.Parameter, value: str) -> str | float:
@@ -72,25 +74,41 @@ def learn(
 ) -> None:
     """Find the best graph for DATA, and say which of its edges the data determine."""
     from pyhybridadmg.api.learn import learn as learn_graph
+    from pyhybridadmg.evaluation.bootstrap import MAX_REPLICATES
     from pyhybridadmg.settings import require_count
 
     options = {name: value for name, value in given.items() if value is not None}
     if replicates is not None:
-        require_count("--bootstrap", replicates, 1)
+        require_count("--bootstrap", replicates, 1, MAX_REPLICATES)
     result = learn_graph(data, **options)
-    if replicates and result.cut_short != "interrupted":
-        from pyhybridadmg.evaluation.bootstrap import bootstrap
-
-        result = replace(result, bootstrap=bootstrap(data, replicates=replicates, **options))
     try:
+        if replicates and result.cut_short != "interrupted":
+            if save and (save.is_file() or not save.exists()):  # A pipe takes only one copy.
+                result.save(save)  # The bootstrap may take hours, and the process may be killed.
+            result = _with_bootstrap(result, data, replicates, options)
         if as_json:
             more = {"effects": result.effects().to_dict()} if effects else {}
             echo_json(result.to_dict() | more)
         else:
             click.echo(f"{result}\n\n{result.effects()}" if effects else result)
-    finally:  # A closed pipe must not cost the files.
+    finally:  # Neither a closed pipe nor Ctrl-C may cost the files.
         if save:
             result.save(save)
         if report:
             result.report(report)
         write_exports(result, exports)
+
+
+def _with_bootstrap(
+    result: Result, data: Dataset, replicates: int, options: dict[str, Any]
+) -> Result:
+    """Add the replicates that could be done to a result, or a note on why there are none."""
+    from pyhybridadmg.evaluation.bootstrap import bootstrap
+
+    try:
+        return replace(result, bootstrap=bootstrap(data, replicates=replicates, **options))
+    except KeyboardInterrupt:
+        reason = "It was interrupted before a replicate was done."
+    except Error as error:
+        reason = str(error)
+    return replace(result, notes=(*result.notes, f"There is no bootstrap. {reason}"))
