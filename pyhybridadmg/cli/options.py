@@ -87,6 +87,19 @@ _DATA_PARAMETERS = (
     click.option(
         "--decimal", type=click.Choice([".", ","]), help="The decimal mark, where it is ambiguous."
     ),
+    click.option(
+        "--header",
+        type=bool,
+        metavar="yes|no",
+        help="Whether a first row of numbers names the columns, where it is ambiguous.",
+    ),
+    click.option(
+        "--na-values",
+        multiple=True,
+        callback=lambda ctx, param, values: (_names(ctx, param, values) or []) if values else None,
+        metavar="CODE,COLUMN=CODE",
+        help="Codes for a missing value, such as -99. Give '' if there are none.",
+    ),
 )
 
 
@@ -100,7 +113,7 @@ def data_options(command: Command) -> Command:
     def with_data(data: str, **options: Any) -> None:
         from pyhybridadmg.data.intake import load
 
-        keys = ("n", "columns", "exclude", "missing", "sheet", "decimal")
+        keys = ("n", "columns", "exclude", "missing", "sheet", "decimal", "header", "na_values")
         reading = {key: options.pop(key) for key in keys}
         source = sys.stdin.buffer if data == "-" else data
         command(data=load(source, **reading), **options)

@@ -7,6 +7,7 @@ from typing import Final, NoReturn
 import numpy as np
 
 from pyhybridadmg.arrays import Floats
+from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.data.messages import leave_out, listed
 from pyhybridadmg.errors import DataError
 
@@ -15,6 +16,9 @@ SINGULAR: Final = 1e-12
 
 MIN_ROWS: Final = 4
 """Fisher's z needs ``n > 3``."""
+
+_NEAR: Final = 1e-2
+"""A column is examined as a possible total if others leave less than this of its variance."""
 
 
 def moments(rows: Floats) -> tuple[Floats, Floats]:
@@ -91,10 +95,60 @@ def dependent_columns(correlation: Floats, least: float = SINGULAR) -> list[int]
     return [*np.flatnonzero(weights > 1e-5 * weights.max()).tolist(), good]
 
 
-def refuse_dependent(group: Sequence[str]) -> NoReturn:
+def check_near_sums(dataset: Dataset) -> list[str]:
+    """Refuse a total or a copy that only rounding keeps from being exact; note other near sums.
+
+    A strong cause can leave as little unexplained as rounding does, so that share alone refuses
+    nothing. The rest must also be no more than the digits shown allow, and the weights must be
+    those of a sum, a difference, a mean or a change of units.
+    """
+    correlation, n, p = dataset.correlation, dataset.n, dataset.p
+    if n < p + 10 or is_regular(correlation, _NEAR) or not is_regular(correlation):
+        return []
+    precision = np.asarray(np.linalg.inv(correlation), np.float64)
+    partial, notes = np.abs(standardise(precision)[0]), []
+    for j in np.argsort(-precision.diagonal())[:20]:
+        parts = [i for i in np.flatnonzero(partial[j] > 0.5) if i != j]
+        slopes = np.linalg.solve(correlation[np.ix_(parts, parts)], correlation[parts, j])
+        share = (1 - slopes @ correlation[parts, j]) * n / (n - len(parts) - 1)
+        if share > _NEAR:
+            continue
+        group = [*parts, j]
+        names = [dataset.names[i] for i in group]
+        weights = np.abs(slopes) * dataset.scale[j] / dataset.scale[parts]
+        rounded = False
+        if dataset.rows is not None:
+            steps = [rounding_step(dataset.rows[:: 1 + n // 1000, i], -3) for i in group]
+            rounding = ((np.append(weights, 1) * steps) ** 2).sum() / 12
+            rounded = share * dataset.scale[j] ** 2 < 2 * rounding
+        equal = np.ptp(weights) < 0.05 * weights.max()
+        if rounded and equal and (len(parts) > 1 or share < _NEAR / 10):
+            refuse_dependent(
+                names if len(parts) > 1 else sorted(names, key=dataset.names.index), True
+            )
+        if rounded or share < _NEAR**2:
+            notes.append(
+                f"Column {names[-1]!r} is almost a weighted sum of {listed(names[:-1], 20)}: they "
+                f"leave {share:.1g} of its variance. If it was computed from them, its edges and "
+                f"theirs will be wrong: leave it out with {leave_out(names[-1:])}."
+            )
+    return notes[:1]
+
+
+def rounding_step(values: Floats, fewest: int) -> float:
+    """Return the unit of the last decimal that the values use, or 0 if they are not rounded."""
+    known = values[np.isfinite(values)]
+    for decimals in range(fewest, 9):
+        if (np.abs(known.round(decimals) - known) <= 1e-13 * np.abs(known)).all():
+            return 10.0**-decimals
+    return 0.0
+
+
+def refuse_dependent(group: Sequence[str], rounded: bool = False) -> NoReturn:
     """Raise the error for columns of which the last is a linear function of the others."""
     how = "a copy, up to units, of" if len(group) == 2 else "a weighted sum of"
     raise DataError(
-        f"Columns are linearly dependent: {group[-1]!r} is {how} {listed(group[:-1], 20)}. "
+        f"Columns are linearly dependent{', but for rounding' * rounded}: {group[-1]!r} is {how} "
+        f"{listed(group[:-1], 20)}. "
         f"Leave one of them out, as with {leave_out(group[-1:])}."
     )

@@ -13,12 +13,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pyhybridadmg.arrays import Floats
-from pyhybridadmg.data import checks, matrices
-from pyhybridadmg.data.cells import Decimal, place
+from pyhybridadmg.data import checks, codes, matrices
+from pyhybridadmg.data.cells import Decimal
 from pyhybridadmg.data.dataset import Covariance, Dataset
-from pyhybridadmg.data.layout import Table, without_row_names
 from pyhybridadmg.data.messages import listed, require_names
-from pyhybridadmg.data.reading import MAX_CELLS, Source, as_table, read_table
+from pyhybridadmg.data.reading import MAX_CELLS, Source, as_sheet, read_sheet
+from pyhybridadmg.data.table import Columns, Table, place
 from pyhybridadmg.errors import DataError, SettingError
 
 Data: TypeAlias = Dataset | Covariance | pd.DataFrame | ArrayLike | Source
@@ -40,6 +40,8 @@ class Reading(TypedDict, total=False):
     missing: Missing
     sheet: str | None
     decimal: Decimal | None
+    header: bool | None
+    na_values: codes.NaValues
 
 
 def load(
@@ -51,6 +53,8 @@ def load(
     missing: Missing = "em",
     sheet: str | None = None,
     decimal: Decimal | None = None,
+    header: bool | None = None,
+    na_values: codes.NaValues = None,
 ) -> Dataset:
     """Check data and reduce it to sufficient statistics.
 
@@ -71,6 +75,11 @@ def load(
         The sheet of a workbook, or the object in an ``.RData`` file, if there are several.
     decimal
         The decimal mark, if the file leaves it ambiguous.
+    header
+        Whether a first row of numbers names the columns, if the file leaves it ambiguous.
+    na_values
+        Codes that stand for a missing value, such as ``[-99, "refused"]``, or a mapping from
+        columns to their codes. An empty list says that a far-out value such as -99 is real.
 
     Raises
     ------
@@ -87,7 +96,11 @@ def load(
         raise SettingError(f"missing must be 'em', 'drop' or 'error', not {missing!r}.")
     if decimal not in (None, ".", ","):
         raise SettingError(f"decimal must be '.' or ',', not {decimal!r}.")
-    wanted, unwanted = _as_list(columns), _as_list(exclude) or []
+    if header is not None and not isinstance(header, bool):
+        raise SettingError(f"header must be True or False, not {header!r}.")
+    wanted, unwanted, spelt = _as_list(columns), _as_list(exclude) or [], codes.spell(na_values)
+    if isinstance(data, Dataset) and any(spelt) and spelt != data.reading.get("na_values"):
+        raise SettingError("The data is already loaded. Give na_values when it is first read.")
     if isinstance(data, Dataset | Covariance) and n not in (None, data.n):
         raise SettingError(f"n is {n}, but the data already has n = {data.n}.")
     if isinstance(data, Dataset):
@@ -102,15 +115,21 @@ def load(
         if n is None:
             raise DataError("A Covariance needs n, the number of rows that it was computed from.")
     source = Path(data).expanduser().absolute() if isinstance(data, str | os.PathLike) else None
-    table, names = _table(data, wanted, unwanted, sheet, decimal)
-    dataset = _from_matrix(table, names, n, ddof) or _from_table(table, names, missing)
+    found = _columns(data, wanted, unwanted, sheet, decimal, header)
+    names = _chosen(found.names, wanted, unwanted)
+    if (cells := len(found) * len(names)) > MAX_CELLS:
+        raise DataError(f"The data has {cells:,} cells, and the limit is {MAX_CELLS:,}.")
+    dataset = _from_matrix(found, names, n, ddof) or _from_table(
+        found.table(names, codes.by_column(spelt, found.names)), missing, spelt
+    )
     given = {"n": n, "columns": wanted, "exclude": unwanted, "sheet": sheet, "decimal": decimal}
-    reading = given | {"missing": None if missing == "em" else missing}
+    given |= {"na_values": spelt, "missing": None if missing == "em" else missing}
     return replace(
         dataset,
-        notes=(*table.notes, *dataset.notes),
+        notes=(*found.notes, *dataset.notes, *checks.check_near_sums(dataset)),
         source=source,
-        reading={key: value for key, value in reading.items() if value},
+        reading={key: value for key, value in given.items() if value}
+        | ({} if header is None else {"header": header}),
     )
 
 
@@ -121,8 +140,8 @@ def read_rows(data: Data, columns: Sequence[str]) -> Floats:
         if rows is None:
             raise DataError(_NEEDS_ROWS)
         return rows
-    table, names = _table(data, list(columns), [], None, None)
-    return table.numbers(names)
+    found = _columns(data, list(columns), [], None, None, None)
+    return found.table(_chosen(found.names, list(columns), [])).numbers()
 
 
 def require_full_rank(dataset: Dataset) -> None:
@@ -156,26 +175,22 @@ def reestimate(dataset: Dataset, names: Sequence[str], rows: Floats, missing: Mi
     )
 
 
-def _table(
+def _columns(
     data: Any,
     wanted: list[str] | None,
     unwanted: list[str],
     sheet: str | None,
     decimal: Decimal | None,
-) -> tuple[Table, list[str]]:
-    """Return the table in a file or in memory, and the names of the columns to use."""
-    if isinstance(data, str | os.PathLike) or callable(getattr(type(data), "read", None)):
-        table = read_table(
-            data,
-            sheet=sheet,
-            decimal=decimal,
-            check_width=lambda p: _require_width(len(wanted) if wanted else p - len(unwanted) - 1),
-        )
-    else:
-        table = as_table(data)
-        table.decimal = decimal
-    table = without_row_names(table)
-    return table, _chosen(table.names, wanted, unwanted)
+    header: bool | None,
+) -> Columns:
+    """Return the columns of a file, or of a table in memory."""
+
+    def check_width(p: int) -> None:
+        _require_width(len(wanted) if wanted else p - len(unwanted) - 1)
+
+    is_file = isinstance(data, str | os.PathLike) or callable(getattr(type(data), "read", None))
+    cells = read_sheet(data, sheet, decimal, header, check_width) if is_file else as_sheet(data)
+    return Columns(cells, decimal, header)
 
 
 def _as_list(names: Names) -> list[str] | None:
@@ -203,38 +218,43 @@ def _require_width(p: int) -> None:
         )
 
 
-def _from_matrix(table: Table, names: list[str], n: int | None, ddof: int) -> Dataset | None:
-    """Return the table as a covariance matrix, or None if it holds observations."""
-    frame = table.frame
-    if len(frame) != frame.shape[1]:
-        if n is not None and (n != len(frame) or frame.shape[1] > len(frame) - 1):
+def _from_matrix(found: Columns, names: list[str], n: int | None, ddof: int) -> Dataset | None:
+    """Return the columns as a covariance matrix, or None if they hold observations."""
+    p = len(found.names)
+    if len(found) != p:
+        if n is not None and (n != len(found) or p > len(found) - 1):
             raise DataError(
-                f"n is for a covariance matrix, which is square, but the data has {len(frame):,} "
-                f"rows and {frame.shape[1]:,} columns."
+                f"n is for a covariance matrix, which is square, but the data has {len(found):,} "
+                f"rows and {p:,} columns."
             )
         return None
-    labelled = table.labels is not None and sorted(table.labels) == sorted(table.names)
-    row = {name: i for i, name in enumerate(table.labels or () if labelled else table.names)}
+    labelled = found.labels is not None and sorted(found.labels) == sorted(found.names)
+    row = {name: i for i, name in enumerate(found.labels or () if labelled else found.names)}
     if n is None:
         try:
-            is_matrix = matrices.looks_like_matrix(table.numbers(table.names))
+            is_matrix = matrices.looks_like_matrix(found.table(found.names).numbers())
         except DataError:
             is_matrix = False
-        if is_matrix or (labelled and not table.names[0].isdecimal()):
+        if not (is_matrix or (labelled and not found.names[0].isdecimal())):
+            return None
+    if found.n is not None and found.labels is None:
+        if n not in (None, found.n):
             raise DataError(
-                "The data looks like a covariance or correlation matrix. Give the number of rows "
-                "that it was computed from with n= (on the command line, --n)."
+                f"n is {n}, but the line above the matrix says that it is {found.n}. Leave out "
+                "n= (--n), or correct that line."
             )
-        return None
-    matrix = matrices.filled(table.numbers(names, [row[name] for name in names]))
+        n, found.notes[0] = found.n, f"Took n = {found.n:,} from the line above the matrix."
+    if n is None:
+        raise DataError(
+            "The data looks like a covariance or correlation matrix. Give the number of rows "
+            "that it was computed from with n= (on the command line, --n)."
+        )
+    matrix = matrices.filled(found.table(names).numbers()[[row[name] for name in names]])
     return matrices.from_matrix(names, matrix, n, ddof)
 
 
-def _from_table(table: Table, names: list[str], missing: Missing) -> Dataset:
-    frame = table.frame
-    if (cells := len(frame) * len(names)) > MAX_CELLS:
-        raise DataError(f"The data has {cells:,} cells, and the limit is {MAX_CELLS:,}.")
-    rows = table.numbers(names)
+def _from_table(table: Table, missing: Missing, na_values: list[str]) -> Dataset:
+    frame, names, rows = table.frame, list(table.frame.columns), table.numbers()
     with np.errstate(all="ignore"):
         suspects = np.flatnonzero(~np.isfinite(rows.sum(axis=0)))
     for j in suspects:
@@ -245,14 +265,16 @@ def _from_table(table: Table, names: list[str], missing: Missing) -> Dataset:
                 f"Column {names[j]!r} is infinite in {place(frame, row)}. Correct it, or leave "
                 "the cell empty if the value is missing."
             )
+    codes.refuse_undeclared(names, rows, na_values)
     if missing == "error" and len(suspects):
         _refuse_missing(frame, names, rows)
-    if len(rows) > 20:
-        table.notes += [
-            f"Column {names[j]!r} only counts the rows. Exclude it if it is not a variable."
-            for j in np.flatnonzero((np.diff(rows[:50], axis=0) == 1).all(axis=0))
-        ]
-    return from_rows(names, rows, missing if len(suspects) else None)
+    counters = np.flatnonzero((np.diff(rows[:50], axis=0) == 1).all(axis=0) & (len(rows) > 20))
+    notes = [
+        f"Column {names[j]!r} only counts the rows. Exclude it if it is not a variable."
+        for j in counters
+    ]
+    dataset = from_rows(names, rows, missing if len(suspects) else None)
+    return replace(dataset, notes=(*notes, *dataset.notes))
 
 
 def _refuse_missing(frame: pd.DataFrame, names: Sequence[str], rows: Floats) -> None:

@@ -1,4 +1,4 @@
-"""Files into tables: delimited text, workbooks, Parquet, Feather, Stata and R's own formats."""
+"""Files and frames into sheets of cells."""
 
 import bz2
 import csv
@@ -8,10 +8,10 @@ import lzma
 import mmap
 import os
 import re
-import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import islice, pairwise
+from itertools import islice, pairwise, zip_longest
 from pathlib import Path
 from typing import IO, Any, Final, TypeAlias, TypeVar
 
@@ -21,8 +21,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from pyhybridadmg.data.cells import MISSING, Decimal, decimal_mark, is_number, is_word
-from pyhybridadmg.data.layout import Grid, Table, find_layout, from_grid, trimmed
+from pyhybridadmg.data import statistical
+from pyhybridadmg.data.cells import MISSING, Decimal, count_marks, decimal_mark, is_number, is_word
+from pyhybridadmg.data.layout import HEAD_ROWS, Grid, Sheet, find_header
 from pyhybridadmg.data.messages import listed
 from pyhybridadmg.errors import DataError, Error, SettingError
 from pyhybridadmg.runtime.files import FilePath, protect
@@ -43,17 +44,17 @@ _UNPACK: Final[dict[str, Callable[..., Any]]] = {
 }
 _WORKBOOKS: Final = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _FORMATS: Final = (
-    "CSV or other delimited text, Excel, ODS, Parquet, Feather, Stata, .rds and .RData"
+    "CSV or other delimited text, Excel, ODS, Parquet, Feather, SPSS, SAS, Stata, .rds and .RData"
 )
 
 
-def read_table(
+def read_sheet(
     source: Source,
-    *,
-    sheet: str | None = None,
-    decimal: Decimal | None = None,
-    check_width: Callable[[int], None] = lambda _: None,
-) -> Table:
+    sheet: str | None,
+    decimal: Decimal | None,
+    header: bool | None,
+    check_width: Callable[[int], None],
+) -> Sheet:
     """Read a file. `check_width` hears the number of columns as soon as it is known."""
     protect(source)
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the input"
@@ -64,20 +65,21 @@ def read_table(
         raise DataError(f"There is nothing in {name}: it is empty.")
     with _blaming(name):
         if suffix in _WORKBOOKS or raw[:4] == b"PK\x03\x04":
-            return _workbook(raw, sheet)
-        if suffix in (".rda", ".rdata"):
-            return _choose(_r_objects(raw, suffix), sheet, "object")
-        if sheet is not None:
+            rows = _workbook(raw, sheet)
+            head = [[str(cell).strip() for cell in row] for row in rows[:HEAD_ROWS]]
+            return _fill(find_header(head, header), rows, "sheet row")
+        if sheet is not None and suffix not in (".rda", ".rdata"):
             raise SettingError(f"sheet is for workbooks and .RData files, and {name} is neither.")
-        if suffix == ".rds":
-            return _choose(_r_objects(raw, suffix), None, "object")
+        if suffix in (".rds", ".rda", ".rdata"):
+            return as_sheet(_choose(statistical.read_r(bytes(raw), suffix), sheet, "object"))
+        if suffix in statistical.READERS:
+            frame, notes = statistical.read_labelled(bytes(raw), suffix)
+            return Sheet(list(frame.columns), frame, notes)
         if suffix in (".parquet", ".pq") or raw[:5] == b"PAR1\x15":
             return _parquet(raw, check_width)
         if suffix in (".feather", ".arrow"):
-            return as_table(pd.read_feather(io.BytesIO(raw)))
-        if suffix == ".dta":
-            return as_table(pd.read_stata(io.BytesIO(raw)))
-        return _delimited(raw, decimal, check_width)
+            return as_sheet(pd.read_feather(io.BytesIO(raw)))
+        return _delimited(raw, decimal, header, check_width)
 
 
 def read_bytes(source: Source, limit: int) -> bytes:
@@ -124,12 +126,13 @@ def split_cells(lines: list[str], separator: str) -> tuple[Grid, list[int]]:
     return grid, starts
 
 
-def find_separator(lines: list[str]) -> str:
-    """Return the separator under which the last lines look most like numbers."""
-    sample = [line for line in lines if line.strip(" \t,;|\r\n") and line[0] != "#"][-9:]
+def _separator(lines: list[str]) -> str:
+    """Return the separator under which the lines look most like numbers."""
+    sample = [line[:2000] for line in lines if line.strip(" \t,;|\r\n") and line[0] != "#"]
+    sample = sample[len(sample) // 4 :]
 
     def merit(separator: str) -> float:
-        rows = [split_cells([line[:2000]], separator)[0][0] for line in sample]
+        rows = [split_cells([line], separator)[0][0] for line in sample]
         if 2 * sum(len(row) > 1 for row in rows) <= len(rows):
             return -1
         return sum(is_number(cell) for row in rows for cell in row) / sum(map(len, rows))
@@ -138,52 +141,52 @@ def find_separator(lines: list[str]) -> str:
     return " " if (best == "," or merit(best) < 0) and merit(" ") > merit(best) else best
 
 
-def _delimited(raw: Content, decimal: Decimal | None, check_width: Callable[[int], None]) -> Table:
-    whole = len(raw) <= _HEAD_BYTES
-    head = raw[: _head_end(raw)]
-    text, encoding = decode(head)
-    lines = list(islice(io.StringIO(text, newline=""), 200))
-    separator = find_separator(lines)
-    grid, starts = split_cells(lines, separator)
-    layout = find_layout(grid)
-    check_width(len(layout.names))
-    body = [row for row in grid[layout.start :] if any(row)]
-    decimal = decimal or decimal_mark(
-        (cell for row in body for cell in row[:100]), semicolons=separator == ";"
-    )
-    steps = {len(b) - len(a) for a, b in pairwise(body)}
-    if steps == {1} or not body:  # A lower triangle, whose rows grow.
-        lines = list(io.StringIO(text if whole else str(raw, encoding), newline=""))
-        table = from_grid(split_cells(lines, separator)[0], "line")
-    else:
-        if encoding == "utf_16":
-            raw = str(raw, encoding).encode()
-        if separator == " " and any(
-            raw.find(s) >= 0 for s in (b"  ", b"\t", b"\n ", b" \n", b" \r")
-        ):
-            raw = re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]+", b" ", raw))
-        # Knowing the types spares the parser from keeping every block in case it guessed wrong.
-        numeric = [] if whole else [j for j, cell in enumerate(body[-1]) if not is_word(cell)]
-        table = _body(raw, starts[layout.start], layout.names, numeric, separator, decimal)
-        table.notes[:0] = layout.notes
-        table = trimmed(table)
-    table.decimal = decimal
-    return table
+def _delimited(
+    raw: Content, decimal: Decimal | None, header: bool | None, check_width: Callable[[int], None]
+) -> Sheet:
+    large = len(raw) > _HEAD_BYTES
+    if not (large and _is_utf8(raw)):
+        raw = decode(bytes(raw))[0].encode()
+    text = io.TextIOWrapper(pa.BufferReader(raw), "utf-8-sig", newline="")
+    lines = list(islice(text, HEAD_ROWS))
+    separator = _separator(lines)
+    head, starts = split_cells(lines, separator)
+    sheet = find_header(head, header)
+    sheet.separator = separator
+    check_width(len(sheet.names))
+    body = [row for row in head[sheet.start :] if any(row)]
+    if {len(b) - len(a) for a, b in pairwise(body)} <= {1}:  # A triangle, whose rows grow.
+        return _fill(sheet, split_cells([*lines, *text], separator)[0], "line")
+    if separator == " " and any(raw.find(s) >= 0 for s in (b"  ", b"\t", b"\n ", b" \n", b" \r")):
+        raw = re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]+", b" ", raw))
+
+    # The parser reads the columns that are plain numbers throughout, which is much faster, with
+    # the mark that the first rows show. Every other column stays text, to be judged as a whole.
+    sample = list(zip_longest(*body[: 1 + 20_000 // len(sheet.names)], fillvalue=""))
+    numeric = [j for j, cells in enumerate(sample) if not any(map(is_word, cells))]
+    marks = count_marks(pa.array([cell for j in numeric for cell in sample[j]], pa.string()))
+    mark = decimal_mark(marks, separator)
+    if decimal or (mark and (marks[mark] or (large and marks[mark + "?"]))):
+        sheet.decimal = decimal or mark
+    _parse(sheet, raw, starts[sheet.start], numeric if large else [])
+    if sheet.decimal:
+        share = len(sheet.cells) // len(sample[0])
+        sheet.marks = Counter({sheet.decimal: marks[sheet.decimal] * share})
+    return sheet
 
 
-def _head_end(raw: Content) -> int:
-    """Return where to cut the file so that its start holds some whole lines and characters."""
-    end = _HEAD_BYTES // 16
-    for _ in range(30):
-        if not (found := re.compile(rb"[\r\n]").search(raw, end)):
-            return len(raw)
-        end = found.end()
-    return end + end % 2 if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else end
+def _is_utf8(raw: Content) -> bool:
+    """Say whether a large file can be parsed where it lies, with no copy."""
+    ends = pa.py_buffer(np.array([0, len(raw)], np.int64))
+    try:
+        pa.LargeStringArray.from_buffers(1, ends, pa.py_buffer(raw)).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return b"\0" not in raw[:_HEAD_BYTES]
 
 
-def _body(
-    raw: Content, skip: int, names: list[str], numeric: list[int], separator: str, decimal: Decimal
-) -> Table:
+def _parse(sheet: Sheet, raw: Content, skip: int, numeric: list[int]) -> None:
+    """Give a sheet its cells. Knowing the `numeric` columns spares the parser time and memory."""
     odd: list[Any] = []
 
     def parse(handler: Callable[[Any], str] | None) -> pa.Table:
@@ -191,12 +194,12 @@ def _body(
             pa.BufferReader(raw),
             pyarrow.csv.ReadOptions(
                 use_threads=handler is None and len(raw) > _HEAD_BYTES,
-                block_size=max(4 * _HEAD_BYTES, 2000 * len(names)),
+                block_size=max(4 * _HEAD_BYTES, 2000 * len(sheet.names)),
                 skip_rows=skip,
-                column_names=[str(j) for j in range(len(names))],
+                column_names=[str(j) for j in range(len(sheet.names))],
             ),
             pyarrow.csv.ParseOptions(
-                delimiter=separator,
+                delimiter=sheet.separator,
                 ignore_empty_lines=False,
                 newlines_in_values=handler is not None,
                 invalid_row_handler=handler,
@@ -205,17 +208,14 @@ def _body(
                 column_types={} if handler else {str(j): pa.float64() for j in numeric},
                 null_values=sorted(MISSING),
                 strings_can_be_null=True,
-                decimal_point=decimal,
+                decimal_point=sheet.decimal or "\x01",  # With no mark, only whole numbers.
             ),
         )
 
     def is_remark(text: str) -> bool:
-        cells = split_cells([text.replace("\n", " ").replace("\r", " ")], separator)[0][0]
-        return (
-            text.startswith("#")
-            or not any(cells)
-            or (is_word(cells[0]) and not any(map(is_number, cells)))
-        )
+        cells = split_cells([re.sub("[\r\n]", " ", text)], sheet.separator)[0][0]
+        wordy = any(cells) and is_word(cells[0]) and not any(map(is_number, cells))
+        return wordy or text.startswith("#") or not any(cells)
 
     def set_aside(row: Any) -> str:
         odd.append(row)
@@ -231,78 +231,56 @@ def _body(
                 raise
             raise DataError(
                 f"Line {odd[-1].number} has {odd[-1].actual_columns} cells, but the table has "
-                f"{len(names)} columns: {odd[-1].text[:60]!r}."
+                f"{len(sheet.names)} columns: {odd[-1].text[:60]!r}."
             ) from None
-    frame = columns.to_pandas()
-    # Cells that are not UTF-8 can only be text, so their exact letters do not matter.
-    for j, kind in enumerate(columns.schema.types):
-        if pa.types.is_binary(kind):
-            frame[str(j)] = frame[str(j)].str.decode("latin-1")
-    lines = np.arange(skip + 1, skip + 1 + len(frame) + len(odd))
-    frame.index = pd.Index(np.delete(lines, [row.number - skip - 1 for row in odd]), name="line")
-    remarks = [row for row in odd if re.search(r"\w", row.text)]
-    notes = [f"Skipped line {row.number}, which is a note." for row in remarks[:1]]
-    if len(remarks) > 1:
-        notes = [f"Skipped {len(remarks)} lines of notes, from line {remarks[0].number} on."]
-    return Table(names, frame, notes, private=True)
+    sheet.cells, sheet.private = columns.to_pandas(date_as_object=False), True
+    lines = np.arange(skip + 1, skip + 1 + len(columns) + len(odd))
+    skipped = [row.number - skip - 1 for row in odd]
+    sheet.cells.index = pd.Index(np.delete(lines, skipped), name="line")
+    if remarks := [row.number for row in odd if re.search(r"\w", row.text)]:
+        more = f", and {len(remarks) - 1} more" if len(remarks) > 1 else ""
+        sheet.notes.append(f"Skipped line {remarks[0]}, which is a note{more}.")
 
 
-def _workbook(raw: Content, sheet: str | None) -> Table:
+def _fill(sheet: Sheet, rows: Sequence[Sequence[object]], unit: str) -> Sheet:
+    """Give a sheet its cells from all the rows of a file. `unit` is what those are called."""
+    sheet.names += [""] * (max(map(len, rows[sheet.start :]), default=0) - len(sheet.names))
+    padded = [[*row, *[""] * (len(sheet.names) - len(row))] for row in rows[sheet.start :]]
+    cells = pd.DataFrame(padded, columns=range(len(sheet.names)), dtype=object)
+    cells.index = pd.RangeIndex(sheet.start + 1, len(rows) + 1, name=unit)
+    sheet.cells = cells.mask(cells == "")
+    return sheet
+
+
+def _workbook(raw: Content, sheet: str | None) -> list[list[object]]:
     book = pd.ExcelFile(io.BytesIO(raw), engine="calamine")
-    grids = {}
+    grids: dict[str, list[list[object]]] = {}
     for name in [sheet] if sheet in book.sheet_names else book.sheet_names:
         cells = pd.read_excel(book, str(name), header=None, dtype=object, na_filter=False)
-        if sheet or sum(is_number(str(cell)) for cell in cells[:200].to_numpy().flat) > 5:
+        if sheet or sum(is_number(str(cell)) for cell in cells[:HEAD_ROWS].to_numpy().flat) > 5:
             grids[str(name)] = cells.to_numpy().tolist()
-    rows = _choose(grids, sheet, "sheet")
-    typed = [str(c).strip() for row in rows[:200] for c in row if isinstance(c, str)]
-    mark = decimal_mark(typed)
-    grid = [[_spelt(cell, mark) for cell in row] for row in rows]
-    table = from_grid(grid, "sheet row")
-    table.decimal = mark
-    return table
+    return _choose(grids, sheet, "sheet")
 
 
-def _spelt(cell: object, mark: Decimal) -> str:
-    if isinstance(cell, float):
-        return repr(cell).replace(".", mark)
-    return str(cell).strip()
-
-
-def _parquet(raw: Content, check_width: Callable[[int], None]) -> Table:
+def _parquet(raw: Content, check_width: Callable[[int], None]) -> Sheet:
     from pyarrow.parquet import ParquetFile
 
     file = ParquetFile(pa.BufferReader(raw))
     check_width(file.metadata.num_columns)
     if (cells := file.metadata.num_columns * file.metadata.num_rows) > MAX_CELLS:
         raise DataError(f"The file has {cells:,} cells, and the limit is {MAX_CELLS:,}.")
-    return as_table(file.read().to_pandas(split_blocks=True))
+    return as_sheet(file.read().to_pandas(split_blocks=True))
 
 
-def _r_objects(raw: Content, suffix: str) -> dict[str, Table]:
-    import rdata
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # About R classes, such as a tibble's, that do not matter.
-        content = rdata.conversion.convert(
-            rdata.parser.parse_data(bytes(raw), extension=suffix.replace(".rdata", ".rda"))
-        )
-    tables = {}
-    for name, value in ({"": content} if suffix == ".rds" else content).items():
-        if getattr(value, "ndim", 0) == 2:
-            tables[str(name)] = as_table(value)
-    return tables
-
-
-def as_table(values: Any) -> Table:
+def as_sheet(values: Any) -> Sheet:
     """Wrap a table that is in memory. An array's columns are ``X1``, ``X2`` and so on."""
     if hasattr(type(values), "to_pandas"):
         values = values.to_pandas()
     if isinstance(values, pd.DataFrame):
-        return Table([str(name) for name in values.columns.tolist()], values)
+        return Sheet([str(name) for name in values.columns.tolist()], values)
     try:
         if isinstance(values, Mapping) or getattr(getattr(values, "dtype", None), "names", None):
-            return as_table(pd.DataFrame(values))
+            return as_sheet(pd.DataFrame(values))
         array = np.asanyarray(values)
     except ValueError as error:
         raise DataError(f"The data is not a rectangular table: {error}") from None
@@ -311,7 +289,7 @@ def as_table(values: Any) -> Table:
             "The data must be a DataFrame, a 2-D array, a path or a Covariance, not a "
             f"{array.ndim}-D {type(values).__name__}."
         )
-    return Table([f"X{j + 1}" for j in range(array.shape[1])], pd.DataFrame(array, copy=False))
+    return Sheet([f"X{j + 1}" for j in range(array.shape[1])], pd.DataFrame(array, copy=False))
 
 
 def _choose(options: Mapping[str, T], wanted: str | None, kind: str) -> T:

@@ -60,7 +60,7 @@ def test_later_edits_do_not_reach_the_dataset(frame):
         (lambda f: f.age * 1e200, "'z' are too large"),
         ("east", "'z' holds text .* --exclude z"),
         (pd.Categorical([1, 2] * 30), "'z' holds text or categories"),
-        (pd.date_range("2020-01-01", periods=60), "'z' holds text"),
+        (pd.date_range("2020-01-01", periods=60), "'z' holds dates"),
         (1j, "'z' holds text"),
         (np.nan, "no values, or fewer than 4, in 'z'"),
     ],

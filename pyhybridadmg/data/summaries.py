@@ -1,0 +1,88 @@
+"""Last rows that hold totals, means or other statistics of the rows above them."""
+
+import functools
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import Final
+
+import numpy as np
+
+from pyhybridadmg.arrays import Floats
+from pyhybridadmg.data.checks import rounding_step
+from pyhybridadmg.errors import DataError
+
+MOST: Final = 10
+"""How many last rows are examined."""
+
+_UNLIKELY: Final = 1e-4
+_TOTAL: Final = re.compile(r"((grand )?totals?|sum|mean|average|median|sd|std\.? ?dev\.?):?", re.I)
+_OTHER: Final = re.compile(r"(min(imum)?|max(imum)?|count|n):?", re.I)
+
+
+def count_summaries(
+    columns: Sequence[Floats], labels: Sequence[str], place: Callable[[int], str]
+) -> int:
+    """Return how many last rows are summaries. `labels` has the text, if any, of each candidate.
+
+    A row is one if its cells equal statistics of the rows above, to the digits shown, and an
+    observation would hardly do so by chance. A label only decides where the numbers cannot.
+    """
+    base = len(columns[0]) - len(labels)
+    statistics = functools.cache(lambda j: _statistics(columns[j], base))
+    tails = np.array([column[base:] for column in columns]).T
+
+    def chance(above: int, row: int) -> float:
+        """Return the chance that an observation agrees so well, or infinity if this does not."""
+        filled = np.flatnonzero(np.isfinite(tails[row])).tolist()
+        misses, agreeing = 0, []
+        for j in filled:
+            value = tails[row, j]
+            slack = 0.501 * rounding_step(np.array([value]), 0) + 1e-9 * abs(value)
+            if (np.abs(statistics(j)[above] - value) <= slack).any():
+                agreeing.append((j, slack))
+            elif (misses := misses + 1) > (len(filled) >= 4):
+                return math.inf
+        product, alike = float(len(filled) ** misses), np.ones(base + above, bool)
+        for j, slack in agreeing:
+            rest = columns[j][: base + above]
+            near = np.logical_or.reduce([np.abs(rest - s) <= slack for s in statistics(j)[above]])
+            inside = np.nanmin(rest) <= tails[row, j] <= np.nanmax(rest)
+            novel = not inside or slack < rounding_step(rest, 0) / 4
+            product *= (0.5 / len(rest)) ** 2 if novel else (near.sum() + 0.5) / len(rest)
+            alike &= near & (not novel)
+        return 1.0 if alike.any() else product
+
+    for first, label in enumerate(labels):
+        odds = chance(first, first)
+        if odds < _UNLIKELY or _TOTAL.fullmatch(label) or (_OTHER.fullmatch(label) and odds <= 1):
+            later = range(first + 1, len(labels))
+            if all(_TOTAL.fullmatch(labels[i]) or chance(first, i) < math.inf for i in later):
+                return len(labels) - first
+            if odds < _UNLIKELY**2:
+                raise DataError(
+                    f"The numbers in {place(base + first)} are statistics of the rows above, but "
+                    "some below it are not. Delete the rows that are not observations."
+                )
+    return 0
+
+
+def _statistics(column: Floats, base: int) -> list[Floats]:
+    """Return the statistics of the first `base` cells, of the first ``base + 1``, and so on."""
+    known = np.sort(column[:base][np.isfinite(column[:base])])
+    if len(known) < 2:
+        return [np.empty(0)] * (len(column) - base)
+    centre, cut = known.mean(), max(1, len(known) // 2 - MOST)
+    n, total, squares = len(known), 0.0, ((known - centre) ** 2).sum()
+    order = [known[0], *known[cut:-cut], known[-1]]  # Enough for the median and the extremes.
+    found = []
+    for value in column[base:]:
+        variance = max(squares - total**2 / n, 0) / (n - 1)
+        spread = [variance, *np.sqrt([variance, variance * (n - 1) / n, variance / n])]
+        middle = (order[len(order) // 2] + order[(len(order) - 1) // 2]) / 2
+        mean = centre + total / n
+        found.append(np.array([n, n * mean, mean, middle, order[0], order[-1], *spread]))
+        if np.isfinite(value):
+            n, total, squares = n + 1, total + value - centre, squares + (value - centre) ** 2
+            order = sorted([*order, value])
+    return found
