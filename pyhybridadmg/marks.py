@@ -21,6 +21,8 @@ ARROWS: Final = {
 }
 """The marks at the left and right ends of each arrow, as graphs print it."""
 
+_ARROW_OF: Final = {marks: arrow for arrow, marks in ARROWS.items()}
+
 Edge = tuple[str, str]
 
 
@@ -30,3 +32,10 @@ class Link(NamedTuple):
     left: str
     arrow: str
     right: str
+
+    @classmethod
+    def with_marks(cls, a: str, at_a: int, at_b: int, b: str) -> "Link":
+        """Return the edge that has these marks, turned the way that graphs print it."""
+        if (at_a, at_b) in _ARROW_OF:
+            return cls(a, _ARROW_OF[at_a, at_b], b)
+        return cls(b, _ARROW_OF[at_b, at_a], a)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import inspect
+import os
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -10,9 +12,9 @@ import numpy as np
 from pyhybridadmg.backends import NATIVE, BackendLike, ricf_half
 from pyhybridadmg.data.intake import load, require_full_rank
 from pyhybridadmg.errors import GraphError, SettingError
-from pyhybridadmg.formats import arrows
 from pyhybridadmg.graphs.base import Graph
-from pyhybridadmg.graphs.types import ADMG, AncestralGraph
+from pyhybridadmg.graphs.reading import read_graph
+from pyhybridadmg.graphs.types import ADMG, AncestralGraph, PartlyDirectedGraph
 from pyhybridadmg.protocols import name_of, versions_of
 from pyhybridadmg.sem.concentration import with_undirected
 from pyhybridadmg.sem.fit import Fit
@@ -26,14 +28,16 @@ if TYPE_CHECKING:
     from pyhybridadmg.arrays import Floats
     from pyhybridadmg.data.dataset import Dataset
     from pyhybridadmg.data.intake import Data, Reading
+    from pyhybridadmg.formats.codings import Coding
 
 _ONE_MEMBER = {"CPDAG": "to_dag", "PDAG": "to_dag", "PAG": "to_mag"}
 
 
 def fit(
-    graph: Graph | str,
+    graph: Graph | str | os.PathLike[str],
     data: Data,
     *,
+    coding: Coding | None = None,
     backend: BackendLike = "native",
     start: Fit | Model | None = None,
     max_iter: int = MAX_ITER,
@@ -45,10 +49,12 @@ def fit(
     Parameters
     ----------
     graph
-        An `ADMG`, a `DAG`, an ancestral or undirected graph, or arrow text. It may have bows if
-        they are identified.
+        An `ADMG`, a `DAG`, an ancestral or undirected graph, or any text or file that
+        `read_graph` takes, such as arrows or a lavaan model. It may have identified bows.
     data
         A table, a file or a `Covariance`. Columns that the graph does not name are left out.
+    coding
+        The coding of a matrix that does not show it.
     backend
         ``"native"``, ``"r"`` for ggm, ``"auto"``, or an object with a ``ricf`` method.
     start
@@ -69,7 +75,7 @@ def fit(
     >>> print(f"{chain.coefficients.loc['X1', 'X2']:.2f}, {chain.deviance:.3f} on {chain.df} df")
     0.50, 0.445 on 1 df
     """
-    graph = _checked(graph)
+    graph = _checked(read_model(graph, coding) if isinstance(graph, str | os.PathLike) else graph)
     require_count("max_iter", max_iter, 1, 10**9)
     require_between("tol", tol)
     half = ricf_half(backend)
@@ -96,12 +102,28 @@ def fit(
     return Fit(graph, dataset, estimate, backend=name_of(half), versions=versions_of(half))
 
 
+def read_model(source: str | os.PathLike[str], coding: Coding | None = None) -> Graph:
+    """Read a graph to fit, in which ``--`` is the undirected edge of an ancestral graph."""
+    if isinstance(source, str) and source.isidentifier() and not Path(source).exists():
+        return ADMG([source])
+    graph = read_graph(source, coding=coding)
+    if not isinstance(graph, PartlyDirectedGraph):
+        return graph
+    try:  # A CPDAG that is also ancestral is the same model.
+        return AncestralGraph(graph.nodes, graph.edges)
+    except GraphError as error:
+        raise GraphError(f"{error} {_stands_for_many(type(graph).__name__)}") from None
+
+
+def _stands_for_many(kind: str) -> str:
+    return (
+        f"A {kind} stands for many graphs, each with its own estimates. "
+        f"Fit one of them, such as graph.{_ONE_MEMBER[kind]}()."
+    )
+
+
 def _checked(graph: object) -> Graph:
     """Return a graph that stands for one identified model, or say why this does not."""
-    if isinstance(graph, str):
-        names, links = arrows.parse(graph)
-        undirected = any(link.arrow == "--" for link in links)
-        graph = (AncestralGraph if undirected else ADMG)(names, links)
     kind = type(graph).__name__
     if not isinstance(graph, Graph):
         raise GraphError(
@@ -109,10 +131,7 @@ def _checked(graph: object) -> Graph:
             "ADMG.from_amat reads an adjacency matrix."
         )
     if kind in _ONE_MEMBER:
-        raise GraphError(
-            f"A {kind} stands for many graphs, each with its own estimates. "
-            f"Fit one of them, such as graph.{_ONE_MEMBER[kind]}()."
-        )
+        raise GraphError(_stands_for_many(kind))
     if not graph.nodes:
         raise GraphError("The graph has no nodes.")
     if isinstance(graph, ADMG):

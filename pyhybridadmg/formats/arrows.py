@@ -1,8 +1,8 @@
 """Arrow text, such as ``a -> b -> c; b <-> d; e``.
 
-Semicolons or new lines part the statements. A name may hold spaces and punctuation; one that holds
-a semicolon, a quote or an arrow goes in double quotes, with JSON's escapes. An arrow with a circle
-needs a space on each side, since ``o`` is also a letter.
+Semicolons or new lines part the statements, and ``#`` starts a comment. A name may hold spaces and
+some punctuation; one that could be syntax goes in double quotes, with JSON's escapes. A circle
+needs a space beside it, since ``o`` is also a letter.
 """
 
 import json
@@ -18,37 +18,55 @@ _BACKWARD = {"<-": "->", "<--": "->", "<-o": "o->", "o--": "--o", "o-": "--o"}
 _TOKEN = re.compile(
     r"""("(?:[^"\\]|\\.)*"
     |[;\n]
-    |(?<=\s)(?:o->|o-o|<-o|--?o|o--?)(?=\s)
+    |(?<![^\s;])\#[^\n]*
+    |(?<=\s)(?:o-o|-o)(?=\s)
+    |(?<=\s)(?:o->|o-(?=\s)|o--(?!>))
+    |(?:<-o|--o)(?=\s)
     |<->|<--?|--?>|---?)""",
     re.VERBOSE,
 )
+_SYNTAX = re.compile(
+    r"""[,\t{}~|*`“”„]|//
+    |^[-+•]\s|^\(?\d+[.):]\s|^\[\d+\]    # A list's bullets or numbers.
+    |\s[-+&=–—]|[&=:–—](\s|$)|-$|\so-o   # Operators, and parts of other arrows.
+    |^['‘].*['’]$
+    |\[([^]]*=|(latent|unobserved|selected|adjusted|exposure|outcome|[lus])\])
+    |\s[(\[]-?\d*\.\d+[)\]]$|\s-?0?\.\d+$   # A weight.
+    """,
+    re.VERBOSE,
+)
+"""What a name has only in quotes, since it is more likely an attempt at something else."""
 
 
 def parse(text: str) -> tuple[list[str], list[Link]]:
     """Return the names, in order of first mention, and the edges."""
-    statements: list[list[str]] = [[]]
-    for piece in _TOKEN.split(text):
-        if piece in (";", "\n"):
-            statements.append([])
-        elif piece.strip():
-            statements[-1].append(piece.strip())
     names: list[str] = []
-    links = []
-    for tokens in filter(None, statements):
-        is_arrow = [token in _FORWARD or token in _BACKWARD for token in tokens]
-        if is_arrow != [False, True] * (len(tokens) // 2) + [False]:
+    links: list[Link] = []
+    statements = _statements(text)
+    words = {token for tokens in statements for token in tokens[::2]}
+    for tokens in statements:
+        if list(map(is_arrow, tokens)) != [False, True] * (len(tokens) // 2) + [False]:
             raise GraphError(
                 f"Cannot read {' '.join(tokens)!r}: names and arrows must alternate, "
                 "as in 'a -> b <-> c'."
             )
+        _require_whole_names(tokens, words)
         chain = [_unquote(token) for token in tokens[::2]]
         names += chain
-        for left, arrow, right in zip(chain, tokens[1::2], chain[1:], strict=False):
-            if arrow in _FORWARD:
-                links.append(Link(left, _FORWARD[arrow], right))
-            else:
-                links.append(Link(right, _BACKWARD[arrow], left))
+        links += map(to_link, chain, tokens[1::2], chain[1:])
     return list(dict.fromkeys(names)), links
+
+
+def is_arrow(text: str) -> bool:
+    """Say whether a text is an arrow, in any spelling and either direction."""
+    return text in _FORWARD or text in _BACKWARD
+
+
+def to_link(left: str, arrow: str, right: str) -> Link:
+    """Return the edge that such an arrow stands for."""
+    if arrow in _FORWARD:
+        return Link(left, _FORWARD[arrow], right)
+    return Link(right, _BACKWARD[arrow], left)
 
 
 def write(nodes: Iterable[str], links: Iterable[Link]) -> str:
@@ -71,9 +89,47 @@ def quote(name: str) -> str:
     return json.dumps(name, ensure_ascii=not name.isprintable())
 
 
+def _statements(text: str) -> list[list[str]]:
+    statements: list[list[str]] = [[]]
+    for piece in _TOKEN.split(text):
+        if piece in (";", "\n"):
+            statements.append([])
+        elif piece.startswith("#"):
+            # After an edge, "# why" is a comment, but "item #1" and "visit # -> y" hold names.
+            if statements[-1] and (not re.match(r"#+\s+\S", piece) or re.search("->|<-|--", piece)):
+                raise GraphError(
+                    f"Cannot tell whether {piece[:60]!r} is a comment. Give a comment its own "
+                    "line, or put the name in double quotes."
+                )
+        elif piece.strip():
+            statements[-1].append(piece.strip())
+    return list(filter(None, statements))
+
+
+def _require_whole_names(tokens: list[str], names: set[str]) -> None:
+    """Refuse the unquoted names of a statement that look like syntax, prose or two names."""
+    for place in range(0, len(tokens), 2):
+        name, words = tokens[place], tokens[place].split()
+        if name.startswith('"'):
+            continue
+        is_inner = 0 < place < len(tokens) - 1
+        if re.search(r"[<>\u2190-\u21ff\u2794-\u27ff]", name):
+            fault = "is not an arrow that we know"
+        elif len(words) > 1 and len(tokens) == 1:
+            fault = "is no edge"
+        elif _SYNTAX.search(name) or (
+            len(words) > 1 and is_inner and (words[0] == words[-1] or {*words} <= names)
+        ):
+            fault = "looks like more than a name"
+        else:
+            continue
+        raise GraphError(
+            f"{name[:60]!r} {fault}. Write edges as in 'a -> b; b <-> c', parted by semicolons or "
+            "new lines. If it is one name, put it in double quotes."
+        )
+
+
 def _unquote(token: str) -> str:
-    if re.search("[<>]|\N{RIGHTWARDS ARROW}|\N{LEFT RIGHT ARROW}", token) and token[0] != '"':
-        raise GraphError(f"{token!r} is not an arrow that we know. If it is a name, quote it.")
     if '"' not in token:
         return token
     try:

@@ -1,169 +1,134 @@
-"""Graphviz's DOT language, and dagitty's dialect of it."""
+"""Graphviz's DOT language. Graphviz parses it, and an edge has the marks that Graphviz draws."""
 
 import html
+import os
 import re
-from collections import deque
-from typing import Final
-from urllib.parse import unquote
+import tempfile
+import threading
+from typing import Any, Final
 
 from pyhybridadmg.errors import GraphError
+from pyhybridadmg.formats.quoting import decode, quoted
 from pyhybridadmg.formats.view import View
 from pyhybridadmg.marks import ARROWS, CIRCLE, HEAD, TAIL, Link
 
+COMMENT: Final = r"(?://|#)[^\n]*+|/\*(?s:.*?)\*/"
+STRING: Final = r'"(?:[^"\\]|\\(?s:.))*+"'
+HTML: Final = r"<(?:[^<>]|<[^<>]*+>)*+>"
 START: Final = re.compile(
-    r'\s*((//|#).*\n\s*)*(strict\s+)?(dag|mag|pag|pdag|digraph|graph)\s*("[^"]*"|\w+)?\s*\{', re.I
+    rf"(?:\s|{COMMENT})*+(?:strict\s+)?(?:di)?graph\b(?:[\s\w.]|{STRING}|{COMMENT})*+\{{", re.I
 )
 
 _SHAPES: Final = {TAIL: "none", HEAD: "normal", CIRCLE: "odot"}
-_ARROW_OF: Final = {marks: arrow for arrow, marks in ARROWS.items()}
-_ENDS: Final = {"-": TAIL, "<": HEAD, ">": HEAD, "@": CIRCLE}
-_OPERATOR: Final = r"<->|[<@]-?-[@>]?|--?[>@]|--"
-_TOKEN: Final = re.compile(
-    rf'"(?:[^"\\]|\\.)*"|//.*|^#.*|/\*(?s:.*?)\*/|{_OPERATOR}|-?[\w.%]+|<[^<>\n]*>|\S', re.M
-)
-_UNSPELLABLE: Final = re.compile(r'\\(?=\\*("|$))|[\x00-\x1f]|%(?=[0-9a-fA-F]{2})|^\s|\s$')
+_POINTED: Final = re.compile(r"(o?[lr]?(normal|vee|empty|open|halfopen))+")
+_DRAWN_ENDS: Final = {
+    "forward": ("arrowhead",),
+    "back": ("arrowtail",),
+    "both": ("arrowtail", "arrowhead"),
+    "none": (),
+}
+_KEEP: Final = "\x01"
+"""Goes before a name that starts with ``%``, which Graphviz would take for an anonymous node."""
+_STDERR: Final = threading.Lock()
 
 
-def to_dot(graph: View) -> str:
+def write(graph: View) -> str:
     """Return DOT, with the edges' labels and dashes."""
     lines = ["digraph {", "  node [shape=box, style=rounded];"]
     for name in graph.nodes:
         label = name.replace("\\", "\\\\").replace("&", "&amp;").replace('"', '\\"')
         shown = f' [label="{label}"]' if re.search(r"[\\&%\x00-\x1f]|^\s|\s$", name) else ""
-        lines.append(f"  {_quoted(name)}{shown.replace(chr(10), ' ')};")
+        lines.append(f"  {quoted(name)}{shown.replace(chr(10), ' ')};")
     for link in graph.edges:
         tail, head = (_SHAPES[mark] for mark in ARROWS[link.arrow])
         style = [] if link.arrow == "->" else ["dir=both", f"arrowtail={tail}", f"arrowhead={head}"]
         style += ["style=dashed"] * (link in graph.dashed)
         style += [f'label="{graph.labels[link]}"'] if link in graph.labels else []
         attributes = f" [{', '.join(style)}]" if style else ""
-        lines.append(f"  {_quoted(link.left)} -> {_quoted(link.right)}{attributes};")
+        lines.append(f"  {quoted(link.left)} -> {quoted(link.right)}{attributes};")
     return "\n".join([*lines, "}\n"])
 
 
-def to_dagitty(graph: View) -> str:
-    """Return the model text of dagitty."""
-    undirected = "pdag" if any(link.arrow == "--" for link in graph.edges) else "dag"
-    kind = graph.kind.lower() if graph.kind in ("PAG", "MAG") else undirected
-    # dagitty reserves two names, so they get a letter in code.
-    names = {name: _quoted(name) for name in graph.nodes} | {
-        "graph": '"grap%68"',
-        "node": '"nod%65"',
-    }
-    edges = [f"{names[a]} {arrow.replace('o', '@')} {names[b]}" for a, arrow, b in graph.edges]
-    return "\n".join([f"{kind} {{", *(names[name] for name in graph.nodes), *edges, "}\n"])
-
-
 def parse(text: str) -> View:
-    """Read either language."""
-    reader = _Reader(text)
-    try:
-        words = []
-        while (token := reader.tokens.popleft()) != "{":
-            words.append(token.lower())
-        reader.block({})
-    except IndexError:
-        raise GraphError("The graph's text ends early: a brace or bracket is not closed.") from None
-    if reader.tokens:
-        raise GraphError(f"Cannot read {reader.tokens[0]!r}, after the graph's closing brace.")
-    names = {
-        key: html.unescape(node["label"])
-        if key.isdecimal() and node.get("label", r"\N") != r"\N"
-        else unquote(key)
-        for key, node in reader.nodes.items()
-    }
-    kind = words[0].upper() if words[0] in ("mag", "pag") else None
-    links = [Link(names[a], arrow, names[b]) for a, arrow, b in reader.links]
-    hidden = [names[key] for key, node in reader.nodes.items() if "latent" in node]
-    return View([*names.values()], links, kind, hidden=hidden)
+    """Read the nodes and edges that Graphviz would draw."""
+    graph = _one_graph(text)
+    drawn = [edge for edge in graph.edges_iter() if not _is_invisible(edge)]
+    ends = {node for edge in drawn for node in edge}
+    names = {node: _name(node) for node in graph if node in ends or not _is_invisible(node)}
+    way = "forward" if graph.is_directed() else "none"
+    links = [_link(names[edge[0]], names[edge[1]], edge.attr, way) for edge in drawn]
+    hidden = [name for node, name in names.items() if node.attr["latent"] in ("true", "1")]
+    return View(list(names.values()), links, hidden=hidden)
 
 
-class _Reader:
-    """Collects the nodes, with their attributes, and the edges."""
-
-    def __init__(self, text: str) -> None:
-        found = (token for token in _TOKEN.findall(text) if not token.startswith(("//", "/*", "#")))
-        self.tokens = deque(found)
-        self.nodes: dict[str, dict[str, str]] = {}
-        self.links: list[Link] = []
-
-    def block(self, defaults: dict[str, str], depth: int = 0) -> list[str]:
-        """Read statements up to the closing brace, and return the nodes that they name."""
-        if depth > 50:
-            raise GraphError("The graph's braces nest too deeply.")
-        named: list[str] = []
-        while self.tokens[0] != "}":
-            if self.tokens[0] in (";", ","):
-                self.tokens.popleft()
-            elif self.tokens[1] == "=":
-                for _ in range(3):
-                    self.tokens.popleft()
-            elif self.tokens[0] in ("graph", "node", "edge") and self.tokens[1] == "[":
-                is_edge, attributes = self.tokens.popleft() == "edge", self._attributes()
-                defaults = defaults | attributes if is_edge else defaults
-            else:
-                named += self._chain(defaults, depth)
-        self.tokens.popleft()
-        return named
-
-    def _chain(self, defaults: dict[str, str], depth: int) -> list[str]:
-        groups, operators = [self._group(defaults, depth)], []
-        while re.fullmatch(_OPERATOR, self.tokens[0]):
-            operators.append(self.tokens.popleft())
-            groups.append(self._group(defaults, depth))
-        attributes = self._attributes()
-        for name in [] if operators else groups[0]:
-            self.nodes[name] |= attributes
-        for left, operator, right in zip(groups, operators, groups[1:], strict=False):
-            if (defaults | attributes).get("style") != "invis":
-                tail, head = _marks(operator, defaults | attributes)
-                self.links += [_link(a, tail, head, b) for a in left for b in right]
-        return [name for group in groups for name in group]
-
-    def _group(self, defaults: dict[str, str], depth: int) -> list[str]:
-        token = self.tokens.popleft()
-        if token == "subgraph":
-            while (token := self.tokens.popleft()) != "{":
-                pass
-        if token == "{":
-            return self.block(defaults, depth + 1)
-        if not re.fullmatch(r'(?s)".*"|-?[\w.%]+', token):
-            raise GraphError(f"Expected the name of a node in the graph's text, not {token!r}.")
-        self.nodes.setdefault(_bare(token), {})
-        return [_bare(token)]
-
-    def _attributes(self) -> dict[str, str]:
-        attributes = {}
-        while self.tokens[0] == "[":
-            self.tokens.popleft()
-            while (key := self.tokens.popleft()) != "]":
-                attributes[key] = ""
-                if self.tokens[0] == "=":
-                    self.tokens.popleft()
-                    attributes[key] = _bare(self.tokens.popleft())
-        return attributes
+def _one_graph(text: str) -> Any:
+    text = re.sub(
+        rf"{STRING}|{COMMENT}|{HTML}",
+        lambda found: re.sub('^"%', f'"{_KEEP}%', found[0]),
+        text,
+    )
+    graph, complaint = _read(text)
+    if graph is None or complaint:
+        line = re.search(r"in line (\d+)", complaint)
+        place = "".join(text.split("\n")[int(line[1]) - 1 : int(line[1])]).strip() if line else ""
+        raise GraphError(
+            f"Graphviz cannot read the graph: {complaint or 'syntax error'}"
+            + (f", at {place[:80]!r}." if place else ", where the text ends early.")
+        )
+    # Graphviz stops at the end of the first graph, so that must also be the end of the text.
+    marks = re.finditer(rf"{COMMENT}|(?P<code>{STRING}|{HTML}|[^\s;])", text)
+    last = max(found.start() for found in marks if found["code"])
+    if _read(text[:last])[0] is not None:
+        tail = text[: last + 1].rpartition("\n")[2].strip()
+        raise GraphError(f"The text goes on after the graph's closing brace, up to {tail[-60:]!r}.")
+    return graph
 
 
-def _marks(operator: str, attributes: dict[str, str]) -> tuple[int, int]:
-    if operator not in ("->", "--") or not attributes:
-        return _ENDS[operator[0]], _ENDS[operator[-1]]
-    way = attributes.get("dir", "forward" if operator == "->" else "none")
-    marks = {shape: mark for mark, shape in _SHAPES.items()}
-    tail, head = (marks.get(attributes.get(end, ""), HEAD) for end in ("arrowtail", "arrowhead"))
-    return tail if way in ("both", "back") else TAIL, head if way in ("both", "forward") else TAIL
+def _read(text: str) -> tuple[Any, str]:
+    """Return Graphviz's graph or None, and its first complaint, which it only ever prints."""
+    import pygraphviz
+
+    with _STDERR, tempfile.TemporaryFile() as printed:
+        stderr = os.dup(2)
+        os.dup2(printed.fileno(), 2)
+        try:
+            graph = pygraphviz.AGraph().from_string(text)
+        except pygraphviz.DotError:
+            graph = None
+        finally:
+            os.dup2(stderr, 2)
+            os.close(stderr)
+        printed.seek(0)
+        found = re.search(r"(?m)^(?:Error|Warning): (.*)", printed.read().decode(errors="replace"))
+    return graph, found[1].strip() if found else ""
 
 
-def _link(a: str, tail: int, head: int, b: str) -> Link:
-    if (tail, head) not in _ARROW_OF:
-        return _link(b, head, tail, a)
-    return Link(a, _ARROW_OF[tail, head], b)
+def _is_invisible(part: Any) -> bool:
+    return "invis" in (part.attr["style"] or "")
 
 
-def _quoted(name: str) -> str:
-    """Quote a name. What neither language can spell is written as in a URL."""
-    spelt = _UNSPELLABLE.sub(lambda found: "".join(f"%{b:02X}" for b in found[0].encode()), name)
-    return '"' + spelt.replace('"', '\\"') + '"'
+def _name(node: Any) -> str:
+    """Return a node's name, or its label if the nodes are only numbered, as by causal-learn."""
+    label = (node.attr["label"] or "").replace(_KEEP, "")
+    if node.isdecimal() and label:
+        return html.unescape(label.replace(r"\N", node))
+    return decode(str(node).replace(_KEEP, ""))
 
 
-def _bare(token: str) -> str:
-    return token[1:-1].replace('\\"', '"') if token.startswith('"') else token
+def _link(a: str, b: str, attributes: Any, default_way: str) -> Link:
+    def unknown(key: str) -> GraphError:
+        return GraphError(
+            f"The edge from {a!r} to {b!r} has {key}={attributes[key]}, which is no edge mark. "
+            "Use dir=forward, back, both or none, and the shapes normal, none or odot."
+        )
+
+    way = attributes["dir"] or default_way
+    if way not in _DRAWN_ENDS:
+        raise unknown("dir")
+    marks = {"arrowtail": TAIL, "arrowhead": TAIL}
+    for end in _DRAWN_ENDS[way]:
+        shape = attributes[end] or "normal"
+        if shape not in _SHAPES.values() and not _POINTED.fullmatch(shape):
+            raise unknown(end)
+        marks[end] = TAIL if shape == "none" else CIRCLE if shape == "odot" else HEAD
+    return Link.with_marks(a, marks["arrowtail"], marks["arrowhead"], b)

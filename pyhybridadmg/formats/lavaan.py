@@ -1,8 +1,9 @@
-"""The model syntax of lavaan."""
+"""The model syntax of lavaan, with the meaning that ``sem()`` gives it."""
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Final
 
@@ -11,13 +12,37 @@ from pyhybridadmg.formats.arrows import write_link
 from pyhybridadmg.formats.view import View
 from pyhybridadmg.marks import Link
 
-START: Final = re.compile(r"(\s*[#!].*\n)*\s*[\w.]+(\s*\+\s*[\w.]+)*\s*(~|=~)")
-
 _RESERVED: Final = re.compile(
     "if|else|repeat|while|function|for|in|next|break|TRUE|FALSE|NULL|Inf|NaN|NA"
     "|NA_(integer|real|character|complex)_"
 )
 _ALIAS: Final = re.compile(r'^# (\S+) is (".*")\s*$', re.M)
+_NOT_VARIABLES: Final = ("intercept", "..zero..", "..constant..")
+"""lavaan takes each of these names for the 1 in ``y ~ 1``."""
+_PASTED: Final = re.compile(r"""(?:\s|#.*+)*+(?:[\w.]+\s*(?:<-|=)\s*)?(['"])((?s:.*))\1[\s;]*""")
+_OPERATOR: Final = re.compile(r"=\s*~|<~|~\*~|~\s*~|~|==|:=|[<>:|%]")
+_NAME: Final = re.compile(r"(?:[^\W\d_]|\.(?!\d))[\w.]*")
+_NUMBER: Final = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?L?"
+_PLUS: Final = re.compile(r"(?<![\w.])[\d.]+[eE]\+|\((?:[^()]|\([^()]*\))*+\)|(\+)")
+_UNSUPPORTED: Final = {
+    "=~": "latent factors",
+    "<~": "composites",
+    "~*~": "scale factors",
+    "|": "thresholds",
+    "%": "group weights",
+    ":": "levels and groups",
+} | dict.fromkeys(("==", "<", ">"), "constraints on parameters")
+
+
+@dataclass
+class _Parameter:
+    """A weight, a covariance, a variance (``a <-> a``) or an intercept (``1 -> a``)."""
+
+    link: Link
+    statement: str
+    is_zero: bool = False
+    is_freed: bool = False
+    labels: set[str] = field(default_factory=set)
 
 
 def write(graph: View) -> str:
@@ -30,6 +55,9 @@ def write(graph: View) -> str:
         if link.arrow not in ("->", "<->"):
             raise GraphError(f"lavaan has no syntax for {write_link(link)}.")
     name = dict(zip(graph.nodes, _r_names(graph.nodes), strict=True))
+    for node in graph.nodes:
+        if name[node] in _NOT_VARIABLES:
+            raise GraphError(f"lavaan takes a variable named {node!r} for a constant. Rename it.")
     starts = graph.weights
 
     def term(link: Link, node: str) -> str:
@@ -55,34 +83,144 @@ def write(graph: View) -> str:
     return "\n".join(lines) + "\n"
 
 
+def recognises(text: str) -> bool:
+    """Say whether a text has a tilde in its code, not just in a comment or a quoted name."""
+    return "~" in re.sub(r'"(?:[^"\\\n]|\\.)*+"|#.*', "", _unpasted(text))
+
+
 def parse(text: str) -> View:
-    """Read the regressions and covariances that a model writes out."""
+    """Read a path model, with the covariances that ``sem()`` adds to it."""
     original = {new: json.loads(old) for new, old in _ALIAS.findall(text)}
-    text = re.sub(r"\(([^()]*)\)", "()", re.sub(r"[#!].*", "", text))
-    text = re.sub(r"(?<=[\d.])[eE]\+(?=\d+\s*\*)", "e", text)
-    text = "+".join(part.strip() for part in text.split("+"))
-    nodes, ordered, links = [], [], []
-    for statement in filter(None, map(str.strip, re.split(r"[\n;]", text))):
-        if ":=" in statement:
+    parameters = _parameters(_unpasted(text))
+    _require_unconstrained(parameters)
+    written = [parameter.link for parameter in parameters]
+    with_variance = [a for a, arrow, b in written if a == b and arrow == "<->"]
+    named = [name for a, _, b in written for name in (b, a) if name != "1"]
+    links = [p.link for p in parameters if not p.is_zero and _is_edge(p.link)]
+    links += _default_covariances(written)
+    return View(
+        [original.get(name, name) for name in dict.fromkeys(with_variance + named)],
+        [Link(original.get(a, a), arrow, original.get(b, b)) for a, arrow, b in links],
+    )
+
+
+def _unpasted(text: str) -> str:
+    """Return the model inside R's ``model <- '...'``, or else the text."""
+    found = _PASTED.fullmatch(text)
+    return found[2] if found and found[1] not in re.sub("#.*", "", found[2]) else text
+
+
+def _statements(text: str) -> Iterator[tuple[str, str]]:
+    """Yield each statement and its operator. A line without one continues the last."""
+    operator, lines = "", list[str]()
+    for line in filter(None, map(str.strip, re.split(r"[\n;]", re.sub(r"[#!].*", "", text)))):
+        found = {"".join(sign.split()) for sign in _OPERATOR.findall(re.sub('".*?"', "", line))}
+        if found:
+            if lines:
+                yield " ".join(lines), operator
+            operator, lines = min(found, key=lambda sign: ("~" not in sign, -len(sign), sign)), []
+        elif not lines:
+            raise GraphError(f"The lavaan model starts with {line[:60]!r}, which has no operator.")
+        lines.append(line)
+    if lines:
+        yield " ".join(lines), operator
+
+
+def _parameters(text: str) -> list[_Parameter]:
+    parameters: dict[Link, _Parameter] = {}
+    for statement, operator in _statements(text):
+        if "<-" in statement or "->" in statement:
+            raise GraphError(f"{statement[:60]!r} is not lavaan's syntax. Give the model alone.")
+        if operator in _UNSUPPORTED:
+            raise GraphError(
+                f"A graph holds only lavaan's ~ and ~~: {_UNSUPPORTED[operator]} are not "
+                f"supported, as in {statement[:60]!r}."
+            )
+        if operator == ":=":  # It names a function of the estimates, and leaves the model alone.
             continue
-        parts = re.fullmatch(r"([\w.+]+)\s*(~~|~)([^~=<>|]+)", statement)
-        if not parts:
-            raise GraphError(f"A graph holds only lavaan's ~ and ~~, so not {statement[:60]!r}.")
-        for left in parts[1].split("+"):
-            for term in parts[3].split("+"):
-                modifier, _, right = (piece.strip() for piece in term.rpartition("*"))
-                is_fixed = re.fullmatch(r"-?[\d.]+(e-?\d+)?", modifier)
-                if right == "1":
-                    continue
-                if not re.fullmatch(r"[\w.]+", right) or (is_fixed and float(modifier)):
-                    raise GraphError(f"A graph cannot hold the term {term.strip()!r}.")
-                a, b = original.get(right, right), original.get(left, left)
-                nodes += [b, a]
-                if a == b and parts[2] == "~~":
-                    ordered.append(a)
-                elif not is_fixed:
-                    links.append(Link(a, "->" if parts[2] == "~" else "<->", b))
-    return View(list(dict.fromkeys(ordered + nodes)), links)
+        here: dict[Link, _Parameter] = {}
+        for link, modifiers, term in _terms(statement, operator):
+            key = link if operator == "~" else min(link, Link(*link[::-1]))
+            if key in parameters:
+                raise GraphError(f"{statement[:60]!r} repeats {term!r}, which the model has.")
+            parameter = here.setdefault(key, _Parameter(link, statement))
+            for modifier in modifiers:
+                _modify(parameter, modifier, term)
+        parameters |= here
+    return list(parameters.values())
+
+
+def _terms(statement: str, operator: str) -> Iterator[tuple[Link, list[str], str]]:
+    """Yield the parameter, the modifiers and the text of each term."""
+    lefts, rights = re.split(r"\s*".join(operator), statement, maxsplit=1)
+    parted = _PLUS.sub(lambda found: "\n" if found[1] else found[0], rights.strip().lstrip("+"))
+    for left in map(str.strip, lefts.split("+")):
+        for term in map(str.strip, parted.split("\n")):
+            unstarted = re.sub(rf"^\(?{_NUMBER}\)?\s*\?", "", term)
+            *modifiers, right = map(str.strip, unstarted.split("*"))
+            for name in [left] if (right, operator) == ("1", "~") else [left, right]:
+                if not _NAME.fullmatch(name) or _RESERVED.fullmatch(name) or name in _NOT_VARIABLES:
+                    raise GraphError(
+                        f"A graph cannot hold the term {name!r} of {statement[:60]!r}: "
+                        "lavaan would not take it for one variable."
+                    )
+            yield Link(right, "->" if operator == "~" else "<->", left), modifiers, term
+
+
+def _modify(parameter: _Parameter, modifier: str, term: str) -> None:
+    bare = "".join(modifier.split())
+    while found := re.fullmatch(r"c?\((.*)\)", bare):
+        bare = found[1]
+    values = bare.split(",")
+    label = re.sub(r"""^(?:label\()?(['"])(.*)\1\)?$""", r"\2", bare)
+    is_fixed = all(re.fullmatch(_NUMBER, value) for value in values)
+    is_zero = is_fixed and not any(float(value.rstrip("L")) for value in values)
+    if is_zero and _is_edge(parameter.link):
+        parameter.is_zero = True
+    elif bare == "NA":
+        parameter.is_freed = True
+    elif _NAME.fullmatch(label) and not re.fullmatch(r"\.p\d+\.|Inf|NaN|TRUE|FALSE", label):
+        parameter.labels.add(label)
+    elif not re.fullmatch(r"(start|prior)\(.*\)", bare):
+        raise GraphError(
+            f"A graph cannot hold the term {term!r}: an edge is free, or absent as in 0*x, and "
+            f"variances and intercepts are free. Remove '{modifier}*'."
+        )
+    if parameter.is_zero and parameter.is_freed:
+        raise GraphError(f"{parameter.statement[:60]!r} both frees {term!r} and fixes it at zero.")
+
+
+def _require_unconstrained(parameters: list[_Parameter]) -> None:
+    seen: set[str] = set()
+    for parameter in parameters:
+        for label in sorted(parameter.labels & seen):
+            raise GraphError(
+                f"The label {label!r} is used again in {parameter.statement[:60]!r}, which makes "
+                "parameters equal. A graph cannot hold that; give each its own label."
+            )
+        seen |= parameter.labels
+
+
+def _is_edge(link: Link) -> bool:
+    return link.left != "1" and (link.left != link.right or link.arrow == "->")
+
+
+def _default_covariances(written: list[Link]) -> list[Link]:
+    """Return the covariances that ``sem()`` adds, given every parameter that is written out.
+
+    It joins the outcomes that predict nothing. It also joins the predictors that are no outcome,
+    but for those whose variance, covariance or intercept the model mentions.
+    """
+    regressions = [(a, b) for a, arrow, b in written if arrow == "->" and a != "1"]
+    predictors, outcomes = {a for a, _ in regressions}, {b for _, b in regressions}
+    covariances = {(a, b) for a, arrow, b in written if arrow == "<->" or a == "1"}
+    mentioned = {name for pair in covariances for name in pair}
+    return [
+        Link(a, "<->", b)
+        for group in (outcomes - predictors, predictors - outcomes - mentioned)
+        for a, b in combinations(sorted(group), 2)
+        if not {(a, b), (b, a)} & covariances
+    ]
 
 
 def _r_names(names: Sequence[str]) -> list[str]:

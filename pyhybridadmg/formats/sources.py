@@ -10,12 +10,16 @@ from typing import Any, Final, get_args
 
 from pyhybridadmg.data.reading import decode, read_bytes
 from pyhybridadmg.errors import DataError, Error, GraphError
-from pyhybridadmg.formats import arrows, dot, lavaan, tables, tetrad
+from pyhybridadmg.formats import arrows, dagitty, dot, lavaan, tables, tetrad
 from pyhybridadmg.formats.codings import Coding
 from pyhybridadmg.formats.view import View
 from pyhybridadmg.marks import Link
 
 MAX_BYTES: Final = 100 * 10**6
+
+_TEXT: Final = re.compile(r"^\s*$|[\n;{<>\u2190-\u21ff]|.~|--|o-o|\so-\s|\s-o\s")
+"""Text without any of these could only be one lone node, and is far more likely a mistyped path."""
+_PATH: Final = re.compile(r"[^\s<>;]+\.(txt|csv|dot|gv|lav|lavaan|dagitty|tetrad|json)", re.I)
 
 
 def read(source: Any, coding: Coding | None) -> View:
@@ -24,8 +28,7 @@ def read(source: Any, coding: Coding | None) -> View:
         return _from_networkx(source)
     if not isinstance(source, str | os.PathLike):
         raise GraphError(f"Expected a graph, its text or a path, not a {type(source).__name__}.")
-    # Text that could only be one lone node is far more likely a mistyped path.
-    is_text = isinstance(source, str) and re.search(r"[\n;{]|.~|->|<-|--|o-o", source)
+    is_text = isinstance(source, str) and _TEXT.search(source) and not _PATH.fullmatch(source)
     if is_text and not os.path.isfile(source):  # noqa: PTH113 (Path raises on long text)
         return _from_text(str(source), coding)
     try:
@@ -41,24 +44,27 @@ def _from_text(text: str, coding: Coding | None) -> View:
     try:
         if text.startswith("{"):
             return _from_record(json.loads(text))
-        for language in (dot, tetrad, lavaan):
-            if language.START.match(text):
-                parsed: View = language.parse(text)
-                return parsed
+        if dagitty.recognises(text):
+            return dagitty.parse(text)
+        if dot.START.match(text):
+            return dot.parse(text)
+        if tetrad.recognises(text):
+            return tetrad.parse(text)
         with suppress(csv.Error):
             if table := tables.parse(text, coding):
                 return table
+        if lavaan.recognises(text):
+            return lavaan.parse(text)
     except Error:
         raise
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise GraphError(f"Cannot read the graph: {type(error).__name__}, {error}.") from error
-    nodes, links = arrows.parse(re.sub(r"(?m)^\s*#.*", "", text))
-    if not links and any(re.search("[,\t]", name) and f'"{name}"' not in text for name in nodes):
+    if re.search("[,\t]", re.sub(dot.STRING, "", text)) and not re.search("[<>#]|--|o-|-o", text):
         raise GraphError(
             "Found no graph. Expected arrows such as 'a -> b; b <-> c', a table with the columns "
             "from and to, a labelled square matrix, dagitty, DOT, lavaan, Tetrad or our JSON."
         )
-    return View(nodes, links)
+    return View(*arrows.parse(text))
 
 
 def _from_record(record: dict[str, Any]) -> View:

@@ -8,9 +8,6 @@ from typing import Final, cast, get_args
 
 import pandas as pd
 
-from pyhybridadmg.data.cells import is_number, is_word
-from pyhybridadmg.data.layout import Grid
-from pyhybridadmg.data.reading import split_cells
 from pyhybridadmg.errors import GraphError
 from pyhybridadmg.formats import arrows, codings
 from pyhybridadmg.formats.view import View
@@ -23,7 +20,12 @@ _WORDS: Final = {"->": "directed", "<-": "reversed", "<->": "bidirected"} | {
 """Words for arrows, since a spreadsheet takes a cell that starts with a minus for a formula."""
 
 _ENDS: Final = (("from", "to"), ("left", "right"), ("source", "target"), ("cause", "effect"))
+_ARROW_OF: Final = {word: arrow for arrow, word in _WORDS.items()}
+_TYPE_HEADING: Final = re.compile("type|kind|edge|arrow|mark|direct|relat|interact|^op$|^dir$")
+_NUMBER: Final = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _RISKY: Final = r"\s*[-=+@＝＋－＠]|[\s']"
+
+Grid = list[list[str]]
 
 
 def edges_to_csv(edges: pd.DataFrame, nodes: Sequence[str]) -> str:
@@ -54,42 +56,88 @@ def _csv(rows: Sequence[Sequence[object]]) -> str:
 
 def parse(text: str, coding: codings.Coding | None) -> View | None:
     """Read an edge table or a labelled matrix. Return None if the text is neither."""
-    lines = list(io.StringIO(text, newline=""))
     for separator in ",;\t ":
-        rows = [row for row in split_cells(lines, separator)[0] if any(row)]
-        rows = [[re.sub(f"^'(?={_RISKY})", "", cell) for cell in row] for row in rows]
-        for row in rows:
-            while not row[-1]:
-                row.pop()
+        rows = _rows(text, separator)
         for start, row in enumerate(rows[:10]):
-            header = [cell.lower() for cell in row]
-            body = [cells for cells in rows[start + 1 :] if cells[0] != "```"]
+            header, body = [cell.lower() for cell in row], rows[start + 1 :]
+            if re.search("->|<-|--|~", " ".join(row)) and not _is_matrix(row, body):
+                continue
             labels = {cells[0].lower() for cells in body} if _is_matrix(row, body) else set()
+            # Split at spaces, a title or a comment such as "from a to b" is no header.
+            is_prose = separator == " " and (
+                row[0].startswith("#") or any(len(cells) < len(row) for cells in body)
+            )
             for left, right in _ENDS:
-                if {left, right} <= set(header) - labels and not any("->" in c for c in header):
+                if {left, right} <= set(header) - labels and not is_prose:
                     return _edges(header, body, left, right)
-            if body and (start == 0 or any(map(is_word, row))) and _is_matrix(row, body):
+            if body and (start == 0 or any(map(_is_word, row))) and _is_matrix(row, body):
                 return _matrix(row, body, coding)
     return None
 
 
+def _rows(text: str, separator: str) -> Grid:
+    """Return the rows that hold anything, without their empty last cells."""
+    lines = list(io.StringIO(text, newline=""))
+    if separator == " ":
+        lines = [line.replace("\t", " ").strip() for line in lines]
+    rows = []
+    for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True):
+        row = [re.sub(f"^'(?={_RISKY})", "", cell.strip()) for cell in cells]
+        while row and not row[-1]:
+            row.pop()
+        rows += [row] * bool(row)
+    return rows
+
+
+def _is_word(cell: str) -> bool:
+    return cell not in ("", "NA") and not _NUMBER.fullmatch(cell)
+
+
 def _edges(header: list[str], body: Grid, left: str, right: str) -> View:
-    named = {word: arrow for arrow, word in _WORDS.items()} | {"": "->"}
+    if body and all(len(cells) == len(header) + 1 for cells in body):  # write.table's row names.
+        body = [cells[1:] for cells in body]
+    rows = [dict(zip(header, cells, strict=False)) for cells in body]
+    column = _type_column([name for name in header if name not in (left, right)], rows)
     nodes: list[str] = []
     links = []
-    for cells in body:
-        shifted = len(cells) > len(header)  # By write.table's row names.
-        row = dict(zip(header, cells[1:] if shifted else cells, strict=False))
-        a, b, kind = row.get(left, ""), row.get(right, ""), row.get("type", row.get("arrow", ""))
-        nodes += filter(None, (a, b))
-        if not (a and b) and kind:
+    for cells, row in zip(body, rows, strict=True):
+        a, b = row.get(left, ""), row.get(right, "")
+        kind = row.get(column, "") if column is not None else ""
+        if len(cells) > len(header):
+            raise GraphError(f"The row {cells} has more cells than the header.")
+        if not (a and b) and (kind or not (a or b) or re.match(r"#|.*:\s", a)):
             raise GraphError(f"An edge needs both ends, and the row {cells} lacks one.")
-        if a and b and (a, kind) != (b, "<->"):  # That row is a variance.
-            arrow = named.get(kind.lower(), kind)
-            if not re.fullmatch(r"[-<>o]{2,3}", arrow):
-                raise GraphError(f"{kind!r} is no type of edge. Use one of {', '.join(ARROWS)}.")
-            links += arrows.parse(f"{arrows.quote(a)} {arrow} {arrows.quote(b)}")[1]
+        nodes += filter(None, (a, b))
+        if not (arrow := _arrow(kind or "->")):
+            raise GraphError(
+                f"{kind!r}, in the column {column!r}, is no type of edge. "
+                f"Use one of {', '.join(ARROWS)}, or remove the column."
+            )
+        if a and b and (a, arrow) != (b, "<->"):  # That row is a variance.
+            links.append(arrows.to_link(a, arrow, b))
     return View(list(dict.fromkeys(nodes)), links)
+
+
+def _type_column(names: list[str], rows: list[dict[str, str]]) -> str | None:
+    """Return the column that gives the edges' types, by its cells or else by its heading."""
+    cells = {name: {row.get(name, "") for row in rows} for name in names if name != "could_be"}
+    found = [name for name in cells if any(map(_arrow, cells[name]))]
+    for name in ("type", "arrow"):
+        if name in (found or cells):
+            return name
+    if len(found) > 1:
+        raise GraphError(f"The columns {found} all hold types of edge. Name the right one 'type'.")
+    for name in found or cells:
+        is_headed = _TYPE_HEADING.search(name) and any(map(_is_word, cells[name]))
+        if found or is_headed or name.endswith("directed"):
+            return name
+    return None
+
+
+def _arrow(cell: str) -> str | None:
+    """Return the arrow that a cell holds or names, if it does."""
+    arrow = _ARROW_OF.get(cell.lower(), cell.replace("@", "o"))
+    return arrow if arrows.is_arrow(arrow) else None
 
 
 def _is_matrix(header: list[str], body: Grid) -> bool:
@@ -97,7 +145,7 @@ def _is_matrix(header: list[str], body: Grid) -> bool:
     return (
         len(header) in (p, p + 1)
         and all(len(row) in (p, p + 1) for row in body)
-        and all(is_number(cell) for row in body for cell in row[-p:])
+        and all(_NUMBER.fullmatch(cell) for row in body for cell in row[-p:])
     )
 
 
@@ -106,7 +154,7 @@ def _matrix(header: list[str], body: Grid, coding: codings.Coding | None) -> Vie
     labels = [row[0] for row in body]
     index = (
         labels
-        if len(body[0]) > p and (set(labels) == set(header[-p:]) or any(map(is_word, labels)))
+        if len(body[0]) > p and (set(labels) == set(header[-p:]) or any(map(_is_word, labels)))
         else None
     )
     matrix = pd.DataFrame([row[-p:] for row in body], index, header[-p:]).astype(float)

@@ -20,6 +20,8 @@ class View(NamedTuple):
     """Estimates on the data's scale, where ``a <-> a`` is a variance."""
     hidden: Collection[str] = ()
     """The nodes that are not observed."""
+    selected: Collection[str] = ()
+    """The nodes on whose values the sample was selected."""
     dotted: Collection[Link] = ()
     """Those of the `dashed` edges that a picture shows with dots."""
     strengths: Mapping[Link, float] = MappingProxyType({})

@@ -3,7 +3,7 @@
 from typing import cast, get_args
 
 from pyhybridadmg.errors import SettingError
-from pyhybridadmg.formats import arrows, codings, dot, lavaan, tables, tetrad
+from pyhybridadmg.formats import arrows, codings, dagitty, dot, lavaan, tables, tetrad
 from pyhybridadmg.formats.view import View
 from pyhybridadmg.runtime.endings import FORMATS
 from pyhybridadmg.runtime.files import FORMAT_VERSION, to_json
@@ -19,9 +19,9 @@ def to_text(view: View, format: str) -> str:
         case "arrows":
             return arrows.write(view.nodes, view.edges) + "\n"
         case "dagitty":
-            return dot.to_dagitty(view)
+            return dagitty.write(view)
         case "dot":
-            return dot.to_dot(view)
+            return dot.write(view)
         case "lavaan":
             return lavaan.write(view)
         case "tetrad":

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, cast
 
 import pandas as pd
 
-from pyhybridadmg.errors import SettingError
+from pyhybridadmg.errors import GraphError, SettingError
 from pyhybridadmg.formats.tables import edges_to_csv
 from pyhybridadmg.formats.view import View
 from pyhybridadmg.formats.writing import to_text
@@ -169,6 +169,8 @@ class GraphOutputs(Outputs):
     def read(cls, source: object, *, coding: Coding | None = None) -> Self:
         """Read a file, text in any format that we export, or a networkx graph. See `read_graph`."""
         view = read_observed(source, coding)
+        for name in view.selected:
+            raise GraphError(f"{name!r} is selected on. read_graph gives the MAG that this leaves.")
         return cast(Self, cast("type[Graph]", cls)(view.nodes, view.edges))
 
     def _repr_svg_(self) -> str | None:

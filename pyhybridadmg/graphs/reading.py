@@ -5,6 +5,7 @@ from typing import Final, TypeVar, overload
 
 from pyhybridadmg.errors import GraphError
 from pyhybridadmg.formats.codings import Coding
+from pyhybridadmg.formats.view import View
 from pyhybridadmg.graphs import types
 from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.observed import read_observed
@@ -25,6 +26,7 @@ def read_graph(
     """Read a graph from a file, from text or from a networkx graph.
 
     The text may be arrows, dagitty, DOT, lavaan, Tetrad, our JSON, an edge table or a matrix.
+    Latent nodes are projected out, and selected ones conditioned on.
 
     Parameters
     ----------
@@ -40,6 +42,8 @@ def read_graph(
     ADMG.parse('a <-> b; b -> c')
     """
     view = read_observed(source, coding)
+    if view.selected:
+        view = _conditioned(view).to_view()
     if kind := kind or _KINDS.get(view.kind or ""):
         return kind(view.nodes, view.edges)
     used = {link.arrow for link in view.edges}
@@ -48,3 +52,14 @@ def read_graph(
         with suppress(GraphError):
             return kind(view.nodes, view.edges)
     return (types.PDAG if "--" in used and len(able) > 1 else able[0])(view.nodes, view.edges)
+
+
+def _conditioned(view: View) -> types.MAG:
+    """Return the MAG of the nodes that are not selected on."""
+    kind = types.MAG if view.kind == "MAG" else types.ADMG
+    if view.kind == "PAG" or any(link.arrow not in kind.arrows for link in view.edges):
+        raise GraphError(
+            f"{next(iter(view.selected))!r} is selected on, which a graph can show only when the "
+            "direction of each edge is known."
+        )
+    return kind(view.nodes, view.edges).to_mag(selected=view.selected)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -17,7 +16,6 @@ from pyhybridadmg.cli.options import (
     json_option,
     write_exports,
 )
-from pyhybridadmg.errors import GraphError
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -34,13 +32,9 @@ def _graph_first(command: Command) -> Command:
     def with_graph(
         graph: str, coding: Coding | None, columns: list[str] | None, **rest: Any
     ) -> None:
-        from pyhybridadmg.graphs.reading import read_graph
-        from pyhybridadmg.graphs.types import AncestralGraph
+        from pyhybridadmg.api.fit import read_model
 
-        read = read_graph(graph, kind=None, coding=coding)
-        if read.undirected_edges:
-            with suppress(GraphError):  # A CPDAG that is also ancestral is the same model.
-                read = AncestralGraph(read.nodes, read.edges)
+        read = read_model(graph, coding)
         command(graph=read, columns=columns or list(read.nodes) or None, **rest)
 
     return with_graph
@@ -52,7 +46,7 @@ def _graph_first(command: Command) -> Command:
     type=INPUT,
     required=True,
     metavar="TEXT|FILE",
-    help="Arrow text such as 'a -> b <-> c', or a file that holds a graph.",
+    help="A graph as text or a file: arrows such as 'a -> b <-> c', lavaan, dagitty and so on.",
 )
 @click.option(
     "--coding",

@@ -121,7 +121,10 @@ def test_graphviz_reads_the_dot(odd_graph):
             "digraph { subgraph s { edge [dir=both]; a -> b } b -> c; a -> c [style=invis] }",
             "a <-> b; b -> c",
         ),
-        ("# A model\ny + z ~ 1 + b1*a +\n  0*w; y ~~ z\nd := b1*2", "a -> y; a -> z; y <-> z; w"),
+        (
+            "# A model\ny + z ~ 1 + a +\n  0*w; y ~~ b1*z\nd := b1*2",
+            "a -> y; a -> z; y <-> z; a <-> w",
+        ),
         (
             "Graph Nodes:\na,b,c\n\nGraph Edges:\n1. a --> b dd nl\n2. c <-- b\n\n"
             "Graph Attributes:\nBIC: 1",
