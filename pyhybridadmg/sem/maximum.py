@@ -138,7 +138,8 @@ def _climb(
         return ricf(*problem, start=start, max_iter=max_iter, tol=tol)
     estimate = ricf(*problem, start=start, max_iter=min(max_iter, _PATIENCE), tol=tol)
     steps = (max_iter - estimate.sweeps) // _SWEEPS_PER_STEP
-    if estimate.sweeps > _CRAWLING and steps and math.isfinite(estimate.misfit):
+    crawled = estimate.sweeps > _CRAWLING or not estimate.converged
+    if crawled and steps and math.isfinite(estimate.misfit):
         return newton(*problem, estimate, steps, tol)
     return estimate
 

@@ -31,6 +31,7 @@ from pyhybridadmg.sem.update import (
 MAX_ITER: Final = 5_000
 TOL: Final = 1e-13
 _ROUNDING: Final = 1e-15
+_HARMLESS_RISE: Final = 1e-7
 
 
 class Estimate(NamedTuple):
@@ -105,13 +106,18 @@ def closed_form(correlation: Floats, directed: Bools) -> tuple[Floats, Floats]:
 def refit(state: State, fit: Regression, max_iter: int, tol: float) -> tuple[float, int, bool]:
     """Fit the graph of `State.uses` in place. Return the misfit, sweeps and whether it converged.
 
-    It starts from `State.values`, which may be those of another graph.
+    It starts from `State.values`, which may be those of another graph. A sweep cannot raise the
+    misfit, but where ``Ω`` is near singular its rounding can, so the best round is kept.
     """
     values, past = state.values, fit.past
     p = len(values)
     misfit = restart(state, fit)
     sweeps, quiet, reach = 0, 0.0, 4.0
-    while sweeps < max_iter and quiet < 1.0:
+    lowest = math.inf
+    while sweeps < max_iter and quiet < 1.0 and misfit < math.inf:
+        if misfit < lowest:
+            lowest = misfit
+            _copy(values, 0, past, 2 * p, p)
         before, laps = misfit, min(2, max_iter - sweeps)
         for lap in range(laps):
             _copy(values, 0, past, lap * p, p)
@@ -135,6 +141,9 @@ def refit(state: State, fit: Regression, max_iter: int, tol: float) -> tuple[flo
         # Where Ω is near singular the sweeps crawl, so it takes more quiet rounds to be sure.
         is_quiet = laps == 2 and abs(before - misfit) < tol + noise
         quiet = quiet + (1.0 if stiffness < 20.0 else 0.25) if is_quiet else 0.0
+    if lowest < math.inf and not misfit < lowest + _HARMLESS_RISE:
+        _copy(past, 2 * p, values, 0, p)
+        return rebuild(state, fit), sweeps, False
     return misfit, sweeps, quiet >= 1.0
 
 

@@ -72,7 +72,7 @@ class Regression(NamedTuple):
     work: Floats
     """`VARIANCE` is the swept diagonal; `FLOOR` is the least that a usable column has."""
     past: Floats
-    """Room for two copies of `State.values`."""
+    """Room for three copies of `State.values`."""
     chosen: Ints
     """The number of regressors, then the regressor of each later row of `table`."""
     slot: Ints
@@ -100,7 +100,7 @@ def new_state(correlation: Floats, directed: Bools, bidirected: Bools) -> State:
 def new_regression(p: int) -> Regression:
     """Return the workspace for graphs on `p` nodes."""
     columns = 2 * padded(p)
-    table, work, past = (_aligned(rows, columns) for rows in (2 * p, 8, 2 * p))
+    table, work, past = (_aligned(rows, columns) for rows in (2 * p, 8, 3 * p))
     work[FLOOR] = COLLINEAR
     return Regression(table, work, past, *np.zeros((3, columns + 1), np.int64))
 

@@ -107,23 +107,36 @@ def learn_admg(
     """
     options = options or HybridOptions()
     found: list[ADMG] = []
-    with scorer.control.bar("Hybrid search", 3 * len(starts)) as advance:
+    with scorer.control.bar("Hybrid search", len(starts)) as advance:
         for start, rng in zip(starts, np.random.default_rng(seed).spawn(len(starts)), strict=True):
             if found and scorer.control.stopped:
                 break
-            graph = greedy_add(start, scorer, options.max_add)
-            advance(1)
-            graph = four_moves(
-                graph,
-                scorer,
-                max_iter=options.max_iter,
-                temperature=options.temperature,
-                cooling=options.cooling,
-                exact_pid=options.exact_pid,
-                seed=rng,
-            )
-            advance(1)
-            found.append(greedy_remove(graph, scorer))
+            found.append(_from_start(start, scorer, options, rng))
             advance(1)
     found.sort(key=lambda graph: len(graph.bidirected_edges))
     return scorer.lowest([scorer.fit(graph) for graph in found]).graph
+
+
+def _from_start(
+    start: ADMG, scorer: Scorer, options: HybridOptions, rng: np.random.Generator
+) -> ADMG:
+    """Run the three steps; and again from their result, if greedy add ended on a stuck fit.
+
+    Greedy add may then have missed edges that help, which show once the graph has been pruned.
+    """
+    while True:
+        grown = greedy_add(start, scorer, options.max_add)
+        moved = four_moves(
+            grown,
+            scorer,
+            max_iter=options.max_iter,
+            temperature=options.temperature,
+            cooling=options.cooling,
+            exact_pid=options.exact_pid,
+            seed=rng,
+        )
+        pruned = greedy_remove(moved, scorer)
+        gained = scorer.fit(pruned).score < scorer.fit(start).score - scorer.penalty
+        if not (gained and scorer.is_stuck(scorer.fit(grown))):
+            return pruned
+        start = pruned

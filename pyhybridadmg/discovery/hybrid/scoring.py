@@ -136,16 +136,23 @@ class Scorer:
         if not len(changes) or self.control.stopped:
             return now
         bar = self.tie if or_tie else -self.tie
-        # A fit that is stuck near a singular Ω can trap every proposal that starts from it.
-        for cold in (False, True) if self._batches and not now.estimate.converged else (False,):
-            rises = self._score_rises(now, changes, cold)
-            while rises.min() < bar:
-                best = self._first_lowest(rises)
-                then = self.apply(now, changes[best])
-                if then.score < now.score + bar + self.tie / 2:
-                    return then
-                rises[best] = math.inf  # What was remembered held at another local maximum.
+        rises = self._score_rises(now, changes, now.estimate[:2])
+        if self.is_stuck(now):
+            rises = np.minimum(rises, self._score_rises(now, changes, self._cold))
+        while rises.min() < bar:
+            best = self._first_lowest(rises)
+            then = self.apply(now, changes[best])
+            if then.score < now.score + bar + self.tie / 2:
+                return then
+            rises[best] = math.inf  # What was remembered held at another local maximum.
         return now
+
+    def is_stuck(self, now: Fitted) -> bool:
+        """Say whether a fit is a poor start for its neighbours', as one that did not converge is.
+
+        Near a singular ``Ω`` the sweeps hardly move, so an edge that would help can seem not to.
+        """
+        return self._batches is not None and not now.estimate.converged
 
     def _find_open(self, now: Fitted) -> Bools:
         is_open = np.zeros((*now.directed.shape, 3), dtype=bool)
@@ -183,15 +190,15 @@ class Scorer:
             tol=self._tol,
         )
 
-    def _score_rises(self, now: Fitted, changes: Ints, cold: bool) -> Floats:
+    def _score_rises(self, now: Fitted, changes: Ints, start: tuple[Floats, Floats]) -> Floats:
         """Return what each change adds to the score; more than that for one that cannot win."""
         a, b, state = changes.T
         costs = self.penalty * ((state != ABSENT).astype(int) - now.adjacent[a, b])
         n, base = self.dataset.n, min(now.estimate.misfit, _UNFITTED)
         keys = self._keys(now, changes)
         unknown = [-math.inf, math.inf, 0]
-        known = np.array([unknown if cold else self._rises.get(key, unknown) for key in keys]).T
-        start = self._cold if cold else now.estimate[:2]
+        remembered = {} if self.is_stuck(now) else self._rises
+        known = np.array([remembered.get(key, unknown) for key in keys]).T
         low, high, spent = known
         if self._batches is None:
             stages = [(_MAX_SWEEPS, sys.maxsize)]
@@ -208,8 +215,8 @@ class Scorer:
             if len(running):
                 known[:2, running] = n * (self._ranges(now, changes[running], start, sweeps) - base)
                 spent[running] = sweeps
-        if base < _UNFITTED and not cold and not self.control.cut_short:
-            self._rises.update(zip(keys, known.T.tolist(), strict=True))
+        if base < _UNFITTED and not self.control.cut_short:
+            remembered.update(zip(keys, known.T.tolist(), strict=True))
         return np.asarray(high + costs)
 
     def _keys(self, now: Fitted, changes: Ints) -> list[tuple[int, ...]]:

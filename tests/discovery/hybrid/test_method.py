@@ -69,11 +69,27 @@ def test_prior_knowledge_holds_even_under_annealing(seed):
     assert constraints.admit(graph.directed, graph.bidirected)
 
 
-def test_a_start_whose_fit_is_stuck_does_not_trap_the_search():
+@pytest.mark.parametrize("rounding", range(5))
+def test_a_start_whose_fit_is_stuck_does_not_trap_the_search(rounding):
     simulation = ha.simulate(10, 10_000, seed=2006)  # The condition number is 3e7.
-    found = ha.learn(simulation.data, method="hybrid", margins=False).graph
-    truth = ha.fit(simulation.graph, simulation.data, start=simulation.model)
-    assert ha.fit(found, simulation.data).bic < truth.bic + 1_000
+    jitter = np.random.default_rng(rounding).standard_normal(simulation.data.shape)
+    data = simulation.data * (1 + 1e-13 * rounding * jitter)  # As another processor would round.
+    found = ha.learn(data, method="hybrid", margins=False).graph
+    truth = ha.fit(simulation.graph, data, start=simulation.model)
+    assert ha.fit(found, data).bic < truth.bic + 1_000
+
+
+def test_more_sweeps_never_worsen_a_fit_whose_errors_are_near_singular():
+    data = ha.load(ha.simulate(10, 10_000, seed=2006).data)
+    edges = "X1 <-> X2; X1 <-> X9; X2 -> X8; X3 -> X1; X3 -> X9; X4 -> X6; X4 -> X8; X5 -> X8; "
+    graph = ha.ADMG(data.names, ha.ADMG.parse(edges + "X6 <-> X9; X9 -> X2; X9 -> X4").edges)
+    problem, start = (data.correlation, graph.directed, graph.bidirected), None
+    misfits = []
+    for _ in range(20):
+        estimate = NATIVE.ricf(*problem, start=start, max_iter=100)
+        start = estimate[:2]
+        misfits.append(estimate.misfit)
+    assert np.diff(misfits).max() < 1e-6
 
 
 def test_a_larger_penalty_keeps_fewer_edges():
