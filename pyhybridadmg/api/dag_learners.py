@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
@@ -13,27 +14,41 @@ from pyhybridadmg.data.intake import Data, Reading, load, require_full_rank, who
 from pyhybridadmg.data.messages import listed
 from pyhybridadmg.discovery import lingam as ica
 from pyhybridadmg.discovery.ges.moves import PHASES
-from pyhybridadmg.discovery.ges.search import search
+from pyhybridadmg.discovery.ges.search import Found, search
 from pyhybridadmg.discovery.lrps import tuning
 from pyhybridadmg.discovery.lrps.solver import split_precision
-from pyhybridadmg.errors import DataError, SettingError
-from pyhybridadmg.graphs.types import CPDAG, DAG
-from pyhybridadmg.results.dag_learners import GesResult, LingamResult, LrpsGesResult, LrpsResult
+from pyhybridadmg.errors import DataError, KnowledgeError, SettingError
+from pyhybridadmg.formats.arrows import write_link
+from pyhybridadmg.graphs.knowledge import KnowledgeLike, resolve
+from pyhybridadmg.graphs.types import CPDAG, DAG, PDAG
+from pyhybridadmg.marks import Link
+from pyhybridadmg.results.dag_learners import (
+    STRONG_EVIDENCE,
+    GesResult,
+    KnowledgeEffect,
+    LingamResult,
+    LrpsGesResult,
+    LrpsResult,
+)
 from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.settings import require_between, require_choice, require_count
 
 if TYPE_CHECKING:
+    from pyhybridadmg.arrays import Bools, Floats
     from pyhybridadmg.data.dataset import Dataset
+    from pyhybridadmg.graphs.constraints import Constraints
 
 _GAMMAS = (0.05, 0.1, 0.2)
 _MAX_LRPS_NODES = 1_000
 _MAX_LINGAM_NODES = 500
-_NORMALITY_LEVEL = 0.01
+_LEVEL = 0.01
+"""The joint level of each of LiNGAM's two checks on its residuals."""
 
 
 def ges(
     data: Data,
     *,
+    knowledge: KnowledgeLike = None,
     penalty: float | None = None,
     phase: str | Sequence[str] = tuple(PHASES),
     iterate: bool | None = None,
@@ -51,6 +66,8 @@ def ges(
     ----------
     data
         The rows, or a `Covariance`.
+    knowledge
+        A `Knowledge`, or the path of a file of it. The graph stands for the DAGs that obey it.
     penalty
         What an edge costs, on the scale of BIC: ``log n`` by default, and twice pcalg's ``lambda``.
     phase
@@ -69,7 +86,7 @@ def ges(
     >>> print(ges(pd.DataFrame({"a": a, "b": b, "c": a + b + noise})).graph)
     a -> c; b -> c
     """
-    dataset = load(data, **reading)
+    dataset = _load(ges, data, reading)
     require_full_rank(dataset)
     phases = _several(phase)
     for name in phases or [phase]:
@@ -79,8 +96,9 @@ def ges(
     penalty = _edge_penalty(penalty, dataset)
     iterate = len(phases) > 1 if iterate is None else iterate
     gaps = pair_matrix("fixed_gaps", fixed_gaps, dataset.names)
+    constraints = _dag_constraints(knowledge, dataset, gaps, max_degree)
     with Control(n_jobs=1, progress=progress) as control:
-        directed, undirected, steps = search(
+        found, free = search(
             dataset.correlation,
             dataset.n,
             penalty,
@@ -89,6 +107,7 @@ def ges(
             iterate=iterate,
             fixed_gaps=gaps,
             max_degree=max_degree,
+            constraints=constraints,
         )
     barred = () if gaps is None else np.argwhere(np.triu(gaps)).tolist()
     settings = {
@@ -98,8 +117,16 @@ def ges(
         "fixed_gaps": tuple((dataset.names[a], dataset.names[b]) for a, b in barred),
         "max_degree": max_degree,
     }
-    graph = CPDAG.from_matrices(dataset.names, directed, undirected=undirected)
-    return GesResult(graph, dataset.n, settings, dataset.notes, dataset.source, steps)
+    graph, effect = _class_and_effect(dataset.names, found, constraints and free)
+    return GesResult(
+        graph,
+        dataset.n,
+        settings,
+        dataset.notes,
+        dataset.source,
+        found.steps,
+        knowledge_effect=effect,
+    )
 
 
 def lrps(
@@ -130,7 +157,7 @@ def lrps(
     folds, seed
         The number of parts in cross-validation, and the seed that deals the rows to them.
     """
-    dataset = load(data, **reading)
+    dataset = _load(lrps, data, reading)
     _require_size("LRpS", dataset, _MAX_LRPS_NODES)
     gammas = _several(gamma)
     for value in gammas or [gamma]:
@@ -164,6 +191,7 @@ def lrps(
 def lrps_ges(
     data: Data,
     *,
+    knowledge: KnowledgeLike = None,
     lambda_: float | None = None,
     gamma: float | Sequence[float] = _GAMMAS,
     tune: Literal["cv", "bic"] | None = None,
@@ -177,12 +205,13 @@ def lrps_ges(
     """Take out the effect of a few hidden variables with `lrps`, then run `ges` on what is left.
 
     The result is the CPDAG of the observed variables given the hidden ones (Frot, Nandy and
-    Maathuis 2019). `penalty` and `max_degree` go to `ges`, and the rest to `lrps`.
+    Maathuis 2019). `knowledge`, `penalty` and `max_degree` go to `ges`, and the rest to `lrps`.
     """
-    dataset = load(data, **reading)
+    dataset = _load(lrps_ges, data, reading)
     penalty = _edge_penalty(penalty, dataset)
     if max_degree is not None:
         require_count("max_degree", max_degree)
+    constraints = _dag_constraints(knowledge, dataset, None, max_degree)
     split = lrps(
         dataset, lambda_=lambda_, gamma=gamma, tune=tune, folds=folds, seed=seed, progress=progress
     )
@@ -190,26 +219,43 @@ def lrps_ges(
     deviations = np.sqrt(covariance.diagonal())
     correlation = covariance / np.outer(deviations, deviations)
     with Control(n_jobs=1, progress=progress) as control:
-        directed, undirected, steps = search(
-            correlation, split.n, penalty, control, max_degree=max_degree
+        found, free = search(
+            correlation, split.n, penalty, control, max_degree=max_degree, constraints=constraints
         )
-    graph = CPDAG.from_matrices(dataset.names, directed, undirected=undirected)
+    graph, effect = _class_and_effect(dataset.names, found, constraints and free)
     settings = {**split.settings, "penalty": penalty, "max_degree": max_degree}
-    return LrpsGesResult(graph, split.n, settings, split.notes, dataset.source, steps, split)
+    return LrpsGesResult(
+        graph,
+        split.n,
+        settings,
+        split.notes,
+        dataset.source,
+        found.steps,
+        split,
+        knowledge_effect=effect,
+    )
 
 
 def lingam(
-    data: Data, *, penalty: float | None = None, seed: int = 0, **reading: Unpack[Reading]
+    data: Data,
+    *,
+    knowledge: KnowledgeLike = None,
+    penalty: float | None = None,
+    seed: int = 0,
+    **reading: Unpack[Reading],
 ) -> LingamResult:
     """Run ICA-LiNGAM, which finds one DAG where the Gaussian methods can find only a class.
 
     It needs linear effects, no hidden confounder, and at most one Gaussian error. The result's
-    `trusted` is false, with a note, when the residuals are too Gaussian to give an order.
+    `trusted` is false, with a note, when the residuals are too Gaussian or are dependent, or when
+    an edge fits nearly as well reversed.
 
     Parameters
     ----------
     data
         The rows. Those with a missing value are left out.
+    knowledge
+        A `Knowledge`, or the path of a file of it.
     penalty
         In pruning, what an edge costs on the scale of BIC; ``log n`` by default.
     seed
@@ -223,36 +269,110 @@ def lingam(
     >>> result.order, result.trusted
     (('a', 'b'), True)
     """
-    dataset = whole_rows(load(data, **reading))
+    dataset = whole_rows(_load(lingam, data, reading))
     assert dataset.rows is not None
     require_full_rank(dataset)
     _require_size("LiNGAM", dataset, _MAX_LINGAM_NODES)
     require_count("seed", seed)
     penalty, names = _edge_penalty(penalty, dataset), list(dataset.names)
+    constraints = _dag_constraints(knowledge, dataset)
     standardised = (dataset.rows - dataset.rows.mean(axis=0)) / dataset.scale
-    unpruned, converged = ica.unmix(standardised, np.random.default_rng(seed))
-    order = ica.causal_order(unpruned)
-    weights = ica.pruned_weights(dataset.correlation, dataset.n, order, penalty)
-    p_values = ica.normality(standardised - standardised @ weights)
-    doubts = []
-    if len(gaussian := np.flatnonzero(p_values > _NORMALITY_LEVEL / dataset.p)) > 1:
-        doubts.append(
-            f"Do not trust the order: the residuals of {listed(names[i] for i in gaussian)} look "
-            "Gaussian, and LiNGAM allows one such at most. Try ges or learn."
-        )
-    elif not converged:
-        doubts.append("Do not trust the order: the independent components did not settle.")
+    found, free = ica.search(standardised, penalty, constraints, np.random.default_rng(seed))
+    graph, effect = DAG.from_matrices(names, found.weights != 0), None
+    if constraints:
+        without = DAG.from_matrices(names, free.weights != 0)
+        effect = KnowledgeEffect.between(graph, without, found.score - free.score)
+    residuals = standardised - standardised @ found.weights
+    p_values = ica.normality(residuals)
+    doubts = _doubts(names, found, residuals, p_values)
     return LingamResult(
-        DAG.from_matrices(names, weights != 0),
+        graph,
         dataset.n,
         {"penalty": penalty, "seed": seed},
-        (*dataset.notes, *doubts),
+        (*dataset.notes, *(f"Do not trust the order: {doubt}" for doubt in doubts)),
         dataset.source,
-        order=tuple(names[i] for i in order),
+        order=tuple(names[i] for i in found.order),
         trusted=not doubts,
-        _weights=weights * dataset.scale / dataset.scale[:, None],
+        _weights=found.weights * dataset.scale / dataset.scale[:, None],
         _p_values=p_values,
+        knowledge_effect=effect,
     )
+
+
+def _doubts(
+    names: Sequence[str], found: ica.Solution, residuals: Floats, normality: Floats
+) -> list[str]:
+    """Return the reasons not to trust LiNGAM's answer."""
+
+    def written(edges: Sequence[tuple[int, int]]) -> str:
+        return "; ".join(write_link(Link(names[a], "->", names[b])) for a, b in edges)
+
+    doubts = []
+    if len(gaussian := np.flatnonzero(normality > _LEVEL / len(names))) > 1:
+        doubts.append(
+            f"the residuals of {listed(names[i] for i in gaussian)} look Gaussian, and LiNGAM "
+            "allows one such at most. Try ges or learn."
+        )
+    if dependent := ica.dependent_edges(residuals, found.weights != 0, _LEVEL):
+        doubts.append(
+            f"the residual depends on the supposed cause in {written(dependent)}. A hidden common "
+            "cause would do that, and so would an effect that is not linear. Try learn or fci."
+        )
+    close = [edge for edge, margin in found.margins.items() if margin < STRONG_EVIDENCE]
+    if close and not doubts:
+        doubts.append(
+            f"the data fit nearly as well (within {STRONG_EVIDENCE:g} in BIC) with any one of "
+            f"these edges reversed: {written(close)}."
+        )
+    return doubts
+
+
+def _load(learner: Callable[..., object], data: Data, reading: Reading) -> Dataset:
+    own = list(inspect.signature(learner).parameters)[1:-1]
+    for name in reading.keys() - Reading.__annotations__:
+        known = ", ".join([*own, *Reading.__annotations__])
+        raise SettingError(f"{learner.__name__} has no option {name!r}. Its options are {known}.")
+    return load(data, **reading)
+
+
+def _dag_constraints(
+    knowledge: KnowledgeLike,
+    dataset: Dataset,
+    gaps: Bools | None = None,
+    max_degree: int | None = None,
+) -> Constraints | None:
+    """Resolve knowledge, and refuse required edges that no DAG within the limits could have."""
+    names = dataset.names
+    if (constraints := resolve(knowledge, names)) is None:
+        return None
+    required = ~constraints.absent
+    for a, b in np.argwhere(required & constraints.bidirected).tolist():
+        raise KnowledgeError(
+            f"{write_link(Link(names[a], '<->', names[b]))} is required, but this method's graphs "
+            "have no bidirected edges. Use learn or fci."
+        )
+    for a, b in np.argwhere(required & (False if gaps is None else gaps)).tolist():
+        raise KnowledgeError(
+            f"An edge between {names[a]!r} and {names[b]!r} is required, but is in fixed_gaps."
+        )
+    degrees = required.sum(axis=0)
+    if max_degree is not None and degrees.max() > max_degree:
+        raise KnowledgeError(
+            f"{names[degrees.argmax()]!r} has {degrees.max()} required edges, but max_degree is "
+            f"{max_degree}."
+        )
+    return constraints
+
+
+def _class_and_effect(
+    names: Sequence[str], found: Found, free: Found | None
+) -> tuple[CPDAG | PDAG, KnowledgeEffect | None]:
+    """Name GES's answer, and compare it with any `free` one that was found without knowledge."""
+    if free is None:
+        return CPDAG.from_matrices(names, found.directed, undirected=found.undirected), None
+    graph = PDAG.from_matrices(names, found.directed, undirected=found.undirected)
+    without = CPDAG.from_matrices(names, free.directed, undirected=free.undirected)
+    return graph, KnowledgeEffect.between(graph, without, found.score - free.score)
 
 
 def _several(values: object) -> tuple[Any, ...]:

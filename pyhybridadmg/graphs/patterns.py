@@ -9,15 +9,20 @@ from pyhybridadmg.graphs.reach import members, transposed
 
 
 def extend(
-    parents: Sequence[int], neighbours: Sequence[int], root: int | None = None
+    parents: Sequence[int],
+    neighbours: Sequence[int],
+    root: int | None = None,
+    before: Sequence[int] | None = None,
 ) -> tuple[list[int], list[int]] | None:
     """Direct the ``--`` edges without making a cycle or a new unshielded collider.
 
     Return the DAG's parent sets and a topological order, or None if there is no such DAG. Sinks
     are peeled off, lowest first (Dor and Tarsi 1992). `root` comes last, so it has no parent.
+    In the order, each node follows those that `before` gives for it.
     """
     children = transposed(parents)
     adjacent = [a | b | c for a, b, c in zip(parents, children, neighbours, strict=True)]
+    after = [0] * len(parents) if before is None else transposed(before)
     extended, order = list(parents), []
     kept = 0 if root is None else 1 << root
     left = (1 << len(parents)) - 1
@@ -26,13 +31,13 @@ def extend(
         node = next(members(unchecked))
         unchecked ^= 1 << node
         around, loose = adjacent[node] & left, neighbours[node] & left
-        if not children[node] & left and all(
+        if not (children[node] | after[node]) & left and all(
             around & ~adjacent[other] == 1 << other for other in members(loose)
         ):
             extended[node] |= loose
             order.append(node)
             left ^= 1 << node
-            unchecked |= around & ~kept
+            unchecked |= (around | (before[node] & left if before else 0)) & ~kept
     return None if left != kept else (extended, [*members(kept), *reversed(order)])
 
 

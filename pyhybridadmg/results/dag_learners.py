@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Final, Self
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ import pandas as pd
 from pyhybridadmg.discovery.lrps.tuning import Trial, rank
 from pyhybridadmg.formats.arrows import quote, write_link
 from pyhybridadmg.graphs.outputs import Outputs
-from pyhybridadmg.graphs.types import CPDAG, DAG, UndirectedGraph
+from pyhybridadmg.graphs.types import CPDAG, DAG, PDAG, UndirectedGraph
 
 if TYPE_CHECKING:
     from pyhybridadmg.arrays import Floats
@@ -21,6 +21,48 @@ if TYPE_CHECKING:
     from pyhybridadmg.discovery.lrps.solver import Split
     from pyhybridadmg.graphs.base import Graph
     from pyhybridadmg.marks import Link
+
+STRONG_EVIDENCE: Final = 10.0
+"""A difference in BIC that gives odds of about 150 to 1."""
+
+
+@dataclass(frozen=True)
+class KnowledgeEffect:
+    """How a result differs from the one that the same call gives without the knowledge."""
+
+    cost: float
+    """The rise in the method's score, on the scale of BIC."""
+    decided: tuple[Link, ...]
+    """The edges that the knowledge added or directed."""
+    removed: tuple[Link, ...]
+    """The edges found without it, whose pairs now have none."""
+
+    @classmethod
+    def between(cls, graph: Graph, free: Graph, cost: float) -> Self:
+        """Compare a graph with the `free` one, which was found without the knowledge."""
+        same, joined = set(free.edges), graph.adjacent
+        decided = tuple(link for link in graph.edges if link not in same)
+        removed = tuple(
+            e for e in free.edges if not joined[graph.index(e.left), graph.index(e.right)]
+        )
+        return cls(round(cost, 6) + 0.0, decided, removed)
+
+    def __str__(self) -> str:
+        if not self.decided and not self.removed:
+            return "The knowledge changed nothing."
+        verb = "cost" if self.cost >= 0 else "gained"
+        sentences = [f"The knowledge {verb} {abs(self.cost):,.1f} in BIC."]
+        if self.cost > STRONG_EVIDENCE:
+            sentences.append("The data speak against it, or against the method's assumptions.")
+        if self.decided:
+            sentences.append(f"It, not the data, decided {_edges(self.decided)}.")
+        if self.removed:
+            sentences.append(f"It removed {_edges(self.removed)}.")
+        return " ".join(sentences)
+
+
+def _edges(links: Sequence[Link]) -> str:
+    return "; ".join(map(write_link, links))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +76,8 @@ class _Learned(Outputs):
     notes: tuple[str, ...]
     source: Path | None
     """The file that the data came from."""
+    knowledge_effect: KnowledgeEffect | None = field(default=None, kw_only=True)
+    """What prior knowledge cost and decided, if there was any."""
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as plain values, as ``--json`` prints it."""
@@ -47,6 +91,7 @@ class _Learned(Outputs):
             "n": self.n,
             "settings": dict(self.settings),
             **self._details(),
+            "knowledge_effect": self.knowledge_effect and asdict(self.knowledge_effect),
             "notes": self.notes,
         }
 
@@ -66,7 +111,8 @@ class _Learned(Outputs):
     def __repr__(self) -> str:
         edges = [f"  {self._line(link)}" for link in self.graph.edges] or ["  (no edges)"]
         title = f"{self._title}: {len(self.graph.nodes)} variables, n = {self.n:,}"
-        return "\n".join([title, "", *edges, "", *self._remarks(), *self.notes])
+        effect = [str(self.knowledge_effect)] if self.knowledge_effect else []
+        return "\n".join([title, "", *edges, "", *self._remarks(), *effect, *self.notes])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,7 +122,8 @@ class GesResult(_Learned):
     method = "ges"
     _title = "GES"
 
-    graph: CPDAG
+    graph: CPDAG | PDAG
+    """A PDAG if there was knowledge, which can direct edges that the class leaves open."""
     steps: tuple[tuple[str, int], ...]
     """Each phase that ran, with the number of its moves."""
 
@@ -174,7 +221,7 @@ class LingamResult(_Learned):
     order: tuple[str, ...]
     """The variables, causes first."""
     trusted: bool
-    """Whether the data can support an order. If not, a note says why."""
+    """Whether the data support every direction, and show no confounding. A note says if not."""
     _weights: Floats
     _p_values: Floats
 

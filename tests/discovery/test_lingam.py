@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pyhybridadmg as ha
-from pyhybridadmg.discovery.lingam import causal_order
+from pyhybridadmg.discovery.lingam import causal_order, entropy
 from tests.discovery.random_dags import random_problem
 
 
@@ -66,3 +66,42 @@ def test_rows_are_needed_and_incomplete_ones_are_dropped_with_a_note():
     result = ha.lingam(rows)
     assert (result.n, len(result.notes)) == (495, 1)
     assert result.graph == ha.lingam(rows.dropna()).graph
+
+
+def large_weights(seed, noise):
+    weights = np.zeros((6, 6))
+    weights[[0, 0, 1, 2, 1, 1, 2], [1, 2, 3, 3, 4, 5, 5]] = 3, 6, 3, 2, 4, 8, -1
+    errors = getattr(np.random.default_rng(seed), noise)(size=(500, 6))
+    return weights != 0, errors @ np.linalg.inv(np.eye(6) - weights)
+
+
+@pytest.mark.parametrize(("noise", "least"), [("uniform", 28), ("laplace", 20)])
+def test_large_weights_give_the_order_in_any_units_and_a_wrong_one_is_not_trusted(noise, least):
+    right = 0
+    for seed in range(30):
+        truth, rows = large_weights(seed, noise)
+        result = ha.lingam(rows * 10.0 ** np.random.default_rng(seed).integers(-3, 4, 6))
+        has_all = result.graph.directed[truth].all()
+        assert has_all or not result.trusted
+        right += has_all
+    assert right >= least
+
+
+@pytest.mark.parametrize("noise", ["uniform", "exponential"])
+def test_a_confounded_pair_is_not_trusted(noise):
+    hidden, *errors = getattr(np.random.default_rng(0), noise)(size=(3, 2_000))
+    result = ha.lingam(np.column_stack([2 * hidden + error for error in errors]))
+    assert not result.trusted
+    assert "hidden common cause" in str(result)
+
+
+def test_skewed_errors_are_not_taken_for_confounding():
+    samples = (random_problem(seed, 5, 2_000, 3, "lognormal")[2] for seed in range(10))
+    assert not any("hidden common cause" in str(ha.lingam(rows)) for rows in samples)
+
+
+def test_entropy_is_near_the_theoretical_one():
+    rng = np.random.default_rng(0)
+    gaussian = np.log(2 * np.pi * np.e * 9) / 2
+    assert entropy(3 * rng.standard_normal(50_000)) == pytest.approx(gaussian, abs=0.02)
+    assert entropy(rng.laplace(size=50_000)) == pytest.approx(1 + np.log(2), abs=0.02)

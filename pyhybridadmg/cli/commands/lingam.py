@@ -13,6 +13,6 @@ from pyhybridadmg.cli.dag_options import dag_options, run_learner
 def lingam(**options: Any) -> None:
     """Run LiNGAM on DATA: one DAG, from non-Gaussian errors.
 
-    It assumes no hidden confounders, and says when the data are too Gaussian to give an order.
+    It assumes no hidden confounders, and says when the data cannot support its answer.
     """
     run_learner("lingam", **options)

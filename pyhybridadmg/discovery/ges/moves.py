@@ -192,6 +192,8 @@ class Phase(NamedTuple):
     apply: Callable[[Pattern, Move], None]
     reads_adjacent: bool
     """Whether a node's moves depend on all the nodes adjacent to it, or only on its neighbours."""
+    points: bool = True
+    """Whether a move makes the edge ``u -> v``."""
 
     def readers(self, graph: Pattern, nodes: int) -> int:
         """Return the others whose moves depend on the edges at `nodes`."""
@@ -200,6 +202,6 @@ class Phase(NamedTuple):
 
 PHASES: Final = {
     "forward": Phase(insertions, insertion_cycle, insert, False),
-    "backward": Phase(deletions, lambda graph, move: 0, delete, True),
+    "backward": Phase(deletions, lambda graph, move: 0, delete, True, points=False),
     "turning": Phase(turnings, turning_cycle, turn, True),
 }

@@ -1,12 +1,14 @@
 """The BIC of a DAG, one node at a time. Sets of nodes are ints, as in `graphs.reach`."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtrs
 
 from pyhybridadmg.arrays import Floats
-from pyhybridadmg.graphs.reach import members
+from pyhybridadmg.discovery.score import Score
+from pyhybridadmg.graphs.reach import members, set_rows
 
 _CACHED_NUMBERS = 20_000_000
 
@@ -17,6 +19,16 @@ class Gains:
     def __init__(self, correlation: Floats, n: int, penalty: float) -> None:
         self._correlation, self._n, self._penalty = correlation, n, penalty
         self.toggling = lru_cache(_CACHED_NUMBERS // (len(correlation) + 50))(self._toggling)
+
+    def score(self, parents: Sequence[int]) -> float:
+        """Return the `Score` of the DAG with these parents."""
+        misfit = 0.0
+        for node, own in enumerate(parents):
+            family = [*members(own), node]
+            factor = np.linalg.cholesky(self._correlation[np.ix_(family, family)])
+            misfit += 2 * np.log(factor[-1, -1]) + 1
+        directed = set_rows(parents).T
+        return Score.uniform(self._n, self._penalty).of(misfit, directed, directed & False)
 
     def _toggling(self, node: int, parents: int) -> Floats:
         """Return, for each other node, the gain from adding it to `parents` or dropping it."""

@@ -1,6 +1,7 @@
 import signal
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import pyhybridadmg as ha
