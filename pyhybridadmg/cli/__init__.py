@@ -3,7 +3,9 @@
 import atexit
 import gc
 import importlib
+import io
 import pkgutil
+import sys
 from typing import Any
 
 import click
@@ -19,6 +21,10 @@ class _Commands(click.Group):
         """Run as a program. Imports and compilation make many objects and little garbage."""
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
+        # A pipe on Windows defaults to a code page that lacks most of the letters in names.
+        for stream in sys.stdout, sys.stderr:
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
         return super().__call__(*args, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
