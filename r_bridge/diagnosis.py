@@ -1,6 +1,7 @@
 """Finding out why R cannot be used, and what would mend it."""
 
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -69,11 +70,8 @@ class Diagnosis:
 def diagnose(packages: Sequence[str] = ("pcalg", "ggm")) -> Diagnosis:
     """Look for R, rpy2 and some R packages, each in a way that cannot harm this process."""
     home = os.environ.get("R_HOME")
-    report = Diagnosis(
-        rpy2=version("rpy2") if find_spec("rpy2") else None,
-        r_program=shutil.which("R", path=Path(home, "bin") if home else None),
-        found_by=f"R_HOME={home}" if home else "the PATH",
-    )
+    program, found_by = _find_r(home)
+    report = Diagnosis(version("rpy2") if find_spec("rpy2") else None, program, found_by)
     if report.r_program:
         report = _ask_r(report, report.r_program, packages)
     elif home:
@@ -85,6 +83,19 @@ def diagnose(packages: Sequence[str] = ("pcalg", "ggm")) -> Diagnosis:
     if not report.rpy2:
         return _add(report, "rpy2, which joins Python to R, is not installed.", "", _RPY2)
     return _try_rpy2(report) if report.r_version else report
+
+
+def _find_r(home: str | None) -> tuple[str | None, str]:
+    """Look where rpy2 does: in ``R_HOME``, on the ``PATH``, and in the Windows registry."""
+    if home:
+        return shutil.which("R", path=Path(home, "bin")), f"R_HOME={home}"
+    if (program := shutil.which("R")) or platform.system() != "Windows" or not find_spec("rpy2"):
+        return program, "the PATH"
+    from rpy2.situation import r_home_from_registry
+
+    if home := r_home_from_registry():
+        return shutil.which("R", path=Path(home, "bin")), "the registry"
+    return None, "the PATH and the registry"
 
 
 def _ask_r(report: Diagnosis, program: str, packages: Sequence[str]) -> Diagnosis:

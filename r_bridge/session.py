@@ -46,7 +46,8 @@ class _Child:
 
     def send(self, name: str, arguments: Value) -> None:
         assert self.process.stdin
-        with contextlib.suppress(BrokenPipeError):  # `receive` reports the death.
+        # A closed pipe is EPIPE, or EINVAL on Windows. `receive` reports the death.
+        with contextlib.suppress(OSError):
             pickle.dump((name, arguments), self.process.stdin)
             self.process.stdin.flush()
 
@@ -69,7 +70,7 @@ class _Child:
 
     def close(self) -> None:
         assert self.process.stdin
-        with contextlib.suppress(BrokenPipeError):
+        with contextlib.suppress(OSError):
             self.process.stdin.close()
         try:
             self.process.wait(timeout=1)

@@ -145,10 +145,53 @@ def test_a_weighted_dag_keeps_its_weights(pcalg):
 
 def test_a_graph_is_coded_as_the_type_argument_demands(pcalg):
     dag = ha.DAG.parse("z -> x -> y; z -> y")
-    assert call("pcalg::backdoor", dag, "x", "y") == dag.index("z") + 1
-    assert call("pcalg::possDe", dag, "x", ds=False).tolist() == [2, 3]
+    assert call("pcalg::backdoor", dag, "x", "y") == ["z"]
+    assert call("pcalg::possDe", dag, "x", ds=False) == ["x", "y"]
     assert call("pcalg::gac", dag, "x", "y", "z")["gac"] is True
     # Read as a MAG, x -> y may hide a confounder.
     assert call("pcalg::gac", dag, "x", "y", "z", "mag")["gac"] is False
     with pytest.raises(ha.SettingError, match="admg"):
         call("pcalg::gac", ha.ADMG.parse("x <-> y"), "x", "y", None)
+
+
+@pytest.mark.parametrize("kind", [ha.ADMG, ha.DAG, ha.PDAG])
+def test_the_coding_follows_the_function_and_not_the_graphs_class(pcalg, kind):
+    graph = kind.parse("z -> x -> y; z -> y; w -> y")
+    found = call("pcalg::pdag2allDags", graph)
+    amat = pd.DataFrame(found["dags"].reshape(4, 4), found["nodeNms"], found["nodeNms"])
+    assert ha.DAG.from_amat(amat, "cpdag").edges == graph.edges
+    assert call("pcalg::addBgKnowledge", graph, "z", "x").edges == graph.edges
+    assert call("pcalg::isValidGraph", graph) is True
+    assert call("pcalg::optAdjSet", graph, "x", "y") == ["z", "w"]
+    assert call("pcalg::searchAM", graph, "x", "an") == ["z", "x"]
+    assert call("pcalg::gac", graph, "x", "y", {"z"})["f"] == ["y"]
+    assert call("pcalg::dsepAMTest", "x", "w", ["y"], {"g": graph}) == 0
+    assert call("pcalg::dsepTest", "x", "w", None, {"g": graph}) == 1
+
+
+def test_a_mag_is_an_oracle_for_pcalg(pcalg):
+    mag = ha.MAG.parse("a -> b <-> c <- d")
+    assert call("pcalg::dsepAMTest", "a", "c", None, {"g": mag}) == 1
+    assert call("pcalg::dsepAMTest", "a", "c", "b", {"g": mag}) == 0
+    found = call("pcalg::fci", {"g": mag}, evaluate("pcalg::dsepAMTest"), 0.5, list(mag.nodes))
+    assert found.graph == mag.to_pag()
+    assert call("pcalg::dreach", "b", "d", mag) == ["a"]
+    with pytest.raises(ha.GraphError, match="<->"):
+        call("pcalg::pdag2allDags", mag)
+
+
+def test_no_set_differs_from_the_empty_set(pcalg):
+    assert call("pcalg::backdoor", ha.ADMG.parse("x -> y"), "x", "y") == []
+    assert call("pcalg::backdoor", ha.ADMG.parse("x -> w; y"), "x", "y") == []
+    assert call("pcalg::backdoor", ha.CPDAG.parse("x -- y"), "x", "y") is None
+
+
+def test_other_results_and_arguments_have_names(pcalg, model):
+    cpdag = ha.CPDAG.parse("a -- b -- c")
+    assert call("pcalg::pag2magAM", cpdag, "b") == ha.MAG.parse("a <- b -> c")
+    assert call("pcalg::find.unsh.triple", cpdag)["unshTripl"] == [["a", "b", "c"]]
+    effects = call("pcalg::idaFast", "c", ["b", "d"], model.covariance, model.graph)
+    assert effects.loc["b", 0] == pytest.approx(model.coefficients.loc["c", "b"])
+    statistics = {"C": model.sample(500).corr(), "n": 500}
+    by_name = call("pcalg::gaussCItest", "c", "d", ["b"], statistics)
+    assert by_name == call("pcalg::gaussCItest", 3, 4, [2], statistics)

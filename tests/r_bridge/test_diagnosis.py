@@ -1,4 +1,5 @@
 import json
+import shutil
 import sys
 
 import pytest
@@ -26,6 +27,17 @@ def test_no_r(monkeypatch, tmp_path):
     monkeypatch.delenv("R_HOME", raising=False)
     monkeypatch.setenv("PATH", str(tmp_path))
     assert "R was not found.\n  Fix: install R" in failure()
+
+
+def test_on_windows_r_is_also_found_by_the_registry(r, monkeypatch):
+    home = r.evaluate("R.home()")
+    monkeypatch.delenv("R_HOME", raising=False)
+    which = shutil.which
+    monkeypatch.setattr("shutil.which", lambda name, path=None: path and which(name, path=path))
+    monkeypatch.setattr("platform.system", lambda: "Windows")
+    monkeypatch.setattr("rpy2.situation.r_home_from_registry", lambda: home)
+    report = r_bridge.diagnose([])
+    assert (report.found_by, report.r_home, report.problems) == ("the registry", home, ())
 
 
 def test_no_rpy2(monkeypatch):

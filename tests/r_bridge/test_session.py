@@ -1,3 +1,4 @@
+import errno
 import os
 import signal
 import subprocess
@@ -8,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from r_bridge import RError, call, evaluate
+from r_bridge import RError, call, evaluate, session
 from r_bridge.calls import run
 from r_bridge.errors import Stopped
 
@@ -55,3 +56,20 @@ assert r_bridge.evaluate("Sys.getpid()") == mine
 assert r_bridge.call("base::paste", "caf\\xe9", "\\u65e5") == "caf\\xe9 \\u65e5"
 """
     subprocess.run([sys.executable, "-c", script], env=os.environ | {"LC_ALL": "C"}, check=True)
+
+
+def test_a_closed_pipe_as_windows_reports_it_is_rs_death(r):
+    class Closed:
+        def write(self, *_):
+            child.process.kill()
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+        close = write
+
+    r.evaluate("1")
+    child = session._child
+    with child.process.stdin:
+        child.process.stdin = Closed()
+        with pytest.raises(r.RError, match="R ended"):
+            run("identity", 1)
+    assert r.evaluate("2") == 2
