@@ -21,6 +21,7 @@ from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE, SETTLED
 from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.marks import Edge
 from pyhybridadmg.runtime.control import Control
+from pyhybridadmg.sem.districts import districts
 from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class
 from pyhybridadmg.sem.equivalence.classes import mirror
 from pyhybridadmg.sem.maximum import climb, maximise
@@ -95,13 +96,16 @@ def representative(
 ) -> Winner:
     """Replace a point's graph by the representative of its class, and fit that."""
     graph = point.graph(names)
-    members = equivalence_class(graph, problem.constraints)
+    members = equivalence_class(graph, problem.constraints, stop=lambda: control.stopped)
     start = directed_of(point.values), bidirected_of(point.values)
     if members.representative != graph:
         graph = members.representative
         total = np.linalg.inv(np.eye(problem.p) - start[0])
         start = closed_form(total.T @ start[1] @ total, graph.directed)
     sweeps = max(30, (10**5 if control.cut_short else 10**7) // problem.p**2)
+    if control.cut_short:  # A sweep of RICF costs up to p² for each node of a district.
+        largest = int(np.bincount(districts(graph.bidirected)).max())
+        sweeps = min(sweeps, 2 + 10**9 // (largest * problem.p**2))
     edges = graph.directed, graph.bidirected
     estimate = climb(problem.correlation, *edges, start=start, max_iter=min(sweeps, 5_000))
     lost = not problem.score.of(estimate.misfit, *edges) < point.score + 1

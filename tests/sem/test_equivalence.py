@@ -1,5 +1,5 @@
 import pickle
-from itertools import combinations, islice, product
+from itertools import combinations, count, islice, product
 
 import numpy as np
 import pytest
@@ -221,6 +221,23 @@ def test_a_short_budget_is_admitted_and_brackets_the_truth():
     for pair, types in whole.types.items():
         assert part.types[pair] <= types <= part.types[pair] | part.unsettled.get(pair, set())
     assert list(islice(part, 30)) == list(islice(whole, 30))
+
+
+def test_a_request_to_stop_ends_a_large_search_but_not_a_small_one(monkeypatch):
+    small = equivalence_class(ADMG.parse("a <-> b -> c"), stop=lambda: True)
+    assert small.complete
+    assert not small.representative.bidirected.any()
+
+    star = ADMG.parse("; ".join(f"hub -> v{i}" for i in range(300)))
+    asked = count()
+    begun = equivalence_class(star, stop=lambda: next(asked) > 20)
+    assert not begun.complete
+    assert begun.representative in begun
+
+    monkeypatch.setattr("pyhybridadmg.sem.equivalence.solver.Minisat22", None)
+    unbegun = equivalence_class(star, stop=lambda: True)
+    assert (unbegun.representative, unbegun.complete) == (star, False)
+    assert unbegun.unsettled["hub", "v0"] == {"<-", "<->"}
 
 
 @pytest.mark.parametrize("text", ["", "a", "a; b"])

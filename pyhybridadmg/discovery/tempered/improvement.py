@@ -54,10 +54,11 @@ def anneal(job: Job, start: Candidate, schedule: Floats, rng: np.random.Generato
     piece = max(1, round(_WORK_PER_CALL / scheduler.work(1)))
     for done in range(0, len(schedule), piece):
         if job.control.stopped:
-            return _polished(job, chain.current, scheduler.polish(2, refit=0), rng)
+            break
         chain.follow(schedule[done : done + piece])
         job.advance(len(schedule[done : done + piece]))
-    return _polished(job, chain.current, scheduler.polish(2, refit=3), rng)
+    last = scheduler.polish(1, refit=0) if job.control.stopped else scheduler.polish(2, refit=3)
+    return _polished(job, chain.current, last, rng)
 
 
 def anneal_in_stages(
@@ -141,12 +142,10 @@ class PartwiseChain:
 
     def improve(self, sweeps: float) -> None:
         """Work for about so many sweeps."""
-        job, problem, rng, (score, uses, values) = (
-            self._job,
-            self._job.problem,
-            self._rng,
-            self._point,
-        )
+        job, problem, rng = self._job, self._job.problem, self._rng
+        if job.control.stopped:
+            return
+        score, uses, values = self._point
         whole = Neighbourhoods(problem, Candidate(score, uses.copy(), values.copy()))
         while sweeps > 0 and not job.control.stopped:
             # A misplaced node makes up for it with extra edges, so look where they are many.

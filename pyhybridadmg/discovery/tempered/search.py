@@ -90,16 +90,22 @@ class _Search:
         points = _ranked([self.pilot, *(point for chain in chains for point in chain.best())])
         ends = sorted((chain.best()[0] for chain in chains), key=_rounded)
         best = self._finish(self._pooled([points[0], *ends])) if problem.p > SMALL else points[0]
-        if not control.stopped:
-            settle = self.job.scheduler.polish(4, tucks=1.0)
-            best = _ranked([best, problem.run(best, settle, self._rng(3))])[0]
+        settle, rng = self.job.scheduler.polish(1, tucks=1.0), self._rng(3)
+        for _ in range(4):
+            if control.stopped:
+                break
+            before, best = best, _ranked([best, problem.run(best, settle, rng)])[0]
+            if best is before:
+                break
         agreed = None if control.cut_short else stopping.agreeing >= 2
-        return Searched([best, *points], self.trace, agreed, ends[1:])
+        return Searched([best, *points], self.trace, agreed, () if control.cut_short else ends[1:])
 
     def _begin(self, numbered: tuple[int, Callable[[], Candidate]]) -> AnyChain:
         """Take a chain through its annealing and its first epoch."""
-        number, start, scheduler = numbered[0], numbered[1](), self.job.scheduler
-        rng = self._rng(1, number)
+        rng, scheduler = self._rng(1, numbered[0]), self.job.scheduler
+        if self.control.stopped:
+            return self.kind(self.job, self.pilot, rng)
+        start = numbered[1]()
         schedule = scheduler.anneal(self.stopping.anneal, 15.0 if start.uses.any() else 5.0)
         follow = anneal_in_stages if self.problem.p > VERY_LARGE else anneal
         chain = self.kind(self.job, follow(self.job, start, schedule, rng), rng)
@@ -122,6 +128,8 @@ class _Search:
         """Return the best of the points, with each region in which another is better."""
         best, *others = _ranked(points)
         for other in others:
+            if self.control.stopped:
+                break
             best = merge(self.problem, best, split(self.problem, other, best))
         return best
 

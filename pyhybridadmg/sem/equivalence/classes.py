@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -225,7 +225,11 @@ def equivalent(graph: Graph, other: Graph) -> bool:
 
 
 def equivalence_class(
-    graph: Graph, knowledge: KnowledgeLike = None, *, effort: float = 1.0
+    graph: Graph,
+    knowledge: KnowledgeLike = None,
+    *,
+    effort: float = 1.0,
+    stop: Callable[[], bool] | None = None,
 ) -> EquivalenceClass:
     """Find the types that each edge takes among the graphs equivalent to a bow-free one.
 
@@ -239,6 +243,8 @@ def equivalence_class(
         Keep only the members that obey it. `graph` need not be one of them.
     effort
         Scales the budget, which is a count of operations. The result says if it ran out.
+    stop
+        Called now and then in a long search. If it returns true, the search ends unfinished.
 
     Examples
     --------
@@ -257,7 +263,7 @@ def equivalence_class(
     solver = _solver(graph, constraints, budget)
     obeys = constraints is None or constraints.admit(graph.directed, graph.bidirected)
     first = solver.given if obeys else _any_member(solver)
-    solver.budget = solver.spent + budget
+    solver.budget, solver.stop = solver.spent + budget, stop
     found, unsettled = _explore(solver, _one_hot(first))
     solver.budget = solver.spent + budget
     best, finished = _choose(solver, found, unsettled)
@@ -308,7 +314,7 @@ def _explore(solver: Solver, first: Bools) -> tuple[Bools, Bools]:
     """Return members that show every type, and the types left open."""
     found, unsettled = [first], ~first
     for pair, kind in np.argwhere(unsettled).tolist():
-        if unsettled[pair, kind]:
+        if unsettled[pair, kind] and not solver.stopped:
             with suppress(OutOfBudgetError):
                 if (arcs := solver.find(solver.literals(pair, kind))) is not None:
                     found.append(_one_hot(arcs))
@@ -330,6 +336,8 @@ def _choose(solver: Solver, found: Bools, unsettled: Bools) -> tuple[Bools, bool
     possible = found.any(axis=0) | unsettled
     free = np.flatnonzero(possible.sum(axis=1) > 1).tolist()
     best = found[found[:, :, 2].sum(axis=1).argmin()]
+    if free and solver.stopped:
+        return best, False
     try:
         solver.prefer(np.resize([True, False], len(solver.given)))
         best = _one_hot(solver.require_fewest_bidirected([i for i in free if possible[i, 2]]))

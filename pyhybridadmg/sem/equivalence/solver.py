@@ -7,7 +7,8 @@ goes to the exact test, and a failure comes back as one more clause. Every claus
 member, so "no answer" is a proof.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 from pysat.card import ITotalizer
@@ -22,6 +23,8 @@ from pyhybridadmg.sem.equivalence.algebra import Conflict, Reference
 _COST_OF_ANSWER = 10_000
 _COST_OF_ARC = 30
 _CONFLICTS_PER_ANSWER = 20_000
+_ALWAYS_AFFORDABLE = 20_000_000
+"""So much work takes a fraction of a second, and is done even after a request to stop."""
 
 
 class OutOfBudgetError(Exception):
@@ -42,6 +45,8 @@ class Solver:
     """The pairs whose change needs the exact test."""
     budget: float
     """The work, roughly in multiplications, past which `find` raises `OutOfBudgetError`."""
+    stop: Callable[[], bool] | None = None
+    """Says when the caller has run out of time."""
 
     def __init__(
         self, directed: Bools, bidirected: Bools, constraints: Constraints | None, budget: float
@@ -67,14 +72,25 @@ class Solver:
 
             self._regions = Regions(self._reference, ends, self.given, self.delicate)
         self._fenced: set[tuple[int, int]] = set()
-        self._sat = Minisat22()
-        for variable in range(1, self._top, 2):
-            self._sat.add_clause([-variable, -variable - 1])
-        for clause in self._collider_clauses(row_sets(directed.T | bidirected)):
-            self._sat.add_clause(clause)
+        self._clauses = [self._collider_clauses(row_sets(directed.T | bidirected))]
         if constraints is not None:
-            self._obey(constraints, adjacent)
-        self.prefer(self.given)
+            self._clauses.append(self._knowledge_clauses(constraints, adjacent))
+
+    @cached_property
+    def _sat(self) -> Minisat22:
+        """The SAT solver, made when first needed: a hub has a clause for each two neighbours."""
+        sat = Minisat22()
+        sat.append_formula([-arc, -arc - 1] for arc in range(1, len(self.given), 2))
+        for clauses in self._clauses:
+            sat.append_formula(clauses)
+        sat.set_phases(_literals_of(self.given))
+        return sat
+
+    @property
+    def stopped(self) -> bool:
+        """Whether to give up for lack of time. One more exact test can cost ``p³``."""
+        costly = self.spent + len(self._neighbours) ** 3 > _ALWAYS_AFFORDABLE
+        return costly and self.stop is not None and self.stop()
 
     @staticmethod
     def literals(pair: int, kind: int) -> list[int]:
@@ -88,8 +104,7 @@ class Solver:
 
     def prefer(self, arcs: Bools) -> None:
         """Make later answers stay near these arcs."""
-        variables = np.arange(1, len(arcs) + 1)
-        self._sat.set_phases(np.where(arcs, variables, -variables).tolist())
+        self._sat.set_phases(_literals_of(arcs))
 
     def require(self, literals: Sequence[int]) -> None:
         """Narrow the class for good."""
@@ -104,7 +119,7 @@ class Solver:
             if answer is False:
                 return None
             self._spent += _COST_OF_ANSWER + _COST_OF_ARC * len(self.given)
-            if answer is None or self.spent > self.budget:
+            if answer is None or self.spent > self.budget or self.stopped:
                 raise OutOfBudgetError
             arcs = np.array((self._sat.get_model() or [])[: len(self.given)]) > 0
             directed = np.zeros((len(self._neighbours),) * 2, dtype=bool)
@@ -168,12 +183,13 @@ class Solver:
                         [variables[b, a], variables[b, c]] for c in members(others) if c > a
                     )
 
-    def _obey(self, constraints: Constraints, adjacent: Bools) -> None:
+    def _knowledge_clauses(self, constraints: Constraints, adjacent: Bools) -> Iterator[list[int]]:
         if not (adjacent | constraints.absent).all():
-            self._sat.add_clause([])
-        self.require((-1 - np.flatnonzero(~constraints.directed[self._arcs])).tolist())
+            yield []
+        for arc in np.flatnonzero(~constraints.directed[self._arcs]).tolist():
+            yield [-1 - arc]
         for pair in np.flatnonzero(~constraints.bidirected[self._arcs][::2]).tolist():
-            self._sat.add_clause([2 * pair + 1, 2 * pair + 2])
+            yield [2 * pair + 1, 2 * pair + 2]
 
     def _clauses_against(self, conflict: Conflict, directed: Bools) -> list[list[int]]:
         """Return clauses that forbid what the failure depends on."""
@@ -193,3 +209,9 @@ class Solver:
             for a, b in fresh
             for c in members(self._neighbours[a] & self._neighbours[b])
         ]
+
+
+def _literals_of(arcs: Bools) -> list[int]:
+    variables = np.arange(1, len(arcs) + 1)
+    literals: list[int] = np.where(arcs, variables, -variables).tolist()
+    return literals

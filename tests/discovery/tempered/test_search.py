@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+import pyhybridadmg as ha
+from pyhybridadmg.discovery.score import Score
+from pyhybridadmg.discovery.tempered import search as module
+from pyhybridadmg.discovery.tempered.chain import Chain, Problem
+from pyhybridadmg.discovery.tempered.search import search
+from pyhybridadmg.runtime.control import Control
+from pyhybridadmg.sem.ricf import ricf
+
+
+def one_factor(p, n=400):
+    rng = np.random.default_rng(0)
+    data = ha.load(rng.normal(size=(n, 1)) + rng.normal(size=(n, p)))
+    return Problem(data.correlation, Score.uniform(n, 2 * np.log(n)))
+
+
+@pytest.mark.parametrize(("p", "calls"), [(140, 1), (140, 3), (140, 12), (40, 5), (40, 40)])
+def test_a_search_that_is_stopped_makes_one_more_sweep_at_most(monkeypatch, p, calls):
+    problem, control, sweeps = one_factor(p), Control(n_jobs=1), []
+    hop = Chain.hop
+
+    def counted(chain, schedules, hops):
+        sweeps.append(hops * schedules.shape[1])
+        if len(sweeps) == calls:
+            control.cut_short = "time limit"
+            monkeypatch.setattr(module, "split", None)
+        hop(chain, schedules, hops)
+
+    monkeypatch.setattr(Chain, "hop", counted)
+    with control:
+        found = search(problem, problem.start, 0, 1.0, control)
+    assert sum(sweeps[calls:]) <= 1
+    assert found.agreed is None
+    best = found.points[0]
+    assert best.adjacent.sum() >= p
+    assert problem.score.of(ricf(problem.correlation, *best.edges).misfit, *best.edges) <= (
+        best.score + 1e-3
+    )
