@@ -1,4 +1,4 @@
-"""Run or resume the study that docs/study.md reports, and rewrite that page's results.
+"""Run or resume the study, and rewrite its results in docs/benchmarks/study.md.
 
 Usage: ``python benchmarks/study.py FOLDER --hardware TEXT [--jobs N] [--no-run]``.
 """
@@ -43,9 +43,9 @@ def results(study: ha.Study, hardware: str) -> str:
             f"Of {len(table):,} runs, {counts.get('failed', 0)} failed and "
             f"{counts.get('time limit', 0)} passed the limit of {study.time_limit:g} s.\n"
             f"{state if left else 'The table'} gives the number of graphs behind each row.",
-            "![The four metrics against p and against n](figures/study.svg)",
+            "![The four metrics against p and against n](../figures/study.svg)",
             markdown(study.brief()),
-            "### The thesis's claims",
+            "## The thesis's claims",
             "The thesis makes these claims of the hybrid method, against greedy and LRpS+GES.\n"
             "The last column puts the same questions to the tempered search.",
             markdown(pd.DataFrame(verdicts)),
@@ -63,7 +63,7 @@ def main(folder: Path, hardware: str, jobs: int, run: bool) -> None:
     if run:
         with process_pool(jobs) as pool:
             ha.study(folder, fewer=FEWER, executor=pool)
-    study, page = ha.Study.read(folder), DOCS / "study.md"
+    study, page = ha.Study.read(folder), DOCS / "benchmarks" / "study.md"
     study.plot(DOCS / "figures" / "study.svg")
     before, _, after = re.split(r"<!-- /?results -->", page.read_text("utf-8"))
     section = f"<!-- results -->\n{results(study, hardware)}\n<!-- /results -->"
