@@ -16,6 +16,7 @@ from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.reading import read_graph
 from pyhybridadmg.graphs.types import ADMG, AncestralGraph, PartlyDirectedGraph
 from pyhybridadmg.protocols import name_of, versions_of
+from pyhybridadmg.runtime.files import protect
 from pyhybridadmg.sem.concentration import with_undirected
 from pyhybridadmg.sem.fit import Fit
 from pyhybridadmg.sem.identification import instrumental_start, require_identified
@@ -106,6 +107,7 @@ def read_model(source: str | os.PathLike[str], coding: Coding | None = None) -> 
     """Read a graph to fit, in which ``--`` is the undirected edge of an ancestral graph."""
     if isinstance(source, str) and source.isidentifier() and not Path(source).exists():
         return ADMG([source])
+    protect(source)
     graph = read_graph(source, coding=coding)
     if not isinstance(graph, PartlyDirectedGraph):
         return graph

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from pyhybridadmg.plots.geometry import Direction
 
 Weights: TypeAlias = Literal["standardized", "raw"] | bool | None
-Columns: TypeAlias = dict[str, list[Any]]
+Columns: TypeAlias = dict[str, Any]
 """Columns of the edge table, each in the order of the graph's edges."""
 
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+import numpy as np
 import pandas as pd
 
 from pyhybridadmg.discovery.assessment import MARGIN, Margin, Near
@@ -226,7 +227,7 @@ class Result(Outputs):
     def _edge_columns(self, inference: bool) -> Columns:
         margins = self._edge_margins()
         return self.fit._edge_columns(inference) | {
-            "determined": [margin.type > MARGIN for margin in margins],
+            "determined": np.array([margin.type for margin in margins]) > MARGIN,
             "could_be": [" or ".join(margin.alternatives) for margin in margins],
             "adjacency_margin": [margin.adjacency for margin in margins],
             "type_margin": [margin.type for margin in margins],

@@ -67,6 +67,11 @@ def test_the_knowledge_file_is_spared(data, given):
     assert_spared(known, ha.learn(data, knowledge=given(known)).graph)
 
 
+def test_the_model_of_a_fit_is_spared(data):
+    (model := Path("model.lav")).write_text("b ~ a  # from the protocol\n")
+    assert_spared(model, ha.fit(model, data))
+
+
 def test_an_output_can_be_read_and_written_again(data):
     result = ha.learn(data)
     for _ in range(2):

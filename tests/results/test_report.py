@@ -107,6 +107,7 @@ def test_a_graph_with_no_edges(tmp_path):
     result = ha.learn(ha.Covariance(np.eye(3), 50))
     result.report(tmp_path / "r.html")
     result.export(tmp_path / "r.csv")
+    assert result.edge_table()["determined"].dtype == bool
     assert "The best graph has no edges" in (tmp_path / "r.html").read_text("utf-8")
     assert ha.ADMG.read(tmp_path / "r.csv") == result.graph
 
