@@ -358,8 +358,8 @@ def _dag_constraints(
     degrees = required.sum(axis=0)
     if max_degree is not None and degrees.max() > max_degree:
         raise KnowledgeError(
-            f"{names[int(degrees.argmax())]!r} has {degrees.max()} required edges, but max_degree is "
-            f"{max_degree}."
+            f"{names[int(degrees.argmax())]!r} has {degrees.max()} required edges, but "
+            f"max_degree is {max_degree}."
         )
     return constraints
 

@@ -8,6 +8,7 @@ import pyhybridadmg as ha
 from pyhybridadmg.discovery.greedy import GreedyOptions, search
 from pyhybridadmg.discovery.greedy.climb import Climber
 from pyhybridadmg.discovery.greedy.moves import legal_changes
+from pyhybridadmg.discovery.score import Score
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.reach import topological_order
 from pyhybridadmg.runtime.control import Control
@@ -57,14 +58,16 @@ def test_the_moves_are_those_of_brute_force(seed):
 def test_without_a_shortlist_each_step_is_the_steepest(seed):
     data = ha.load(ha.simulate(6, 300, seed=seed).data)
     free, options = Constraints.none(6), GreedyOptions(shortlist=None, max_sweeps=500)
-    climber = Climber(data, np.zeros((2, 6, 6), bool), free, np.log(300), options, Control())
+    climber = Climber(
+        data, np.zeros((2, 6, 6), bool), free, Score.uniform(300, np.log(300)), options, Control()
+    )
     moved = True
     while moved:
         edges = climber.directed, climber.bidirected
         best = min(score(data, *other) for _, other in naive_neighbours(*edges, free))
         best = min(best, score(data, *edges))
         moved = climber.step()
-        assert 300 * climber.score == pytest.approx(best, abs=0.01)
+        assert climber.score == pytest.approx(best, abs=0.01)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -1,7 +1,4 @@
-"""One climb: take the best change to a pair, until none lowers the score.
-
-Scores here are BIC over ``n``: the misfit, plus a cost for each edge.
-"""
+"""One climb: take the best change to a pair, until none lowers the score."""
 
 import math
 from dataclasses import dataclass
@@ -10,8 +7,9 @@ import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
 from pyhybridadmg.data.dataset import Dataset
-from pyhybridadmg.discovery.greedy.moves import legal_changes, reachable
+from pyhybridadmg.discovery.greedy.moves import legal_changes, price_changes, reachable
 from pyhybridadmg.discovery.greedy.pricing import Saved, price, take
+from pyhybridadmg.discovery.score import Score
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.sem.neighbours import ABSENT
@@ -70,12 +68,12 @@ class Climber:
         dataset: Dataset,
         start: tuple[Bools, Bools],
         constraints: Constraints,
-        penalty: float,
+        score: Score,
         options: GreedyOptions,
         control: Control,
     ) -> None:
         self._constraints, self._options, self._control = constraints, options, control
-        self._edge_cost, self._least = penalty / dataset.n, _LEAST_GAIN / dataset.n
+        self._score, self._least = score, _LEAST_GAIN / dataset.n
         self._state = state = new_state(dataset.correlation, *start)
         self._fit = new_regression(dataset.p)
         self._saved = Saved(state.values.copy(), state.pseudo.copy())
@@ -111,9 +109,8 @@ class Climber:
         return False
 
     def _costs(self, moves: Ints, sweeps: int) -> Floats:
-        a, b, kind = moves.T
-        had_edge = self.directed[a, b] | self.directed[b, a] | self.bidirected[a, b]
-        costs: Floats = self._edge_cost * ((kind != ABSENT).astype(float) - had_edge)
+        """Return what each move adds to the score, on the misfit's scale."""
+        costs = price_changes(self._score, self.directed, self.bidirected, moves) / self._score.n
         p, bar = len(self._district), -self._least
         size = max(1, _WORK_PER_CALL // (p**3 * (3 + sweeps * p)))
         for first in range(0, len(moves), size):
@@ -130,7 +127,7 @@ class Climber:
         """Make a move, unless a fresh fit shows that its gain was only rounding."""
         before = [array.copy() for array in self._state]
         score = self._take(a, b, kind)
-        if not score < self.score - self._least / 2:
+        if not score < self.score - _LEAST_GAIN / 2:
             for array, old in zip(self._state, before, strict=True):
                 array[:] = old
             return False
@@ -143,5 +140,5 @@ class Climber:
 
     def _take(self, a: int, b: int, kind: int) -> float:
         misfit = take(self._state, self._fit, a, b, kind, _SWEEPS_PER_STEP, self._least / 10)
-        edges = np.count_nonzero(self.directed) + np.count_nonzero(self.bidirected) // 2
-        return misfit + self._edge_cost * edges if math.isfinite(misfit) else math.inf
+        score = self._score.of(misfit, self.directed, self.bidirected)
+        return score if math.isfinite(score) else math.inf

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from pyhybridadmg.arrays import Bools, Ints
+from pyhybridadmg.arrays import Bools, Floats, Ints
+from pyhybridadmg.discovery.score import Score
 from pyhybridadmg.graphs.constraints import Constraints
 
 
 def legal_changes(
     directed: Bools, bidirected: Bools, constraints: Constraints, max_in_degree: int | None = None
 ) -> Ints:
-    """Return each change to one pair that leaves the graph acyclic and within its limits.
+    """Return each change to one pair that leaves the graph `is_legal`, all at once.
 
     A row ``(a, b, kind)`` gives the pair no edge, ``a -> b`` or ``a <-> b``. `max_in_degree` caps
     the arrowheads at a node, bidirected ones too.
@@ -27,6 +28,15 @@ def legal_changes(
         ]
     )
     return np.column_stack([a, b, kinds])
+
+
+def price_changes(score: Score, directed: Bools, bidirected: Bools, changes: Ints) -> Floats:
+    """Return what each of some `legal_changes` adds to the price of the edges."""
+    a, b, kind = changes.T
+    before = (directed[a, b] | directed[b, a]) * score.directed + bidirected[
+        a, b
+    ] * score.bidirected
+    return np.asarray(np.array([0.0, score.directed, score.bidirected])[kind] - before)
 
 
 def reachable(edges: Bools) -> Bools:

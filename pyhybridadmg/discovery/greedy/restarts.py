@@ -1,26 +1,19 @@
 """The best of many climbs."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from pyhybridadmg.arrays import Bools, Floats
+from pyhybridadmg.arrays import Bools
 from pyhybridadmg.data.dataset import Dataset
+from pyhybridadmg.discovery.candidate import Candidate, is_legal
 from pyhybridadmg.discovery.greedy.climb import Climber, GreedyOptions
 from pyhybridadmg.discovery.greedy.moves import legal_changes
 from pyhybridadmg.discovery.outcome import Outcome
+from pyhybridadmg.discovery.score import Score
 from pyhybridadmg.graphs.constraints import Constraints
-from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.sem.neighbours import changed
 from pyhybridadmg.sem.ricf import ricf
 from pyhybridadmg.sem.simulation import uniform_matrices
-
-
-class _Summit(NamedTuple):
-    score: float
-    edges: tuple[Bools, Bools]
-    parameters: tuple[Floats, Floats]
 
 
 def search(
@@ -34,26 +27,28 @@ def search(
     """Climb from the sparsest allowed graph and from random ones. `penalty` is an edge's cost."""
     allowed = constraints or Constraints.none(dataset.p)
 
-    def climb(number: int) -> _Summit | None:
+    def climb(number: int) -> Candidate | None:
         if number and control.stopped:
             return None
         rng = np.random.default_rng([seed, number]) if number else None
         start = _start(allowed, options.max_in_degree, rng)
-        climber = Climber(dataset, start, allowed, penalty, options, control)
+        climber = Climber(
+            dataset, start, allowed, Score.uniform(dataset.n, penalty), options, control
+        )
         while climber.step():
             pass
         advance(1)
-        edges = climber.directed.copy(), climber.bidirected.copy()
-        return _Summit(climber.score, edges, (climber.weights, climber.errors))
+        parameters = climber.weights, climber.errors
+        return Candidate.of(climber.directed, climber.bidirected, parameters, climber.score)
 
     with control.bar("Climbing", options.restarts + 1) as advance:
-        summits = list(filter(None, control.map(climb, range(options.restarts + 1))))
-    best = min(summits, key=lambda summit: summit.score)
-    reached = sum(dataset.n * (summit.score - best.score) < 0.01 for summit in summits)
+        optima = list(filter(None, control.map(climb, range(options.restarts + 1))))
+    best = min(optima, key=lambda optimum: optimum.score)
+    reached = sum(optimum.score - best.score < 0.01 for optimum in optima)
     return Outcome(
-        ADMG.from_matrices(dataset.names, *best.edges),
+        best.graph(dataset.names),
         ricf(dataset.correlation, *best.edges, start=best.parameters),
-        (f"{reached} of {len(summits)} climbs reached this score.",),
+        (f"{reached} of {len(optima)} climbs reached this score.",),
     )
 
 
@@ -66,7 +61,7 @@ def _start(
         return directed, bidirected
     p = len(directed)
     drawn = uniform_matrices(p, p if cap is None else min(cap, p), rng)
-    if allowed.admit(*drawn):
+    if is_legal(allowed, *drawn):
         return drawn
     wanted = np.stack([np.zeros_like(directed), *drawn], axis=-1)
     while True:

@@ -38,7 +38,7 @@ def fallback_graph(pag: PAG, scorer: Scorer) -> ADMG:
 def _grown(graph: ADMG, scorer: Scorer) -> ADMG:
     """Add directed edges, each time the one that most improves its head's regression."""
     data, allowed, directed = scorer.dataset, scorer.constraints, graph.directed.copy()
-    gains = Gains(data.correlation, data.n, scorer.penalty)
+    gains = Gains(data.correlation, data.n, scorer.score.directed)
     reaches = reachable(directed | allowed.later.T)
     table = np.zeros((data.p, data.p))  # [head, tail]
 

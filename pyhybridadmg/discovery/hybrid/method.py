@@ -136,7 +136,7 @@ def _from_start(
             seed=rng,
         )
         pruned = greedy_remove(moved, scorer)
-        gained = scorer.fit(pruned).score < scorer.fit(start).score - scorer.penalty
+        gained = scorer.fit(pruned).score < scorer.fit(start).score - scorer.score.directed
         if not (gained and scorer.is_stuck(scorer.fit(grown))):
             return pruned
         start = pruned

@@ -14,14 +14,15 @@ import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
 from pyhybridadmg.data.dataset import Dataset
-from pyhybridadmg.discovery.greedy.moves import legal_changes
+from pyhybridadmg.discovery.greedy.moves import legal_changes, price_changes
+from pyhybridadmg.discovery.score import Score
 from pyhybridadmg.errors import GraphError
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.reach import Families, closure, members
 from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.protocols import BatchRicfBackend, RicfBackend
 from pyhybridadmg.runtime.control import Control
-from pyhybridadmg.sem.neighbours import ABSENT, DIRECTED, changed
+from pyhybridadmg.sem.neighbours import DIRECTED, changed
 from pyhybridadmg.sem.ricf import Estimate
 
 TIE: Final = 1e-3
@@ -29,9 +30,9 @@ TIE: Final = 1e-3
 
 _MAX_SWEEPS: Final = 1_000
 _STAGES: Final = ((2, sys.maxsize), (12, 12), (100, 2))
-"""A batch backend races the proposals. Each heat's sweeps, and the fewest places that it has."""
+"""A batch backend screens the proposals. Each stage's sweeps, and the fewest that it takes."""
 _STAGE_WORK: Final = 150_000
-"""Proposals times sweeps times p². It buys a heat more places: up to p = 10, all that it needs."""
+"""Proposals times sweeps times p². Within it a stage takes more: up to p = 10, all it needs."""
 _PART_WORK: Final = 75_000
 _MAX_REMEMBERED: Final = 500_000
 _UNFITTED: Final = 1e9
@@ -60,7 +61,7 @@ class Fitted:
 
 
 class Scorer:
-    """The score ``n · misfit + penalty · edges``: with the default penalty, BIC less a constant.
+    """Fits graphs and gives their `Score`: with the default penalty, BIC less a constant.
 
     Parameters
     ----------
@@ -87,7 +88,7 @@ class Scorer:
     ) -> None:
         self.dataset = dataset
         self.constraints = constraints or Constraints.none(dataset.p)
-        self.penalty = math.log(dataset.n) if penalty is None else penalty
+        self.score = Score.uniform(dataset.n, math.log(dataset.n) if penalty is None else penalty)
         self.control = control or Control(n_jobs=1)
         self.tie = max(TIE, 1e-10 * dataset.n)
         self._backend = backend
@@ -171,8 +172,7 @@ class Scorer:
             if self._batches and not estimate.converged:
                 afresh = self._ricf(directed, bidirected, self._cold)
                 estimate = min(estimate, afresh, key=lambda fit: fit.misfit)
-            edges = np.count_nonzero(directed) + np.count_nonzero(bidirected) // 2
-            score = self.dataset.n * estimate.misfit + self.penalty * edges
+            score = self.score.of(estimate.misfit, directed, bidirected)
             self._fits[key] = Fitted(self.dataset.names, directed, bidirected, estimate, score)
         return self._fits[key]
 
@@ -192,8 +192,7 @@ class Scorer:
 
     def _score_rises(self, now: Fitted, changes: Ints, start: tuple[Floats, Floats]) -> Floats:
         """Return what each change adds to the score; more than that for one that cannot win."""
-        a, b, state = changes.T
-        costs = self.penalty * ((state != ABSENT).astype(int) - now.adjacent[a, b])
+        costs = price_changes(self.score, now.directed, now.bidirected, changes)
         n, base = self.dataset.n, min(now.estimate.misfit, _UNFITTED)
         keys = self._keys(now, changes)
         unknown = [-math.inf, math.inf, 0]
@@ -203,7 +202,7 @@ class Scorer:
         if self._batches is None:
             stages = [(_MAX_SWEEPS, sys.maxsize)]
         elif len(changes) * _STAGES[-1][0] * self.dataset.p**2 <= _STAGE_WORK:
-            stages = list(_STAGES[-1:])  # All have a place in the final.
+            stages = list(_STAGES[-1:])  # All go straight to the last stage.
         else:
             stages = list(_STAGES)
         for sweeps, fewest in stages:
