@@ -126,7 +126,7 @@ def check_near_sums(dataset: Dataset) -> list[str]:
             refuse_dependent(
                 names if len(parts) > 1 else sorted(names, key=dataset.names.index), True
             )
-        if rounded or share < _NEAR**2:
+        if rounded or share < (1e-4 if equal else 1e-7):
             notes.append(
                 f"Column {names[-1]!r} is almost a weighted sum of {listed(names[:-1], 20)}: they "
                 f"leave {share:.1g} of its variance. If it was computed from them, its edges and "

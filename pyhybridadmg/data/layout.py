@@ -77,18 +77,15 @@ def find_header(head: Grid, header: bool | None) -> Sheet:
         top = max((i for i in above if i > gap), key=fullness)
     elif first == len(head):
         top = max(rows, key=fullness)
-    elif count(rows[first])[1] and header is not False:
-        top = first
     else:
         top = next(i for i, row in rows.items() if i >= first or not any(map(is_word, row)))
-        if header is None and top - 1 in rows and not rows[top - 1][0].startswith("#"):
+        if header is None and top - 1 in rows and not re.match("#|sep=", rows[top - 1][0]):
             raise DataError(
                 f"Line {top} should name the {width} columns, but it is {_quote(rows[top - 1])}. "
                 "Give each column a name of its own, with the separator that the rows have, or "
                 "say that there are no names with header=False (--header no)."
             )
-    headed = bool(above) or first == len(head) or (top == first and count(rows[top])[1] > 0)
-    headed = headed if header is None or above else header
+    headed = bool(above or header) or first == len(head)
     start = top + headed
     while start < first < len(head) and not (found := count(head[start]))[0] and found[1]:
         start += 1  # A row of units.
@@ -105,9 +102,9 @@ def find_header(head: Grid, header: bool | None) -> Sheet:
     return sheet
 
 
-def is_header(rows: Floats) -> bool:
-    """Say whether a first row of numbers names the columns, by how unlike all the others it is."""
-    known = ~np.isnan(rows[0]) & ~np.isnan(rows[1:]).all(axis=0)
+def is_header(rows: Floats) -> bool | None:
+    """Say whether a first row of numbers is too unlike the others to be data; None if unclear."""
+    known = np.isfinite(rows[0]) & ~np.isnan(rows[1:]).all(axis=0)
     first = rows[0, known]
     if not 0 < len(set(first)) == len(first):
         return False
@@ -120,15 +117,10 @@ def is_header(rows: Floats) -> bool:
     steps = set(np.diff(first))
     counts = steps == {1} and first[0] in (0, 1)
     series = counts or (len(first) > 3 and len(steps) == 1 and min(steps) > 0)
-    # Whole numbers above fractions; a row of zeros or round starting values is not distinct.
     if whole.mean() < 0.1 or (series and len(first) > 2 and ((first < low) | (first > high)).any()):
         return True
     if series or 2 * far.sum() > len(far) or (steps == {1} and whole.prod() < 1e-3):
-        raise DataError(
-            f"The first row ({_quote([f'{value:g}' for value in first])}) could be the names of "
-            "the columns or an observation. Say which with header=True (--header yes) or "
-            "header=False (--header no)."
-        )
+        return None
     return False
 
 

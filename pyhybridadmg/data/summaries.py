@@ -47,8 +47,9 @@ def count_summaries(
         for j, slack in agreeing:
             rest = columns[j][: base + above]
             near = np.logical_or.reduce([np.abs(rest - s) <= slack for s in statistics(j)[above]])
-            inside = np.nanmin(rest) <= tails[row, j] <= np.nanmax(rest)
-            novel = not inside or slack < rounding_step(rest, 0) / 4
+            low, high = np.nanmin(rest), np.nanmax(rest)
+            far = abs(tails[row, j] - (low + high) / 2) > high - low + 6 * slack
+            novel = far or slack < rounding_step(rest, 0) / 4  # No observation is like it.
             product *= (0.5 / len(rest)) ** 2 if novel else (near.sum() + 0.5) / len(rest)
             alike &= near & (not novel)
         return 1.0 if alike.any() else product

@@ -161,7 +161,17 @@ class Columns:
 
     def _settle_header(self, header: bool | None) -> None:
         columns = self._numeric()
-        if header is None and columns and is_header(np.array(columns).T):
+        if header is None and columns:
+            header = is_header(np.array(columns).T)
+            below = self._values.iloc[1:].count().to_numpy()
+            words = [is_word(name) and below[j] > 0 for j, name in enumerate(self.names)]
+            if header is None or (not header and self._values.iloc[0][words].hasnans):
+                raise DataError(
+                    f"The first row ({_quote(' '.join(self.names))}) could be the names of the "
+                    "columns or an observation. Say which with header=True (--header yes) or "
+                    "header=False (--header no)."
+                )
+        if header:
             where = f"{self._cells.index.name} {self._cells.index[0]}"
             self.notes.append(f"Took the numbers on {where} as the names of the columns.")
             self._keep_rows(slice(1, None))

@@ -111,6 +111,8 @@ def test_a_first_row_like_the_others_is_data_unless_it_counts_the_columns():
     assert (dataset.names, dataset.n) == (("X1", "X2", "X3"), 60)
     assert read(scores, names=[0, 1, 2]).names == ("0", "1", "2")
     assert "--header yes" in refusal(read, scores, names=[1, 2, 3])
+    assert "--header yes" in refusal(read, scores, names=["2O", 4, 4])
+    assert read(scores, names=["id", 1990, 2000]).names == ("id", "1990", "2000")
     assert read(scores, names=[1, 2, 3], header=True).names == ("1", "2", "3")
     assert read(scores, names=[1, 2, 3], header=False).n == 61
 
@@ -176,6 +178,7 @@ def test_words_can_be_codes_and_skewed_values_are_not(frame):
         rng.choice(levels, 300) for levels in ([-1, 1], [0, 1, 10, 100], [0, 500, 510, 520])
     ]
     assert load(np.column_stack(columns)).n == 300
+    assert load(rng.normal(50, 21, (300, 60)).round()).n == 300
 
 
 def test_suggestions_work_when_pasted_into_a_shell(frame, tmp_path):
