@@ -58,23 +58,28 @@ def write(graph: View) -> str:
     for node in graph.nodes:
         if name[node] in _NOT_VARIABLES:
             raise GraphError(f"lavaan takes a variable named {node!r} for a constant. Rename it.")
-    starts = graph.weights
+    # Newer versions of lavaan take a variable named efa for the modifier, unless it is the first
+    # term and has no modifier itself.
+    nodes = sorted(graph.nodes, key=lambda node: name[node] != "efa")
+    place = {node: i for i, node in enumerate(nodes)}
 
     def term(link: Link, node: str) -> str:
-        return f"start({starts[link]:.8g})*{name[node]}" if link in starts else name[node]
+        has_start = link in graph.weights and name[node] != "efa"
+        return f"start({graph.weights[link]:.8g})*{name[node]}" if has_start else name[node]
 
-    causes: dict[str, list[str]] = {node: [] for node in graph.nodes}
-    covariances = {node: [term(Link(node, "<->", node), node)] for node in graph.nodes}
-    for link in graph.edges:
+    causes: dict[str, list[str]] = {node: [] for node in nodes}
+    covariances = {node: [term(Link(node, "<->", node), node)] for node in nodes}
+    for link in sorted(graph.edges, key=lambda link: place[link.left]):
         if link.arrow == "->":
             causes[link.right].append(term(link, link.left))
         else:
-            covariances[link.left].append(term(link, link.right))
+            a, b = sorted((link.left, link.right), key=place.__getitem__)
+            covariances[a].append(term(link, b))
     # Unless told not to, sem() correlates the nodes with no causes, and those with no effects.
-    roots = {node for node in graph.nodes if not causes[node]}
-    leaves = set(graph.nodes) - {a for a, arrow, _ in graph.edges if arrow == "->"}
+    roots = {node for node in nodes if not causes[node]}
+    leaves = set(nodes) - {a for a, arrow, _ in graph.edges if arrow == "->"}
     joined = {frozenset((a, b)) for a, arrow, b in graph.edges if arrow == "<->"}
-    for a, b in combinations(graph.nodes, 2):
+    for a, b in combinations(nodes, 2):
         if ({a, b} <= roots or {a, b} <= leaves) and {a, b} not in joined:
             covariances[a].append(f"0*{name[b]}")
     lines = [f"# {new} is {_literal(old)}" for old, new in name.items() if new != old]

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Sequence
-from typing import Final, cast, get_args
+from typing import Final, NoReturn, cast, get_args
 
 import pandas as pd
 
@@ -72,6 +72,8 @@ def parse(text: str, coding: codings.Coding | None) -> View | None:
                     return _edges(header, body, left, right)
             if body and (start == 0 or any(map(_is_word, row))) and _is_matrix(row, body):
                 return _matrix(row, body, coding)
+            if len(row) > 1 and row[0] in get_args(codings.Coding):
+                _refuse_matrix(row, body)
     return None
 
 
@@ -147,6 +149,14 @@ def _is_matrix(header: list[str], body: Grid) -> bool:
         and all(len(row) in (p, p + 1) for row in body)
         and all(_NUMBER.fullmatch(cell) for row in body for cell in row[-p:])
     )
+
+
+def _refuse_matrix(header: list[str], body: Grid) -> NoReturn:
+    p = len(header) - 1
+    for row in body:
+        if len(row) != p + 1 or not all(map(_NUMBER.fullmatch, row[1:])):
+            raise GraphError(f"The matrix's row {str(row)[:200]} is not a name and {p} numbers.")
+    raise GraphError(f"The matrix has {p} columns, but {len(body)} rows.")
 
 
 def _matrix(header: list[str], body: Grid, coding: codings.Coding | None) -> View:

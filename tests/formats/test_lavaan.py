@@ -48,7 +48,7 @@ def random_model(rng):
     for a, b in combinations(rng.permutation(names), 2):
         statements += [f"{a} ~~ {term(b)}"] * (rng.random() < 0.06)
     statements += ["p + q ~ r + s"] * (rng.random() < 0.3 or not statements)
-    ends = ["\n", "; ", "\n\n", " ! note\n", "\n# y ~ x; z\n"]
+    ends = ["\n", "; ", "\n\n", " # note\n", "\n# y ~ x; z\n"]
     return "".join(statement + rng.choice(ends) for statement in rng.permutation(statements))
 
 
@@ -70,7 +70,7 @@ def test_a_model_has_the_edges_that_sem_frees(lavaan):
 
 def test_an_export_has_the_same_edges_for_sem_and_for_us(lavaan):
     rng = np.random.default_rng(1)
-    names = ["efa", "default", "label", "start", "group", "c", "equal"]
+    names = ["default", "label", "efa", "start", "group", "c", "equal"]
     graphs = []
     for _ in range(40):
         pairs = combinations(rng.permutation(names), 2)
@@ -80,6 +80,13 @@ def test_an_export_has_the_same_edges_for_sem_and_for_us(lavaan):
     models = [graph.to_lavaan() for graph in graphs]
     assert free_in_sem(lavaan, models) == graphs
     assert [read_graph(model) for model in models] == graphs
+
+
+def test_efa_is_written_where_no_version_of_lavaan_takes_it_for_the_modifier():
+    graph = ADMG.parse("a -> y; z; efa -> y; a <-> efa; b -> efa")
+    model = ha.fit(graph, ha.random_model(graph).sample(50)).to_lavaan()
+    assert not re.search(r"[+*]\s*efa", model)
+    assert read_graph(model) == graph
 
 
 def test_a_name_that_lavaan_cannot_hold_is_not_exported():

@@ -69,6 +69,7 @@ def test_what_is_read(text, expected):
         ("from,to,directed\na,b,0", "'directed'"),
         ("from,to,true,found\na,b,->,<->", "['true', 'found']"),
         ("from,to\na,b\nb,c,<->", "more cells"),
+        ("ggm,a,b\na,0,NA\nb,0,0", "['a', '0', 'NA']"),
         ("a -> b, b -> c", "'b, b'"),
         ("a -> b b -> c", "'b b'"),
         ("a -> b and b -> c", "'b and b'"),
