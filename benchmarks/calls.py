@@ -71,7 +71,7 @@ def main(only, memory):
                 continue
             try:
                 call.prepare(call.small)()
-            except (BackendError, CalledProcessError):
+            except BackendError, CalledProcessError:
                 if not re.search("crosscheck|doctor", call.name):
                     raise
                 click.echo(f"{call.name} is left out: it needs R with pcalg and ggm.", err=True)

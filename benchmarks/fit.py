@@ -26,7 +26,7 @@ class Problem(NamedTuple):
     n: int
 
     @classmethod
-    def of(cls, graph: ha.Graph, rows: pd.DataFrame) -> "Problem":
+    def of(cls, graph: ha.Graph, rows: pd.DataFrame) -> Problem:
         """Reduce rows to their covariance."""
         return cls(graph, rows.cov(ddof=0), len(rows))
 

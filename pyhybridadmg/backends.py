@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points, version
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from pyhybridadmg.errors import BackendError, SettingError
 from pyhybridadmg.protocols import Backend, FciBackend, RicfBackend
@@ -35,7 +35,7 @@ class Mixed:
     ricf: str | RicfBackend = "native"
 
 
-BackendLike: TypeAlias = str | Mixed | Backend | FciBackend | RicfBackend
+type BackendLike = str | Mixed | Backend | FciBackend | RicfBackend
 
 
 def _lazy(module: str, name: str) -> Callable[..., Any]:

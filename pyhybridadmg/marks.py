@@ -34,7 +34,7 @@ class Link(NamedTuple):
     right: str
 
     @classmethod
-    def with_marks(cls, a: str, at_a: int, at_b: int, b: str) -> "Link":
+    def with_marks(cls, a: str, at_a: int, at_b: int, b: str) -> Link:
         """Return the edge that has these marks, turned the way that graphs print it."""
         if (at_a, at_b) in _ARROW_OF:
             return cls(a, _ARROW_OF[at_a, at_b], b)

@@ -51,8 +51,7 @@ def from_r(packed: Any) -> Value:
     (kind,), vector, names, attributes = packed
     data: Any
     if kind in _NUMBERS:
-        # Not `vector.memoryview()`: in rpy2 3.5 each call drops a reference to None, which kills
-        # Python 3.11 after some thousands.
+        # Not `vector.memoryview()`: in rpy2 3.5 each call drops a reference to None.
         size = len(vector) * struct.calcsize(_NUMBERS[kind][1])
         data = bytes(openrlib.ffi.buffer(vector._R_GET_PTR(vector.__sexp__._cdata), size))
     elif kind == "character":

@@ -11,7 +11,7 @@ def same_printout(printed, shown):
     """Say whether the words are equal, spacing aside, and the numbers equal up to rounding."""
     first, second = _NUMBER.split(printed), _NUMBER.split(shown)
     words = [[text.split() for text in parts[::2]] for parts in (first, second)]
-    return words[0] == words[1] and all(map(_close, first[1::2], second[1::2]))
+    return words[0] == words[1] and all(map(_close, first[1::2], second[1::2], strict=True))
 
 
 def assert_same_printout(printed, shown):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from pyhybridadmg.api.pairs import Pairs, pair_matrix
 from pyhybridadmg.backends import NATIVE, BackendLike, fci_half
@@ -26,7 +26,7 @@ from pyhybridadmg.settings import require_choice
 if TYPE_CHECKING:
     from pyhybridadmg.data.intake import Data
 
-TestFunction: TypeAlias = Callable[[int, int, Sequence[int], Dataset], float]
+type TestFunction = Callable[[int, int, Sequence[int], Dataset], float]
 
 
 def skeleton(

@@ -308,7 +308,7 @@ def _doubts(
         return "; ".join(write_link(Link(names[a], "->", names[b])) for a, b in edges)
 
     doubts = []
-    if len(gaussian := np.flatnonzero(normality > _LEVEL / len(names))) > 1:
+    if len(gaussian := np.flatnonzero(normality > _LEVEL / len(names)).tolist()) > 1:
         doubts.append(
             f"the residuals of {listed(names[i] for i in gaussian)} look Gaussian, and LiNGAM "
             "allows one such at most. Try ges or learn."

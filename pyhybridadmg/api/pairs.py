@@ -1,7 +1,6 @@
 """Reading the arguments that name pairs of variables."""
 
 from collections.abc import Iterable
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from pyhybridadmg.errors import SettingError
 from pyhybridadmg.formats.codings import labelled
 from pyhybridadmg.graphs.base import Graph
 
-Pairs: TypeAlias = pd.DataFrame | ArrayLike | Graph | Iterable[tuple[str, str]] | None
+type Pairs = pd.DataFrame | ArrayLike | Graph | Iterable[tuple[str, str]] | None
 
 
 def pair_matrix(argument: str, pairs: Pairs, names: tuple[str, ...]) -> Bools | None:

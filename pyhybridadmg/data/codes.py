@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Final, TypeAlias
+from typing import Final
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from pyhybridadmg.arrays import Floats
 from pyhybridadmg.data.messages import listed, name_flags, require_names
 from pyhybridadmg.errors import DataError
 
-Codes: TypeAlias = str | float | Iterable[str | float]
-NaValues: TypeAlias = Codes | Mapping[str, Codes] | None
+type Codes = str | float | Iterable[str | float]
+type NaValues = Codes | Mapping[str, Codes] | None
 
 _USUAL: Final = re.compile(r"-?(9+[6-9]|9+\.(9+|25)|77+|88+|666+|[789])|-[1-6]")
 

@@ -82,7 +82,7 @@ class Dataset:
         """Whether some of the rows that are kept lack a value."""
         return self.rows is not None and bool(self.counts.min() < len(self.rows))
 
-    def select(self, names: Sequence[str]) -> "Dataset":
+    def select(self, names: Sequence[str]) -> Dataset:
         """Keep these variables, in this order.
 
         Where rows have gaps, the moments and `n` are estimated again from the columns that stay.

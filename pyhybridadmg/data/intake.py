@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
-from typing import Any, Final, Literal, TypeAlias, TypedDict
+from typing import Any, Final, Literal, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -21,9 +21,9 @@ from pyhybridadmg.data.reading import MAX_CELLS, Source, as_sheet, read_sheet
 from pyhybridadmg.data.table import Columns, Table, place
 from pyhybridadmg.errors import DataError, SettingError
 
-Data: TypeAlias = Dataset | Covariance | pd.DataFrame | ArrayLike | Source
-Missing: TypeAlias = Literal["em", "drop", "error"]
-Names: TypeAlias = str | Sequence[str] | None
+type Data = Dataset | Covariance | pd.DataFrame | ArrayLike | Source
+type Missing = Literal["em", "drop", "error"]
+type Names = str | Sequence[str] | None
 
 MAX_VARIABLES: Final = 5_000
 

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice, pairwise, zip_longest
 from pathlib import Path
-from typing import IO, Any, Final, TypeAlias, TypeVar
+from typing import IO, Any, Final
 
 import charset_normalizer
 import numpy as np
@@ -28,9 +28,8 @@ from pyhybridadmg.data.messages import listed
 from pyhybridadmg.errors import DataError, Error, SettingError
 from pyhybridadmg.runtime.files import FilePath, protect
 
-T = TypeVar("T")
-Source: TypeAlias = FilePath | IO[bytes] | IO[str]
-Content: TypeAlias = bytes | mmap.mmap
+type Source = FilePath | IO[bytes] | IO[str]
+type Content = bytes | mmap.mmap
 
 MAX_BYTES: Final = 4 * 10**9
 MAX_WORKBOOK_BYTES: Final = 200 * 10**6
@@ -292,7 +291,7 @@ def as_sheet(values: Any) -> Sheet:
     return Sheet([f"X{j + 1}" for j in range(array.shape[1])], pd.DataFrame(array, copy=False))
 
 
-def _choose(options: Mapping[str, T], wanted: str | None, kind: str) -> T:
+def _choose[T](options: Mapping[str, T], wanted: str | None, kind: str) -> T:
     if wanted in options or (wanted is None and len(options) == 1):
         return options[wanted] if wanted is not None else next(iter(options.values()))
     if not options:
@@ -315,7 +314,7 @@ def _blaming(name: str) -> Iterator[None]:
     """Turn whatever a library raises about a damaged file into our own error."""
     try:
         yield
-    except (Error, MemoryError):
+    except Error, MemoryError:
         raise
     except Exception as error:
         reason = getattr(error, "strerror", None) or str(error) or type(error).__name__

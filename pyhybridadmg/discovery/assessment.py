@@ -59,7 +59,7 @@ class Margin:
         """The other states that are within `MARGIN`."""
         return tuple(state for state, excess in self.others if excess <= MARGIN)
 
-    def mirrored(self) -> "Margin":
+    def mirrored(self) -> Margin:
         """Return the same margin, with the arrows read from the other end."""
         others = ((s if s == NO_EDGE else mirror(s), excess) for s, excess in self.others)
         return Margin(tuple(others), self.assessed)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol, TypeAlias
+from typing import Literal, NamedTuple, Protocol
 
 from pyhybridadmg.errors import GraphError
 from pyhybridadmg.formats.arrows import quote
@@ -21,8 +21,8 @@ from pyhybridadmg.graphs.types import (
 from pyhybridadmg.marks import Edge
 from pyhybridadmg.sem.equivalence.classes import aligned, equivalence_class, mirror, write_types
 
-Level: TypeAlias = Literal["admg", "pag", "cpdag"]
-Types: TypeAlias = Mapping[Edge, frozenset[str]]
+type Level = Literal["admg", "pag", "cpdag"]
+type Types = Mapping[Edge, frozenset[str]]
 
 _LEVELS = {"admg": "classes of bow-free graphs", "pag": "PAGs", "cpdag": "CPDAGs"}
 _SHOWN = 40

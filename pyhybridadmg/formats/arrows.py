@@ -53,7 +53,7 @@ def parse(text: str) -> tuple[list[str], list[Link]]:
         _require_whole_names(tokens, words)
         chain = [_unquote(token) for token in tokens[::2]]
         names += chain
-        links += map(to_link, chain, tokens[1::2], chain[1:])
+        links += map(to_link, chain[:-1], tokens[1::2], chain[1:], strict=True)
     return list(dict.fromkeys(names)), links
 
 

@@ -69,7 +69,7 @@ def labelled(matrix: pd.DataFrame | ArrayLike) -> tuple[list[str], np.ndarray]:
     """Return a square matrix's names, and its values with the rows in the order of the columns."""
     try:
         values = np.asarray(matrix, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise GraphError("An adjacency matrix must hold only numbers.") from None
     if values.ndim != 2 or values.shape[0] != values.shape[1]:
         raise GraphError(f"An adjacency matrix must be square, not of shape {values.shape}.")

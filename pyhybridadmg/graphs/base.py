@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
 import numpy as np
 
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
     from pyhybridadmg.arrays import Bools, Marks
 
-A = TypeVar("A", bound=np.ndarray[Any, Any])
 
 _SYMMETRIC = frozenset(arrow for arrow, (left, right) in ARROWS.items() if left == right)
 
@@ -227,6 +226,6 @@ class Graph(GraphOutputs):
         return f"{type(self).__name__}.parse({str(self)!r})"
 
 
-def _frozen(array: A) -> A:
+def _frozen[A: np.ndarray[Any, Any]](array: A) -> A:
     array.flags.writeable = False
     return array

@@ -24,12 +24,12 @@ class Constraints(NamedTuple):
     A graph obeys this exactly when ``directed | later.T`` has no cycle."""
 
     @classmethod
-    def none(cls, p: int) -> "Constraints":
+    def none(cls, p: int) -> Constraints:
         """Allow everything on `p` nodes."""
         pairs = ~np.eye(p, dtype=bool)
         return cls(pairs, pairs.copy(), np.ones((p, p), bool), np.zeros((p, p), bool))
 
-    def select(self, order: Sequence[int]) -> "Constraints":
+    def select(self, order: Sequence[int]) -> Constraints:
         """Return a copy on these nodes, in this order."""
         return Constraints(*(matrix[np.ix_(order, order)] for matrix in self))
 

@@ -6,7 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.marks import Link
 from pyhybridadmg.runtime.files import protect
 
-Edges: TypeAlias = str | Graph | Iterable[str | Sequence[str]] | None
+type Edges = str | Graph | Iterable[str | Sequence[str]] | None
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -146,7 +146,7 @@ class Knowledge:
                     )
 
 
-KnowledgeLike: TypeAlias = Knowledge | Constraints | str | os.PathLike[str] | None
+type KnowledgeLike = Knowledge | Constraints | str | os.PathLike[str] | None
 
 
 def resolve(knowledge: KnowledgeLike, names: Sequence[str]) -> Constraints | None:

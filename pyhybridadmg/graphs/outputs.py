@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 import pandas as pd
 
@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from pyhybridadmg.graphs.base import Graph
     from pyhybridadmg.plots.geometry import Direction
 
-Weights: TypeAlias = Literal["standardized", "raw"] | bool | None
-Columns: TypeAlias = dict[str, Any]
+type Weights = Literal["standardized", "raw"] | bool | None
+type Columns = dict[str, Any]
 """Columns of the edge table, each in the order of the graph's edges."""
 
 

@@ -1,7 +1,7 @@
 """Reading a graph from whatever form it is in."""
 
 from contextlib import suppress
-from typing import Final, TypeVar, overload
+from typing import Final, overload
 
 from pyhybridadmg.errors import GraphError
 from pyhybridadmg.formats.codings import Coding
@@ -10,14 +10,12 @@ from pyhybridadmg.graphs import types
 from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.observed import read_observed
 
-G = TypeVar("G", bound=Graph)
-
 _TRIED: Final = (types.ADMG, types.CPDAG, types.AncestralGraph, types.PDAG, types.PAG)
 _KINDS: Final = {k.__name__: k for k in (*_TRIED, types.DAG, types.MAG, types.UndirectedGraph)}
 
 
 @overload
-def read_graph(source: object, kind: type[G], *, coding: Coding | None = None) -> G: ...
+def read_graph[G: Graph](source: object, kind: type[G], *, coding: Coding | None = None) -> G: ...
 @overload
 def read_graph(source: object, kind: None = None, *, coding: Coding | None = None) -> Graph: ...
 def read_graph(

@@ -46,7 +46,7 @@ class Residuals(NamedTuple):
     """Row ``d``: the variances of x and y, their covariance, and 1 / member ``d``'s variance."""
 
     @classmethod
-    def allocate(cls, p: int) -> "Residuals":
+    def allocate(cls, p: int) -> Residuals:
         """Return space for any query on `p` variables. Only the part in use takes up memory."""
         block, *tables = np.zeros((5, p, p + LANES))
         fresh, filled = np.zeros((2, p), bool)

@@ -8,18 +8,16 @@ callees by name (``from x import f``), at the top of the module, so that they ar
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
 from pyhybridadmg.jit.cache import cache_on_disk
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 _digests: dict[str, str] = {}
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that Python calls. It is cached on disk and releases the GIL."""
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
     digest = _digest(function)
@@ -28,7 +26,7 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
-def step(function: F) -> F:
+def step[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that only compiled code calls, and that allocates nothing.
 
     It counts no references, which in a short function would cost more than the work.
@@ -36,18 +34,18 @@ def step(function: F) -> F:
     return inner(function, forceinline=False)
 
 
-def inline(function: F) -> F:
+def inline[F: Callable[..., Any]](function: F) -> F:
     """Compile a `step` that is so short that it should be merged into its callers."""
     return inner(function, forceinline=True)
 
 
-def track(function: F) -> F:
+def track[F: Callable[..., Any]](function: F) -> F:
     """Count the module of a plain function among those that the cache depends on."""
     _digest(function)
     return function
 
 
-def inner(function: F, **options: Any) -> F:
+def inner[F: Callable[..., Any]](function: F, **options: Any) -> F:
     """Compile a `step` with further options of Numba's."""
     _digest(function)
     compile_ = numba.njit(

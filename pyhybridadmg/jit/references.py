@@ -4,7 +4,7 @@ Numba passes each field of each array in a tuple as an argument of its own, whic
 is over a hundred arguments a call. A kernel calls `share` once, and hands on a pointer instead.
 """
 
-from typing import Any, TypeVar
+from typing import Any
 
 from numba import types
 from numba.core import cgutils
@@ -18,11 +18,9 @@ from numba.extending import lower_builtin, lower_getattr_generic, models, regist
 
 from pyhybridadmg.jit.decorators import track
 
-T = TypeVar("T")
-
 
 @track
-def share(fields: T) -> T:
+def share[T](fields: T) -> T:
     """Return a reference to a named tuple, valid until the calling function returns."""
     return fields
 

@@ -5,7 +5,7 @@ never negative. That makes the code both quicker to compile and quicker to run.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from numba import types
 from numba.core import cgutils, compiler, compiler_machinery, lowering, typed_passes
@@ -13,16 +13,14 @@ from numba.core import cgutils, compiler, compiler_machinery, lowering, typed_pa
 from pyhybridadmg.jit.decorators import inner, track
 from pyhybridadmg.jit.references import Reference
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 
 @track
-def tight(function: F) -> F:
+def tight[F: Callable[..., Any]](function: F) -> F:
     """Compile a `step` as it is written."""
     return inner(function, forceinline=False, pipeline_class=_Compiler)
 
 
-def tight_inline(function: F) -> F:
+def tight_inline[F: Callable[..., Any]](function: F) -> F:
     """Compile an `inline` as it is written."""
     return inner(function, forceinline=True, pipeline_class=_Compiler)
 

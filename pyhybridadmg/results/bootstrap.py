@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from typing import Any, Literal, NamedTuple, Self
 
 import pandas as pd
 
@@ -15,7 +15,7 @@ from pyhybridadmg.marks import Edge
 from pyhybridadmg.sem.equivalence.classes import TYPES, mirror
 from pyhybridadmg.settings import require_choice
 
-Count: TypeAlias = Literal["split", "possible", "certain"]
+type Count = Literal["split", "possible", "certain"]
 
 _SHOWN_FROM = 0.1
 _VOTES = {"split": (6, 3, 2), "possible": (6, 6, 6), "certain": (6, 0, 0)}

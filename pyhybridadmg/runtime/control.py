@@ -12,16 +12,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from numbers import Integral, Real
-from typing import NoReturn, Self, TypeVar
+from typing import NoReturn, Self
 
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from pyhybridadmg.errors import SettingError
 from pyhybridadmg.jit.events import around_compilation
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _outer = threading.local()
 
@@ -50,7 +47,7 @@ class Control:
     _anytime: bool
     _pool: ThreadPoolExecutor
     _exits: ExitStack
-    _parent: "Control | None"
+    _parent: Control | None
 
     def __init__(
         self,
@@ -110,7 +107,7 @@ class Control:
         """Have the jobs that this thread starts from now on end when this job does."""
         _outer.control = self
 
-    def map(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    def map[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         """Apply a function to each item on the threads, keeping their order.
 
         The calling thread is one of them, and takes the first item. Waking another for it would
@@ -171,7 +168,7 @@ class _Compiling:
             self._control._deadline = deadline + time.monotonic() - began
 
 
-def _next(waiting: deque[T]) -> T | None:
+def _next[T](waiting: deque[T]) -> T | None:
     try:
         return waiting.popleft()
     except IndexError:

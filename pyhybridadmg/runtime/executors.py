@@ -9,12 +9,9 @@ from concurrent import futures
 from contextlib import contextmanager
 from multiprocessing.connection import Connection, wait
 from queue import SimpleQueue
-from typing import Protocol, TypeAlias, TypeVar, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 from pyhybridadmg.errors import BackendError, SettingError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 @runtime_checkable
@@ -25,12 +22,12 @@ class Cluster(Protocol):
         """Return an executor whose tasks run on the cluster."""
 
 
-ExecutorLike: TypeAlias = futures.Executor | Cluster | None
+type ExecutorLike = futures.Executor | Cluster | None
 
 
-def as_finished(
+def as_finished[T, R](
     function: Callable[[T], R], tasks: Iterable[T], executor: ExecutorLike
-) -> Generator[tuple[T, R], None, None]:
+) -> Generator[tuple[T, R]]:
     """Yield each task with its result as soon as it has one. With no executor they run here.
 
     Closing the iterator cancels the tasks that have not begun.

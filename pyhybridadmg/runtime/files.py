@@ -8,11 +8,11 @@ import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Final, TypeAlias
+from typing import Any, Final
 
 from pyhybridadmg.errors import SettingError
 
-FilePath: TypeAlias = str | os.PathLike[str]
+type FilePath = str | os.PathLike[str]
 
 FORMAT_VERSION: Final = 1
 """The version of the JSON that we print and save."""

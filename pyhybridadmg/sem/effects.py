@@ -167,13 +167,13 @@ class Effects:
         if top.empty:
             return "\n".join(["No variable has an effect on another.", *_wrapped(self.notes)])
         shown = top[["estimate", "se"]].assign(
-            **{"over the class": [*map(_between, top["class_low"], top["class_high"])]}
+            **{"over the class": [*map(_between, top["class_low"], top["class_high"], strict=True)]}
         )
         if self._near.graphs > self.members:
-            shown["near-best"] = [*map(_between, top["near_low"], top["near_high"])]
+            shown["near-best"] = [*map(_between, top["near_low"], top["near_high"], strict=True)]
         if self._bows:
             shown["with the bow"] = top["with_bow"]
-            shown["over all"] = [*map(_between, top["low"], top["high"])]
+            shown["over all"] = [*map(_between, top["low"], top["high"], strict=True)]
         shown["min. abs."] = top["minimal_absolute"]
         shown.index = pd.Index(
             [

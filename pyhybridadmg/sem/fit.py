@@ -265,7 +265,7 @@ class Fit(Outputs):
         """The parameters as edges, where ``a <-> a`` is a variance."""
         kind, left, right = self.information.parameters
         names = np.array(self.graph.nodes, dtype=object)
-        return list(map(Link, names[left], _ARROWS[kind].tolist(), names[right]))
+        return list(map(Link, names[left], _ARROWS[kind].tolist(), names[right], strict=True))
 
     @property
     def _units(self) -> Floats:

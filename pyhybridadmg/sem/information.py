@@ -45,7 +45,7 @@ class Parameters(NamedTuple):
     left: Ints
     right: Ints
 
-    def at(self, chosen: Ints | Bools) -> "Parameters":
+    def at(self, chosen: Ints | Bools) -> Parameters:
         """Return those at some positions."""
         return Parameters(self.kind[chosen], self.left[chosen], self.right[chosen])
 

@@ -142,7 +142,7 @@ def test_the_command_writes_the_tables_and_the_panels(tmp_path, small):
     done = CliRunner().invoke(main, [*arguments, "--fewer", "hybrid:4=1", "--json"])
     assert [row["runs"] for row in json.loads(done.stdout)["summary"]] == [2, 1, 2, 2]
     runs = pd.read_csv(tmp_path / "runs.csv").merge(small.table, on=list(Run._fields))
-    assert all(map(math.isclose, runs.test_loglik_x, runs.test_loglik_y))
+    assert all(map(math.isclose, runs.test_loglik_x, runs.test_loglik_y, strict=True))
     assert len(pd.read_csv(tmp_path / "summary.csv")) == 4
     assert "Class-aware F1" in (tmp_path / "panels.svg").read_text()
 

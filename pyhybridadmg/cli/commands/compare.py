@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 def compare(
     estimate: str,
     truth: str,
-    coding: "Coding | None",
+    coding: Coding | None,
     knowledge: str | None,
     plot: Path | None,
     as_json: bool,

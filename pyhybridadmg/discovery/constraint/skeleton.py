@@ -38,7 +38,7 @@ def find_skeleton(search: Search) -> None:
         with search.tester.progress(f"Skeleton, sets of {size}", level):
             for batch in _batches(search, level):
                 if len(batch.xs):
-                    more = more or batch.pool_sizes().max() > size
+                    more = more or int(batch.pool_sizes().max()) > size
                     tests += int(search.remove_separated(batch)[0])
         if tests or not size or search.options.skel_method != "stable.fast":
             search.n_tests.append(tests)

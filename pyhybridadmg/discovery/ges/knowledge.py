@@ -59,13 +59,13 @@ class Rules:
                 if gains.toggling(b, dag[b])[a] > 0:
                     dag[b] ^= 1 << a
         graph = _class_of(dag)
-        seen = list(map(or_, dag, self.required))
+        seen = list(map(or_, dag, self.required, strict=True))
         for b, loose in enumerate(graph.neighbours):
             for a in members(loose & dag[b]):
                 if not seen[a] >> b & 1:
                     earlier = self._earlier.copy()
                     earlier[a] |= 1 << b
-                    seen = list(map(or_, seen, self.member(graph, earlier) or dag))
+                    seen = list(map(or_, seen, self.member(graph, earlier) or dag, strict=True))
         neighbours = [up & down for up, down in zip(seen, transposed(seen), strict=True)]
         return Pattern.of(
             [up & ~both for up, both in zip(seen, neighbours, strict=True)], neighbours

@@ -40,12 +40,12 @@ class Pattern(NamedTuple):
     adjacent: list[int]
 
     @classmethod
-    def of(cls, parents: list[int], neighbours: list[int]) -> "Pattern":
+    def of(cls, parents: list[int], neighbours: list[int]) -> Pattern:
         """Work out the other relatives."""
-        onward = list(map(or_, transposed(parents), neighbours))
-        return cls(parents, neighbours, onward, list(map(or_, parents, onward)))
+        onward = list(map(or_, transposed(parents), neighbours, strict=True))
+        return cls(parents, neighbours, onward, list(map(or_, parents, onward, strict=True)))
 
-    def after(self, move: Move, apply: Callable[["Pattern", Move], None]) -> "Pattern":
+    def after(self, move: Move, apply: Callable[[Pattern, Move], None]) -> Pattern:
         """Return the CPDAG that a valid move leads to."""
         edited = Pattern(*map(list, self))
         apply(edited, move)
@@ -67,9 +67,9 @@ class Pattern(NamedTuple):
         parents = self.parents[node]
         return all(parents & ~self.adjacent[one] != 1 << one for one in members(parents))
 
-    def differences(self, other: "Pattern") -> int:
+    def differences(self, other: Pattern) -> int:
         """Return the nodes whose edges are not the same in the two."""
-        unequal = map(ne, zip(*self, strict=True), zip(*other, strict=True))
+        unequal = map(ne, zip(*self, strict=True), zip(*other, strict=True), strict=True)
         return bits(compress(count(), unequal))
 
     def cut(self, a: int, b: int) -> None:

@@ -120,7 +120,7 @@ def _anderson(
             mix = np.linalg.solve(gram, residual_steps[:k] @ residual)
             leap = mix @ image_steps[:k]
             # The residual stays small along a steady drift, however far one leaps.
-            leap /= max(1, 2 * np.sqrt(leap @ leap / np.vdot(image, image)))
+            leap /= np.maximum(1, 2 * np.sqrt(leap @ leap / np.vdot(image, image)))
             if leap @ residual < size**2:  # Otherwise it would end up behind where it began.
                 state = image - leap.reshape(image.shape)
         stored, last_size, last_image, last_residual = stored + 1, size, image, residual

@@ -64,7 +64,7 @@ def tune(
     with control.bar("Tuning", _PATH_LENGTH) as advance:
         for on_entries in np.geomspace(largest, largest * _PATH_RANGE, _PATH_LENGTH).tolist():
             scored = partial(_score_gammas, on_entries, gammas, None if folds else dataset.n)
-            criteria = np.mean(list(map(scored, problems, splits)), axis=0).tolist()
+            criteria = np.mean(list(map(scored, problems, splits, strict=True)), axis=0).tolist()
             trials += [Trial(on_entries / g, g, c) for g, c in zip(gammas, criteria, strict=True)]
             best, worse = (min(criteria), 0) if min(criteria) < best else (best, worse + 1)
             advance(1)

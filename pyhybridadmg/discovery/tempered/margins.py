@@ -61,7 +61,9 @@ def challenge(
         owners: list[int] = []
         for number, edge in enumerate(batch):
             ends = [edge.left, edge.right]
-            size = min(max(whole.adjacent[ends].any(axis=0).sum(), _NEIGHBOURS), 2 * _NEIGHBOURS)
+            size = min(
+                max(int(whole.adjacent[ends].any(axis=0).sum()), _NEIGHBOURS), 2 * _NEIGHBOURS
+            )
             part = whole.part(ends, size, rng)
             bans += _bans(edge, part)
             owners += [number] * (len(bans) - len(owners))

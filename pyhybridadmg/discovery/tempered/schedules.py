@@ -34,7 +34,7 @@ class Scheduler:
     degree: float
 
     @classmethod
-    def of(cls, problem: Problem, degree: float = 2.5) -> "Scheduler":
+    def of(cls, problem: Problem, degree: float = 2.5) -> Scheduler:
         """Return the scheduler for a problem."""
         return cls(problem.p, problem.score, degree)
 

@@ -24,7 +24,7 @@ class Claim(NamedTuple):
     evidence: str
 
 
-def half_width(values: "pd.Series[float]") -> float:
+def half_width(values: pd.Series[float]) -> float:
     """Return half of the 95% t interval of a mean."""
     count = values.count()
     return float(stdtrit(count - 1, 0.975) * values.std() / count**0.5) if count > 1 else np.nan
@@ -66,7 +66,7 @@ def check_claims(table: pd.DataFrame, method: str) -> list[Claim]:
     ]
 
 
-def _leads(table: pd.DataFrame, method: str, metric: str) -> list["pd.Series[float]"]:
+def _leads(table: pd.DataFrame, method: str, metric: str) -> list[pd.Series[float]]:
     """Return the method's value less a rival's, graph by graph, for each setting and rival."""
     wide = table.pivot(index=["p", "n", "replicate"], columns="method", values=metric)
     return [

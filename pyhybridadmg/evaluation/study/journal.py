@@ -67,5 +67,5 @@ def _read(path: Path, fields: tuple[str, ...]) -> dict[str, Any]:
     try:
         record = json.loads(path.read_bytes())
         return {name: record[name] for name in fields}
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         raise DataError(f"{path} is damaged, or not a study's. Move it away to go on.") from None

@@ -91,7 +91,7 @@ class Study:
         }
         return pd.DataFrame(brief).replace({" ± nan": "", "nan": "-"}, regex=True)
 
-    def plot(self, path: FilePath | None = None) -> "Figure":
+    def plot(self, path: FilePath | None = None) -> Figure:
         """Draw the thesis's eight panels, and write them if given an SVG, PDF or PNG path."""
         from pyhybridadmg.evaluation.study.panels import plot_study
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from types import MappingProxyType
-from typing import Final, TypeVar, cast
+from typing import Final, cast
 
 import numpy as np
 
@@ -30,7 +30,6 @@ from pyhybridadmg.settings import require_between
 TYPES: Final = ("->", "<-", "<->")
 """The types of edge between a pair ``(a, b)``, in the order in which ties are broken."""
 
-G = TypeVar("G", bound=Graph)
 
 _BUDGET = 500_000_000
 _BUDGET_PER_PAIR = 20_000
@@ -288,7 +287,7 @@ def write_types(a: str, types: Iterable[str], b: str) -> str:
     return f"{quote(a)} {' or '.join(arrows)} {quote(b)}"
 
 
-def aligned(graph: G, model: Graph) -> G:
+def aligned[G: Graph](graph: G, model: Graph) -> G:
     """Return `graph` in the node order of `model`, which must have the same names."""
     if graph.nodes == model.nodes:
         return graph
