@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from itertools import compress
-from typing import Final, NoReturn
+from typing import TYPE_CHECKING, Final, NoReturn
 
 import numpy as np
 
 from pyhybridadmg.arrays import Floats
-from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.data.messages import leave_out, listed
 from pyhybridadmg.errors import DataError
+
+if TYPE_CHECKING:
+    from pyhybridadmg.data.dataset import Dataset
 
 SINGULAR: Final = 1e-12
 """A correlation matrix with an eigenvalue below this counts as singular."""

@@ -99,7 +99,7 @@ def _far_out(column: Floats, end: float, sign: int) -> list[float]:
             far = gap > 3 * extent or (counts[:k].sum() > 1 and gap > extent / 2)
         else:  # A single digit may well be the tail of a count, so it takes more.
             far = counts.sum() >= 30 and gap >= (extent if most > 1 else 4 * extent)
-        piled = most > 2 or (most > 1 and (values[0] <= -9 or gap > extent / 4))
+        piled = most > 4 or (most > 1 and (values[0] <= -9 or gap > extent / 4))
         negative = piled and code < 0 <= rest[0] and len(rest) > 2
         if gap >= 2 and sign * code > 0 and (far or negative):
             return sorted(values[:k].tolist())

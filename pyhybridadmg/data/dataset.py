@@ -4,13 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Final, Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from pyhybridadmg.arrays import Floats, Ints
+from pyhybridadmg.data import checks
 from pyhybridadmg.data.messages import require_names
+from pyhybridadmg.errors import DataError
+
+type Missing = Literal["em", "drop", "error"]
+
+_USED_ALL: Final = "Used every observed value"
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,8 +100,6 @@ class Dataset:
         require_names(names, self.names)
         keep = [position[name] for name in names]
         if self.rows is not None and self.has_gaps and len(keep) < self.p:
-            from pyhybridadmg.data.intake import reestimate
-
             return reestimate(self, names, self.rows[:, keep], "em")
         return replace(
             self,
@@ -107,3 +112,46 @@ class Dataset:
 
     def __repr__(self) -> str:
         return f"<Dataset of {self.p} variables, n = {self.n}>"
+
+
+def reestimate(dataset: Dataset, names: Sequence[str], rows: Floats, missing: Missing) -> Dataset:
+    """Return the moments of some of the data's columns, with a new note on the missing values."""
+    fresh = from_rows(names, rows, missing)
+    kept = [note for note in dataset.notes if not note.startswith(_USED_ALL)]
+    return replace(
+        fresh, notes=(*kept, *fresh.notes), source=dataset.source, reading=dataset.reading
+    )
+
+
+def from_rows(names: Sequence[str], rows: Floats, missing: Missing | None) -> Dataset:
+    """Reduce rows to their moments. `missing` is None when they are known to be complete."""
+    cells, notes, dropped = 0, [], ""
+    if missing:
+        lacking = np.isnan(rows).sum(axis=1)
+        cells, keep = int(lacking.sum()), lacking < (len(names) if missing == "em" else 1)
+        found = (
+            f"{cells:,} of {rows.size:,} cells {'was' if cells == 1 else 'were'} missing, "
+            f"in {np.count_nonzero(lacking):,} of {len(rows):,} rows"
+        )
+        if not keep.all():
+            rows, dropped = rows[keep], " once incomplete ones are dropped"
+            notes = [f"Dropped the incomplete rows: {found}. That leaves n = {len(rows):,}."]
+    if len(rows) < checks.MIN_ROWS:
+        raise DataError(
+            f"The data has {len(rows)} rows{dropped}, and every method needs at least "
+            f"{checks.MIN_ROWS}. A likelihood on {len(names)} variables needs {len(names) + 1}."
+        )
+    if missing and lacking[keep].any():
+        from pyhybridadmg.data.missing import estimate
+
+        mean, covariance, n, remark = estimate(names, rows)
+        notes = [
+            f"{_USED_ALL}: {found}. The covariance is the EM estimate{remark}, and tests and "
+            f"scores use the effective sample size n = {n:,}."
+        ]
+    else:
+        n, (mean, covariance) = len(rows), checks.moments(rows)
+        checks.require_variation(names, mean, np.diag(covariance))
+    correlation, scale = checks.standardise(covariance)
+    checks.require_independent(names, correlation, n)
+    return Dataset(tuple(names), n, correlation, scale, mean, rows, tuple(notes), cells)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
-from typing import Any, Final, Literal, TypedDict
+from typing import Any, Final, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -15,19 +15,17 @@ from numpy.typing import ArrayLike
 from pyhybridadmg.arrays import Floats
 from pyhybridadmg.data import checks, codes, matrices
 from pyhybridadmg.data.cells import Decimal
-from pyhybridadmg.data.dataset import Covariance, Dataset
+from pyhybridadmg.data.dataset import Covariance, Dataset, Missing, from_rows, reestimate
 from pyhybridadmg.data.messages import listed, require_names
 from pyhybridadmg.data.reading import MAX_CELLS, Source, as_sheet, read_sheet
 from pyhybridadmg.data.table import Columns, Table, place
 from pyhybridadmg.errors import DataError, SettingError
 
 type Data = Dataset | Covariance | pd.DataFrame | ArrayLike | Source
-type Missing = Literal["em", "drop", "error"]
 type Names = str | Sequence[str] | None
 
 MAX_VARIABLES: Final = 5_000
 
-_USED_ALL: Final = "Used every observed value"
 _NEEDS_ROWS: Final = "This needs the rows of the data, not only a covariance matrix."
 
 
@@ -166,15 +164,6 @@ def whole_rows(dataset: Dataset) -> Dataset:
     return reestimate(dataset, dataset.names, dataset.rows, "drop")
 
 
-def reestimate(dataset: Dataset, names: Sequence[str], rows: Floats, missing: Missing) -> Dataset:
-    """Return the moments of some of the data's columns, with a new note on the missing values."""
-    fresh = from_rows(names, rows, missing)
-    kept = [note for note in dataset.notes if not note.startswith(_USED_ALL)]
-    return replace(
-        fresh, notes=(*kept, *fresh.notes), source=dataset.source, reading=dataset.reading
-    )
-
-
 def _columns(
     data: Any,
     wanted: list[str] | None,
@@ -286,37 +275,3 @@ def _refuse_missing(frame: pd.DataFrame, names: Sequence[str], rows: Floats) -> 
             f"{absent.sum():,} in all, the first in {first}. "
             "missing='em' uses every observed value, and missing='drop' the complete rows."
         )
-
-
-def from_rows(names: Sequence[str], rows: Floats, missing: Missing | None) -> Dataset:
-    """Reduce rows to their moments. `missing` is None when they are known to be complete."""
-    cells, notes, dropped = 0, [], ""
-    if missing:
-        lacking = np.isnan(rows).sum(axis=1)
-        cells, keep = int(lacking.sum()), lacking < (len(names) if missing == "em" else 1)
-        found = (
-            f"{cells:,} of {rows.size:,} cells {'was' if cells == 1 else 'were'} missing, "
-            f"in {np.count_nonzero(lacking):,} of {len(rows):,} rows"
-        )
-        if not keep.all():
-            rows, dropped = rows[keep], " once incomplete ones are dropped"
-            notes = [f"Dropped the incomplete rows: {found}. That leaves n = {len(rows):,}."]
-    if len(rows) < checks.MIN_ROWS:
-        raise DataError(
-            f"The data has {len(rows)} rows{dropped}, and every method needs at least "
-            f"{checks.MIN_ROWS}. A likelihood on {len(names)} variables needs {len(names) + 1}."
-        )
-    if missing and lacking[keep].any():
-        from pyhybridadmg.data.missing import estimate
-
-        mean, covariance, n, remark = estimate(names, rows)
-        notes = [
-            f"{_USED_ALL}: {found}. The covariance is the EM estimate{remark}, and tests and "
-            f"scores use the effective sample size n = {n:,}."
-        ]
-    else:
-        n, (mean, covariance) = len(rows), checks.moments(rows)
-        checks.require_variation(names, mean, np.diag(covariance))
-    correlation, scale = checks.standardise(covariance)
-    checks.require_independent(names, correlation, n)
-    return Dataset(tuple(names), n, correlation, scale, mean, rows, tuple(notes), cells)

@@ -101,8 +101,8 @@ def _content(source: Source, limit: int) -> Content:
             return _read_stream(stream, limit, too_big)
 
 
-def decode(raw: bytes) -> tuple[str, str]:
-    """Return bytes as text, and their encoding."""
+def decode(raw: bytes) -> str:
+    """Return bytes as text."""
     match = charset_normalizer.from_bytes(
         raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1, preemptive_behaviour=False
     ).best()
@@ -110,7 +110,7 @@ def decode(raw: bytes) -> tuple[str, str]:
         raise DataError(
             f"The file is not text in UTF-8, UTF-16 or Windows-1252. We read {_FORMATS}."
         )
-    return str(match).removeprefix("\ufeff"), match.encoding
+    return str(match).removeprefix("\ufeff")
 
 
 def split_cells(lines: list[str], separator: str) -> tuple[Grid, list[int]]:
@@ -145,7 +145,7 @@ def _delimited(
 ) -> Sheet:
     large = len(raw) > _HEAD_BYTES
     if not (large and _is_utf8(raw)):
-        raw = decode(bytes(raw))[0].encode()
+        raw = decode(bytes(raw)).encode()
     text = io.TextIOWrapper(pa.BufferReader(raw), "utf-8-sig", newline="")
     lines = list(islice(text, HEAD_ROWS))
     separator = _separator(lines)

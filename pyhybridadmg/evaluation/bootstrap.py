@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 
 from pyhybridadmg.api.learn import learn
-from pyhybridadmg.data.dataset import Covariance, Dataset
-from pyhybridadmg.data.intake import Data, Reading, from_rows, load, require_full_rank
+from pyhybridadmg.data.dataset import Covariance, Dataset, from_rows
+from pyhybridadmg.data.intake import Data, Reading, load, require_full_rank
 from pyhybridadmg.discovery.tempered.stopping import SMALL
 from pyhybridadmg.errors import DataError
 from pyhybridadmg.graphs.constraints import Constraints

@@ -32,7 +32,7 @@ def read(source: Any, coding: Coding | None) -> View:
     if is_text and not os.path.isfile(source):  # noqa: PTH113 (Path raises on long text)
         return _from_text(str(source), coding)
     try:
-        text, _ = decode(read_bytes(source, MAX_BYTES))
+        text = decode(read_bytes(source, MAX_BYTES))
         named = [c for c in get_args(Coding) if f".{c}" in Path(source).suffixes[:-1]]
         return _from_text(text, coding or next(iter(named), None))
     except DataError as error:

@@ -71,7 +71,7 @@ def _text(path: str | os.PathLike[str]) -> str:
     from pyhybridadmg.data.reading import decode, read_bytes
 
     try:
-        return decode(read_bytes(path, _MAX_BYTES))[0]
+        return decode(read_bytes(path, _MAX_BYTES))
     except DataError as error:
         raise KnowledgeError(str(error)) from None
 

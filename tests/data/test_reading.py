@@ -53,9 +53,9 @@ SAVED = {
     "space after commas": lambda f: csv(f, quoting=1).replace(",", ", "),
     "windows line ends": lambda f: csv(f, lineterminator="\r\n"),
     "mac line ends": lambda f: csv(f, lineterminator="\r"),
-    "trailing separators": lambda f: csv(f, lineterminator=",\n"),
-    "trailing separators below the header": lambda f: csv(f, lineterminator=",\n").replace(
-        ",\n", "\n", 1
+    "trailing separators": lambda f: csv(f).replace("\n", ",\n"),
+    "trailing separators below the header": lambda f: (
+        csv(f).replace("\n", ",\n").replace(",\n", "\n", 1)
     ),
     "title": lambda f: "Clinic export, May\n\n" + csv(f),
     "padded details": lambda f: "Export,,,\nRows,60,,\n,,,\n" + csv(f),
