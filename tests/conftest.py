@@ -1,3 +1,4 @@
+import signal
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,14 @@ from pyhybridadmg import ADMG, learn, random_model
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 ODD_NAMES = ("Âge (ans)", "NA", "a->b; c", "<b>chol</b>", "=SUM(A1)", '风险 "x"')
+
+
+@pytest.fixture(autouse=True, scope="session")
+def ctrl_c_interrupts():
+    """Restore Ctrl-C, which a background job starts out ignoring, for the tests that send it."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
 
 
 @pytest.fixture(scope="session")
