@@ -46,7 +46,7 @@ class Dataset:
 
     names: tuple[str, ...]
     n: int
-    """The sample size that tests and likelihoods use."""
+    """The sample size. With gaps it is an effective one, which every pair of columns has."""
     correlation: Floats
     scale: Floats
     """Standard deviations, with divisor `n`."""
@@ -146,8 +146,8 @@ def from_rows(names: Sequence[str], rows: Floats, missing: Missing | None) -> Da
 
         mean, covariance, n, remark = estimate(names, rows)
         notes = [
-            f"{_USED_ALL}: {found}. The covariance is the EM estimate{remark}, and tests and "
-            f"scores use the effective sample size n = {n:,}."
+            f"{_USED_ALL}: {found}. The covariance is the EM estimate{remark}, and the "
+            f"effective sample size of the whole table is n = {n:,}."
         ]
     else:
         n, (mean, covariance) = len(rows), checks.moments(rows)

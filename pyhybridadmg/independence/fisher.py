@@ -7,6 +7,7 @@ from statistics import NormalDist
 import numpy as np
 
 from pyhybridadmg.arrays import Floats, Ints
+from pyhybridadmg.data.coverage import Coverage, rows_for
 from pyhybridadmg.data.intake import Data, load
 from pyhybridadmg.errors import DataError
 from pyhybridadmg.jit.decorators import inline, kernel
@@ -21,7 +22,8 @@ class FisherZ:
     """The test for Gaussian data, with the answers of pcalg's ``gaussCItest``.
 
     Where the sample is too small for the conditioning set, ``n - len(given) - 3 <= 0``, the
-    p-value is 1.
+    p-value is 1. In a table with gaps, a test's ``n`` is the number of rows that are complete in
+    its own variables, or the table's effective ``n`` if that is more.
 
     Examples
     --------
@@ -34,6 +36,8 @@ class FisherZ:
 
     def __init__(self, data: Data) -> None:
         dataset = load(data)
+        self.dataset = dataset
+        self.coverage = Coverage.of(dataset)
         self.names = dataset.names
         self.n = dataset.n
         self.correlation = np.array(dataset.correlation, dtype=float, order="C")
@@ -44,8 +48,9 @@ class FisherZ:
         if min(positions) < 0 or max(positions) >= len(self.names):
             raise DataError(f"The positions run from 0 to {len(self.names) - 1}: {positions}.")
         nodes = np.array(positions, np.int64)
-        p = _by_elimination(self.correlation, nodes, self.n)
-        return _by_pseudoinverse(self.correlation, nodes, self.n) if math.isnan(p) else p
+        n = rows_for(self.coverage, nodes) if self.coverage.observed.size else self.n
+        p = _by_elimination(self.correlation, nodes, n)
+        return _by_pseudoinverse(self.correlation, nodes, n) if math.isnan(p) else p
 
     def critical_squares(self, alpha: float) -> Floats:
         """Return the largest squared partial correlation that passes, for each size of set."""

@@ -11,7 +11,7 @@ PENDING: Final = 0
 SEPARATED: Final = 1
 EXHAUSTED: Final = 2
 SINGULAR: Final = 3
-"""The compiled search met a near-singular block, and leaves the query to the plain one."""
+"""The compiled search met a near-singular block or too few rows, and leaves the query to Python."""
 
 
 def true_cells(matrix: Bools) -> tuple[Ints, Ints]:

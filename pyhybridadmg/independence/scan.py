@@ -5,6 +5,9 @@ keeps what remains of the covariances after conditioning on each prefix of the s
 only the part that changed. Row ``d`` of each table in `Residuals` is the state given the first
 ``d`` members. Only the smallest partial correlation of a size is turned into a p-value, so
 the choices of the last member are screened eight at a time for one that could be the smallest.
+
+In a table with gaps each test has its own sample size, never below the table's ``n``. Its partial
+correlation is raised to the one that has the same p-value at ``n``, so the screen still holds.
 """
 
 import math
@@ -13,7 +16,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.independence.fisher import TINY, p_value
+from pyhybridadmg.data.coverage import Coverage, sample_size
+from pyhybridadmg.independence.fisher import CLIP, TINY, p_value
 from pyhybridadmg.independence.queries import (
     EXHAUSTED,
     PENDING,
@@ -44,6 +48,8 @@ class Residuals(NamedTuple):
     """Row ``d``: the covariances with the subset's member ``d``."""
     pair: Floats
     """Row ``d``: the variances of x and y, their covariance, and 1 / member ``d``'s variance."""
+    columns: Ints
+    """The variables of the test in hand."""
 
     @classmethod
     def allocate(cls, p: int) -> Residuals:
@@ -51,14 +57,14 @@ class Residuals(NamedTuple):
         block, *tables = np.zeros((5, p, p + LANES))
         fresh, filled = np.zeros((2, p), bool)
         variance, with_x, with_y, with_member = tables
-        pool, pair = np.zeros(p, np.int64), np.zeros((p, 4))
-        return cls(pool, fresh, block, filled, variance, with_x, with_y, with_member, pair)
+        (pool, columns), pair = np.zeros((2, p), np.int64), np.zeros((p, 4))
+        return cls(pool, fresh, block, filled, variance, with_x, with_y, with_member, pair, columns)
 
 
 @kernel
 def advance(
     correlation: Floats,
-    n: float,
+    coverage: Coverage,
     critical: Floats,
     queries: Queries,
     answers: Answers,
@@ -70,11 +76,12 @@ def advance(
     spent = 0
     for q in chunk:
         x, y = queries.xs[q], queries.ys[q]
+        work.columns[0], work.columns[1] = x, y
         if answers.size[q] == 0 and spent < budget:
             spent += 1
-            square = correlation[x, y] * correlation[x, y]
+            square = _rescaled(correlation[x, y] * correlation[x, y], coverage, work, 0)
             answers.tests[q, 0] = 1
-            answers.p_max[q] = p_value(square, 0, n)
+            answers.p_max[q] = p_value(square, 0, coverage.n)
             if square <= critical[0] and not queries.count_all:
                 answers.status[q] = SEPARATED
                 continue
@@ -89,7 +96,7 @@ def advance(
                 return spent
             else:
                 spent += _scan(
-                    correlation, n, critical, queries, answers, work, q, m, budget - spent
+                    correlation, coverage, critical, queries, answers, work, q, m, budget - spent
                 )
     return spent
 
@@ -118,7 +125,7 @@ def _gather(correlation: Floats, queries: Queries, x: int, y: int, work: Residua
 @tight
 def _scan(
     correlation: Floats,
-    n: float,
+    coverage: Coverage,
     critical: Floats,
     queries: Queries,
     answers: Answers,
@@ -133,7 +140,8 @@ def _scan(
     limit = critical[size]
     least = limit if queries.count_all else math.inf
     spent = tests = depth = 0
-    status = PENDING
+    has_gaps = coverage.observed.shape[1] > 0
+    status = SINGULAR if has_gaps and coverage.n <= size + 3 else PENDING
     while status == PENDING and spent < budget and depth >= 0:
         for d in range(depth, last):
             if not _condition(correlation, work, d, chosen[d], m):
@@ -161,12 +169,19 @@ def _scan(
                 break
             if shared * shared <= least * (rest_x * rest_y):
                 chosen[last] = j
+                square = shared * shared / (rest_x * rest_y)
+                if has_gaps:
+                    for d in range(size):
+                        work.columns[d + 2] = work.pool[chosen[d]]
+                    square = _rescaled(square, coverage, work, size)
+                    if square > least:
+                        continue
                 if queries.count_all:
                     answers.votes[q, queries.largest] += 1
                     for d in range(size):
                         answers.votes[q, chosen[d]] += 1
                 else:
-                    least = shared * shared / (rest_x * rest_y)
+                    least = square
                     if least <= limit:
                         status = SEPARATED
                         break
@@ -175,7 +190,7 @@ def _scan(
     answers.status[q] = status
     answers.tests[q, size - queries.smallest] += tests
     if tests and status != SINGULAR:
-        answers.p_max[q] = max(answers.p_max[q], p_value(least, size, n))
+        answers.p_max[q] = max(answers.p_max[q], p_value(least, size, coverage.n))
     if status == SEPARATED:
         for d in range(size):
             chosen[d] = work.pool[chosen[d]]
@@ -184,6 +199,16 @@ def _scan(
         for d in range(size):
             chosen[d] = d
     return spent
+
+
+@tight
+def _rescaled(square: float, coverage: Coverage, work: Residuals, size: int) -> float:
+    """Return the squared partial correlation that has this test's p-value at the table's ``n``."""
+    rows = sample_size(coverage, work.columns, size + 2)
+    if rows == coverage.n:
+        return square
+    gain = math.sqrt((rows - size - 3.0) / (coverage.n - size - 3.0))
+    return math.tanh(gain * math.atanh(min(math.sqrt(square), CLIP))) ** 2
 
 
 @tight_inline

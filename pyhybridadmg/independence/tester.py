@@ -68,7 +68,7 @@ class IndependenceTester:
         self._advance = None
         if type(test) is FisherZ:
             critical = test.critical_squares(alpha)
-            self._advance = partial(advance, test.correlation, float(test.n), critical)
+            self._advance = partial(advance, test.correlation, test.coverage, critical)
 
     @contextmanager
     def progress(self, description: str, queries: Queries) -> Iterator[None]:

@@ -11,17 +11,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from pyhybridadmg.data.coverage import Coverage, rows_for
 from pyhybridadmg.errors import GraphError
 from pyhybridadmg.formats.arrows import quote
 from pyhybridadmg.graphs.outputs import Columns, Outputs, Weights
 from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.marks import Link
+from pyhybridadmg.sem.districts import districts
 from pyhybridadmg.sem.information import IGNORES_SEARCH, Information, critical_value
 from pyhybridadmg.sem.likelihood import loglik
 from pyhybridadmg.sem.maximum import saturated_misfit
 
 if TYPE_CHECKING:
-    from pyhybridadmg.arrays import Floats
+    from pyhybridadmg.arrays import Floats, Ints
     from pyhybridadmg.data.dataset import Dataset
     from pyhybridadmg.data.intake import Data
     from pyhybridadmg.formats.view import View
@@ -51,9 +53,14 @@ class Fit(Outputs):
     """Whether the same data chose the graph, which the inference ignores."""
     backend: str = "native"
     versions: Mapping[str, str] = field(default_factory=dict)
+    sample_sizes: Ints | None = None
+    """With gaps in the data, the rows behind each node's standard errors; otherwise `n` serves."""
 
     def __post_init__(self) -> None:
-        vars(self)["data"] = replace(self.data.select(self.graph.nodes), rows=None)
+        data = self.data.select(self.graph.nodes)
+        if data.has_gaps and not self.searched:
+            vars(self)["sample_sizes"] = _sample_sizes(self.graph, data)
+        vars(self)["data"] = replace(data, rows=None)
         for matrix in self.estimate[:2]:
             matrix.flags.writeable = False
 
@@ -131,9 +138,8 @@ class Fit(Outputs):
     def information(self) -> Information:
         """The expected information at the estimate, on the correlation scale."""
         graph, (weights, errors, *_) = self.graph, self.estimate
-        return Information(
-            graph.directed, graph.bidirected, weights, errors, self.n, graph.undirected
-        )
+        n = self.n if self.sample_sizes is None else self.sample_sizes
+        return Information(graph.directed, graph.bidirected, weights, errors, n, graph.undirected)
 
     def estimates(self, *, standardized: bool = False, level: float = 0.95) -> pd.DataFrame:
         """Return a row for each parameter, with its Wald test and interval.
@@ -329,6 +335,12 @@ class Fit(Outputs):
             notes.append(f"The largest residual correlation is {residuals[a, b]:.3f}, of {pair}.")
         if self.graph.undirected.any():
             notes.append("A -- row is a concentration; standardized, a partial correlation.")
+        if self.sample_sizes is not None and self.sample_sizes.max() > self.n:
+            notes.append(
+                "Each standard error rests on the rows that have its own variables: from "
+                f"{self.sample_sizes.min():,} to {self.sample_sizes.max():,}. The deviance and "
+                f"BIC use n = {self.n:,}, so they can miss a misfit among the fuller columns."
+            )
         if np.isnan(self.information.standard_errors).any():
             notes.append("Rows without a standard error are not determined by these data.")
         return [*notes, IGNORES_SEARCH] if self.searched else notes
@@ -344,6 +356,17 @@ class Fit(Outputs):
     def _labelled(self, matrix: Floats) -> pd.DataFrame:
         names = pd.Index(self.graph.nodes)
         return pd.DataFrame(matrix, names, names)
+
+
+def _sample_sizes(graph: Graph, data: Dataset) -> Ints:
+    """Return for each node the sample size of its district with that district's parents."""
+    coverage, labels = Coverage.of(data), districts(graph.bidirected | graph.undirected)
+    sizes = np.empty(data.p, np.int64)
+    for label in np.unique(labels):
+        inside = labels == label
+        family = inside | graph.directed[:, inside].any(axis=1)
+        sizes[inside] = rows_for(coverage, np.flatnonzero(family))
+    return sizes
 
 
 def _p_value(value: float) -> str:

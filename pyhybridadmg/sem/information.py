@@ -59,7 +59,10 @@ class Block(NamedTuple):
 
 
 class Information:
-    """The parameters of a graph at given values, and their errors in a sample of `n` rows."""
+    """The parameters of a graph at given values, and their errors in a sample of `n` rows.
+
+    `n` may be given for each node, and must then be the same throughout a district.
+    """
 
     def __init__(
         self,
@@ -67,7 +70,7 @@ class Information:
         bidirected: Bools,
         weights: Floats,
         errors: Floats,
-        n: float,
+        n: float | Ints,
         undirected: Bools | None = None,
     ) -> None:
         undirected = np.zeros_like(directed) if undirected is None else undirected
@@ -144,7 +147,8 @@ class Information:
                 )
             here = self.parameters.at(positions)
             inverse = _inverse(self.between(here, here), self.district[here.right])
-            blocks.append(Block(positions, inverse / self.n))
+            n = self.n[here.right] if isinstance(self.n, np.ndarray) else self.n
+            blocks.append(Block(positions, inverse / n))
         return blocks
 
     @cached_property

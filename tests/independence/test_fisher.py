@@ -76,3 +76,13 @@ def test_exactly_dependent_columns_in_wide_data_go_to_the_pseudoinverse():
     rows[:, 3] += 2 * rows[:, 2]
     options = {"alpha": 0.4, "maj_rule": True}
     assert_same(ha.pc(rows, **options), ha.pc(OneAtATime(rows), **options))
+
+
+@pytest.mark.parametrize("options", [{}, {"maj_rule": True}, {"skel_method": "stable.fast"}])
+@pytest.mark.parametrize("n", [25, 400])
+def test_the_scan_equals_single_tests_on_a_table_with_gaps(options, n):
+    rng = np.random.default_rng(0)
+    for seed in range(5):
+        frame = ha.simulate(9, n, seed=seed).data
+        data = ha.load(frame.mask(rng.random(frame.shape) < [0, 0, 0, 0, 0, 0.1, 0.1, 0.2, 0.4]))
+        assert_same(ha.fci(data, 0.3, **options), ha.fci(OneAtATime(data), 0.3, **options))
