@@ -1,9 +1,7 @@
 """Answering batches of queries with any test, under a budget, with progress and Ctrl-C."""
 
-import logging
 import math
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -15,6 +13,7 @@ import numpy as np
 from pyhybridadmg.arrays import Ints
 from pyhybridadmg.errors import SettingError
 from pyhybridadmg.independence.fisher import FisherZ
+from pyhybridadmg.independence.notice import LongRunNotice
 from pyhybridadmg.independence.protocol import IndependenceTest
 from pyhybridadmg.independence.queries import (
     EXHAUSTED,
@@ -31,8 +30,6 @@ _SERIAL_SUBSETS = 200_000
 """The subsets that a batch gets on one thread; most need no more, and spare the hand-over."""
 _CHUNK_SUBSETS = 4_000_000
 """The subsets that a thread takes before it comes back to Python."""
-_WARN_AFTER = 10.0
-"""The seconds after which a phase says so, if it could go on for more than an hour."""
 
 
 class IndependenceTester:
@@ -64,6 +61,7 @@ class IndependenceTester:
         self._spent = 0
         self._threads = control.n_jobs if max_tests is None else 1
         self._report: Callable[[float], object] = lambda _: None
+        self._notice = LongRunNotice()
         self._local = threading.local()
         self._advance = None
         if type(test) is FisherZ:
@@ -71,17 +69,20 @@ class IndependenceTester:
             self._advance = partial(advance, test.correlation, test.coverage, critical)
 
     @contextmanager
-    def progress(self, description: str, queries: Queries) -> Iterator[None]:
-        """Show one bar for these queries, however they are split into batches."""
+    def progress(self, description: str, queries: Queries, largest: int = 0) -> Iterator[None]:
+        """Show one bar for these queries, however they are split into batches.
+
+        If later queries will go on to larger sets, `largest` is the most that those can hold.
+        """
         total = queries.bound() if self._control.progress else None
-        began, spent = time.monotonic(), self._spent
+        before = self._spent
 
         def report(subsets: float) -> None:
-            nonlocal began
             update(subsets)
-            if self._limit == math.inf and (seconds := time.monotonic() - began) > _WARN_AFTER:
-                began = math.inf
-                _warn_if_long(description, queries.bound(), (self._spent - spent) / seconds)
+            if self._notice.is_due(self._spent):
+                ahead = queries._replace(largest=max(largest, queries.largest)).bound()
+                left = min(ahead - (self._spent - before), self._limit - self._spent)
+                self._notice.give(description, left, self._spent)
 
         with self._control.bar(description, total) as update:
             self._report = report
@@ -166,14 +167,3 @@ class IndependenceTester:
         elif self._control.stopped:
             self.cut_short = self._control.cut_short
         return self.cut_short is None
-
-
-def _warn_if_long(phase: str, tests: float, per_second: float) -> None:
-    if tests > 3_600 * per_second:
-        logging.getLogger("pyhybridadmg").warning(
-            "%s: this phase could take up to %.0e tests, and %.0e are done in an hour. "
-            "To bound the work, set m_max or max_tests (--m-max, --max-tests).",
-            phase,
-            tests,
-            3_600 * per_second,
-        )

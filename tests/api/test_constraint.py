@@ -14,7 +14,7 @@ import pytest
 
 import pyhybridadmg as ha
 from pyhybridadmg import DAG, PAG, Oracle
-from pyhybridadmg.independence import tester
+from pyhybridadmg.independence import notice
 
 SEARCHES = [ha.skeleton, ha.pc, ha.fci, ha.rfci]
 CHAIN = Oracle(DAG.parse("a -> b -> c"))
@@ -170,15 +170,18 @@ def test_a_budget_that_suffices_changes_nothing(frame):
     assert (result.graph, result.cut_short) == (ha.fci(frame).graph, None)
 
 
-def test_a_search_that_would_take_years_says_what_to_set(monkeypatch):
+@pytest.mark.parametrize("max_tests", [None, 10**12])
+@pytest.mark.parametrize("phase", ["Skeleton", "Possible-D-SEP"])
+def test_a_long_search_says_what_remains_and_what_to_set(monkeypatch, phase, max_tests):
     def give_up(record):
-        raise TimeoutError(record.getMessage())
+        if record.getMessage().startswith(phase):
+            raise TimeoutError(record.getMessage())
 
-    monkeypatch.setattr(tester, "_WARN_AFTER", 0)
+    monkeypatch.setattr(notice, "_FIRST_AFTER", 0.01)
     monkeypatch.setattr(logging.getLogger("pyhybridadmg"), "filters", [give_up])
-    data = ha.rmv_dag(500, ha.random_dag(70, prob=0.06, lb=0.3, ub=0.6))
-    with pytest.raises(TimeoutError, match=r"could take up to .* set m_max"):
-        ha.fci(data)
+    sparse = ha.rmv_dag(500, ha.random_dag(70, prob=0.06, lb=0.3, ub=0.6))
+    with pytest.raises(TimeoutError, match=r"up to \S+ tests remain.*--m-max.*--max-tests"):
+        ha.fci(one_factor(40) if phase == "Skeleton" else sparse, max_tests=max_tests)
 
 
 def test_a_dense_search_shows_progress_stays_small_and_obeys_ctrl_c(monkeypatch, frame):
@@ -194,7 +197,7 @@ def test_a_dense_search_shows_progress_stays_small_and_obeys_ctrl_c(monkeypatch,
     tracemalloc.start()
     try:
         with pytest.raises(KeyboardInterrupt):
-            ha.fci(one_factor(100), progress=True, n_jobs=2)
+            ha.fci(one_factor(100), m_max=4, progress=True, n_jobs=2)
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()

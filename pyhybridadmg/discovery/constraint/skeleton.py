@@ -31,11 +31,12 @@ def skeleton(
 def find_skeleton(search: Search) -> None:
     """Condition on ever larger sets of neighbours, until no node has enough of them."""
     m_max, nothing = search.options.m_max, np.zeros_like(search.adjacent)
+    largest = len(search.names) if m_max is None else m_max
     for size in count():
         xs, ys = true_cells(search.to_test)
         level = Queries(xs, ys, search.adjacent.copy(), size, size, nothing)
         tests, more = 0, False
-        with search.tester.progress(f"Skeleton, sets of {size}", level):
+        with search.tester.progress(f"Skeleton, sets of {size}", level, largest):
             for batch in _batches(search, level):
                 if len(batch.xs):
                     more = more or int(batch.pool_sizes().max()) > size
