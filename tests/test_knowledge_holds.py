@@ -33,7 +33,8 @@ def problem(seed, hidden=True):
         required = [(a, rng.choice(arrows), b) for a, b in pairs if rng.random() < 0.12]
         tiers = [data.columns[levels == level] for level in range(3)] if seed % 4 else None
         try:
-            return data, ha.Knowledge(tiers, forbidden, required)
+            if knowledge := ha.Knowledge(tiers, forbidden, required).in_effect():
+                return data, knowledge
         except ha.KnowledgeError:
             continue
 

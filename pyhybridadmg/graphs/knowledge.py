@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from pyhybridadmg.data.messages import require_names
+from pyhybridadmg.data.messages import listed, require_names
 from pyhybridadmg.errors import DataError, GraphError, KnowledgeError
 from pyhybridadmg.formats.arrows import parse, write, write_link
 from pyhybridadmg.graphs import knowledge_file
@@ -103,6 +103,13 @@ class Knowledge:
             absent[a, b] = absent[b, a] = False
         return allowed
 
+    def in_effect(self) -> Knowledge | None:
+        """Return this without a lone tier, which orders nothing; None if nothing else is left."""
+        tiers = self.tiers if len(self.tiers) > 1 else ()
+        if not (tiers or self.forbidden or self.required):
+            return None
+        return self if tiers == self.tiers else Knowledge(tiers, self.forbidden, self.required)
+
     def allows(self, graph: ADMG) -> bool:
         """Say whether a graph of ``->`` and ``<->`` edges obeys all of this."""
         if not set(graph.arrows) <= {"->", "<->", "--"} or graph.undirected_edges:
@@ -159,7 +166,31 @@ def resolve(knowledge: KnowledgeLike, names: Sequence[str]) -> Constraints | Non
         raise KnowledgeError(
             f"knowledge must be a Knowledge or a file's path, not a {type(knowledge).__name__}."
         )
-    return knowledge.constraints(names)
+    constraints = knowledge.constraints(names)
+    if knowledge.in_effect() is not knowledge:
+        raise KnowledgeError(_no_effect(knowledge, names))
+    return constraints
+
+
+def _no_effect(knowledge: Knowledge, names: Sequence[str]) -> str:
+    """Return why knowledge constrains nothing, and how to say what was probably meant."""
+    if not knowledge.tiers:
+        return (
+            "The knowledge is empty, so it constrains nothing. Give it tiers, forbidden edges or "
+            "required edges, or leave it out (knowledge=None)."
+        )
+    fault = "One tier constrains nothing, since tiers order variables only against other tiers."
+    tier = [name for name in names if name in knowledge.tiers[0]]
+    if not (rest := [name for name in names if name not in knowledge.tiers[0]]):
+        return (
+            f"{fault} To put the columns in order, give each its own: "
+            f"tiers={[[name] for name in tier]}, or in a file a numbered line for each."
+        )
+    return (
+        f"{fault} To put {listed(tier)} first, use tiers={[tier, rest]}; to put "
+        f"{'it' if len(tier) == 1 else 'them'} last, swap the two lists. In a file, list the "
+        "other variables on a line of their own under addtemporal."
+    )
 
 
 def _tiers(tiers: Iterable[str | Iterable[str]] | None) -> tuple[tuple[str, ...], ...]:

@@ -114,6 +114,8 @@ def _tiers(lines: list[_Line], delimiter: str) -> tuple[list[list[str]], list[Li
         if "-" in flags[level]:
             effects += [name for other in tiers if other > level + 1 for name in tiers[other]]
         _extend(forbidden, names, effects)
+    if forbidden and sum(map(bool, tiers.values())) == 1:
+        return [], forbidden  # A lone tier with a star says only what the star says.
     return [tiers[level] for level in sorted(tiers)], forbidden
 
 

@@ -101,7 +101,7 @@ def _fields(record: Record, folder: Path) -> Record:
         (a, b): Margin(tuple((other, float(excess)) for other, excess in others), assessed)
         for a, b, others, assessed in state["margins"]
     }
-    knowledge = record["knowledge"] and Knowledge(**record["knowledge"])
+    knowledge = record["knowledge"] and Knowledge(**record["knowledge"]).in_effect()
     if state["constraints"]:
         knowledge = Constraints(*np.array(state["constraints"], dtype=bool).reshape(-1, p, p))
     return {
