@@ -9,9 +9,14 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from pyhybridadmg.api.pairs import Pairs, pair_matrix
 from pyhybridadmg.backends import NATIVE, BackendLike, fci_half
+from pyhybridadmg.data.coverage import nearly_empty
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.data.intake import Reading, load
+from pyhybridadmg.discovery.constraint.column_order import with_order_check
+from pyhybridadmg.discovery.constraint.knowledge_effect import solve_with_knowledge
+from pyhybridadmg.discovery.constraint.nearly_empty import add_nearly_empty, without_columns
 from pyhybridadmg.discovery.constraint.options import FciType, Options, SkeletonMethod
+from pyhybridadmg.discovery.constraint.problem import Problem
 from pyhybridadmg.discovery.constraint.result import ConstraintResult
 from pyhybridadmg.discovery.constraint.search import Source
 from pyhybridadmg.errors import BackendError, DataError, SettingError
@@ -256,31 +261,54 @@ def _run(
         raise SettingError(f"{method} has no option named {unknown[0]!r}.")
     options, control = Options(**settings), Control(n_jobs=n_jobs, progress=progress)
     holder = _holder(data, indep_test, reading)
-    source = _source(holder, indep_test)
-    names = tuple(source.names)
+    names = tuple(holder.names)
     if fixed_gaps is not None or fixed_edges is not None:
         options = replace(
             options,
             fixed_gaps=pair_matrix("fixed_gaps", fixed_gaps, names),
             fixed_edges=pair_matrix("fixed_edges", fixed_edges, names),
         )
-    constraints = resolve(knowledge, names)
-    in_pcalg = isinstance(source, Dataset) and constraints is None and options.max_tests is None
+    problem = Problem(method, holder, options, resolve(knowledge, names))
+    with control:
+        if isinstance(holder, Dataset) and not callable(indep_test) and nearly_empty(holder).any():
+            others = without_columns(problem, nearly_empty(holder))
+            core = _search(others, indep_test, backend, control)
+            make_test = FisherZ if indep_test == "fisher_z" else _kci
+            found = add_nearly_empty(core, problem, make_test, control)
+        else:
+            found = _search(problem, indep_test, backend, control)
+    return replace(found, source=holder.source if isinstance(holder, Dataset) else None)
+
+
+def _search(
+    problem: Problem, indep_test: str | TestFunction, backend: BackendLike, control: Control
+) -> ConstraintResult:
+    """Join the data to its test, and hand the search to the backend."""
+    method, options, constraints = problem.method, problem.options, problem.constraints
+    source = _source(problem.source, indep_test)
+    problem, notes = replace(problem, source=source), [*getattr(source, "notes", ())]
+    complete = isinstance(source, Dataset) and not source.has_gaps
+    in_pcalg = complete and constraints is None and options.max_tests is None
     half = NATIVE if backend == "auto" and not in_pcalg else fci_half(backend)
     if half is not NATIVE and not isinstance(source, Dataset):
         raise SettingError("Only the native backend takes a test other than Fisher's z.")
     if not hasattr(half, method):
         raise BackendError(f"The backend {name_of(half)!r} has no {method} method.")
-    with control:
+    if half is NATIVE and constraints is not None:
+        found, problem = solve_with_knowledge(problem, control)
+    else:
         found = getattr(half, method)(source, options, constraints, control)
     if not isinstance(found, ConstraintResult):
         found = ConstraintResult(method, found.graph, options, None, getattr(source, "n", None))
+    if half is NATIVE or (name_of(half) == "r" and complete):
+        found = with_order_check(found, problem)
+    elif not complete:
+        notes.append(f"The backend {name_of(half)!r} was given that one n for every test.")
     return replace(
         found,
         backend=name_of(half),
         versions=versions_of(half),
-        notes=tuple(dict.fromkeys((*getattr(source, "notes", ()), *found.notes))),
-        source=holder.source if isinstance(holder, Dataset) else None,
+        run_notes=tuple(dict.fromkeys((*notes, *found.run_notes))),
     )
 
 
@@ -316,7 +344,7 @@ def _holder(data: Data | IndependenceTest, indep_test: object, reading: Reading)
     if isinstance(data, IndependenceTest):
         if extra := [*reading, *["indep_test"] * (indep_test != "fisher_z")]:
             raise SettingError(f"A test holds its own data, so {extra[0]} does not apply to it.")
-        return data
+        return data.dataset if type(data) is FisherZ else data
     if isinstance(indep_test, IndependenceTest):
         raise SettingError("A test that holds its own data goes in place of the data.")
     if not callable(indep_test):
@@ -330,6 +358,10 @@ def _source(holder: Source, indep_test: str | TestFunction) -> Source:
         return holder
     if callable(indep_test):
         return UserTest(indep_test, holder)
+    return _kci(holder)
+
+
+def _kci(dataset: Dataset) -> IndependenceTest:
     from pyhybridadmg.independence.kci import KCI
 
-    return KCI(holder)
+    return KCI(dataset)

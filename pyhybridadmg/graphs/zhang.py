@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import combinations, pairwise, product
 
+from pyhybridadmg.arrays import Bools
 from pyhybridadmg.graphs.paths import (
     Path,
     discriminating_path,
@@ -22,14 +23,17 @@ ALL_RULES = (True,) * 10
 
 
 class ZhangRules:
-    """The rules, acting on one sketch."""
+    """The rules, acting on one sketch. R4 uses no path through an `unsupported` edge."""
 
     stages: Sequence[Iterable[int]] = (range(1, 5), range(5, 8), range(8, 11))
     """Each group of rules runs until it changes nothing, before the next begins."""
 
-    def __init__(self, sketch: Sketch, separates: Separates) -> None:
+    def __init__(
+        self, sketch: Sketch, separates: Separates, unsupported: Bools | None = None
+    ) -> None:
         self.sketch = sketch
         self.separates = separates
+        self.unsupported = unsupported
 
     def orient_colliders(self) -> None:
         """Apply R0, which puts heads at the unshielded colliders."""
@@ -83,6 +87,8 @@ class ZhangRules:
         for c, b in pairs(g.far[CIRCLE]):
             for a in members(g.far[HEAD][b] & g.parents(c)):
                 if g.mark(c, b) == CIRCLE and (path := self.find_discriminating_path(a, b, c)):
+                    if self.unsupported is not None and self.unsupported[path[:-1], path[1:]].any():
+                        continue
                     separates = self.separates(path[0], b, c)
                     if separates:
                         g.orient(b, c, TAIL, HEAD)

@@ -46,7 +46,7 @@ def fci(
     enabled = list(options.rules)
     if not options.selection_bias:
         enabled[4:7] = False, False, False
-    rules = ZhangRules(sketch, search.separates)
+    rules = ZhangRules(sketch, search.separates, options.unsupported)
     is_dense = np.count_nonzero(search.adjacent) > _DENSE * len(search.names)
     if not (control is not None and control.cut_short and is_dense):
         rules.orient_colliders()

@@ -1,9 +1,10 @@
 """The settings of the constraint-based searches."""
 
 import math
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
@@ -45,6 +46,8 @@ class Options:
     rules: tuple[bool, ...] = ALL_RULES
     selection_bias: bool = True
     max_tests: int | None = None
+    unsupported: Bools | None = None
+    """The required edges that the tests would remove. No orientation leans on them."""
 
     def __post_init__(self) -> None:
         require_between("alpha", self.alpha, 0, 1)
@@ -66,6 +69,16 @@ class Options:
             raise SettingError("Adaptive FCI sets its own m_max; leave that out.")
         if self.conservative and self.maj_rule:
             raise SettingError("Choose the conservative rule or the majority rule, not both.")
+
+    def select(self, columns: Sequence[int]) -> Self:
+        """Return the options for these columns, in this order."""
+        block = np.ix_(columns, columns)
+        matrices: dict[str, Any] = {
+            name: value[block]
+            for name, value in vars(self).items()
+            if isinstance(value, np.ndarray)
+        }
+        return replace(self, **matrices)
 
     def used_by(self, method: str) -> dict[str, Any]:
         """Return the options that a search reads."""

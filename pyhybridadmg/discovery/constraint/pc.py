@@ -23,7 +23,7 @@ def pc(
 ) -> ConstraintResult:
     """Find the skeleton, orient its colliders, and apply Meek's rules."""
     if constraints is not None:
-        constraints = _without_confounders(constraints, source.names)
+        constraints = without_confounders(constraints, source.names)
     with searching(source, options, constraints, control) as search:
         find_skeleton(search)
         sketch = search.sketch()
@@ -38,7 +38,8 @@ def pc(
     return search.result("pc", PDAG.from_marks(search.names, marks), sketch)
 
 
-def _without_confounders(constraints: Constraints, names: tuple[str, ...]) -> Constraints:
+def without_confounders(constraints: Constraints, names: tuple[str, ...]) -> Constraints:
+    """Return the constraints with ``<->`` ruled out, and refuse any that require it."""
     only_confounded = ~(constraints.absent | constraints.directed | constraints.directed.T)
     for a, b in np.argwhere(np.triu(only_confounded, 1)).tolist():
         raise KnowledgeError(

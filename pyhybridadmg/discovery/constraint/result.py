@@ -1,6 +1,6 @@
 """What a constraint-based search returns."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pyhybridadmg.arrays import Floats
+from pyhybridadmg.discovery.constraint.differences import KnowledgeEffect, OrderCheck, Versions
 from pyhybridadmg.discovery.constraint.options import Options
 from pyhybridadmg.errors import BackendError, GraphError
 from pyhybridadmg.formats.arrows import quote, write_link
@@ -47,13 +48,19 @@ class ConstraintResult(Outputs):
     """The sample size; None for a test that has none, such as an oracle."""
     backend: str = "native"
     versions: Mapping[str, str] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
+    run_notes: tuple[str, ...] = ()
+    """Those of the `notes` that reading and searching made."""
     cut_short: str | None = None
     """Why tests were left undone, such as ``"max_tests"``; None if none were."""
     used_knowledge: bool = False
     test: str = "FisherZ"
     source: Path | None = None
     """The file that held the data. No export overwrites it."""
+    knowledge_effect: KnowledgeEffect | None = None
+    check_order: Callable[[], OrderCheck] | None = None
+    """Runs the search in other orders of the columns; None where that could show nothing."""
+    core: ConstraintResult | None = None
+    """If some columns are nearly empty, the result on the others."""
 
     def __post_init__(self) -> None:
         if self.method == "pc" and isinstance(self.graph, PDAG):
@@ -65,7 +72,10 @@ class ConstraintResult(Outputs):
         """Whether the graph is a true CPDAG or PAG. Tests that contradict each other spoil that.
 
         Prior knowledge adds marks, so with it this says whether the graph narrows a true one.
+        The edges of nearly empty columns, which are not oriented, do not count.
         """
+        if self.core is not None:
+            return self.core.valid
         graph = self.graph
         if isinstance(graph, PAG):
             return graph.narrows_a_class() if self.used_knowledge else graph.is_valid
@@ -74,6 +84,33 @@ class ConstraintResult(Outputs):
                 graph.to_dag()
                 return True
         return not isinstance(graph, PDAG)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was done to the data, and what the knowledge or the order of the columns decided."""
+        return (
+            *self.run_notes,
+            *(self.knowledge_effect.notes() if self.knowledge_effect else ()),
+            *(self._order_check.notes(self.method) if self._order_check else ()),
+        )
+
+    @property
+    def order_dependent(self) -> Versions:
+        """The pairs whose edge changes with the order of the columns: this edge, then the others.
+
+        None stands for no edge. The first use runs the search again, in up to 119 other orders.
+        """
+        return self._order_check.edges if self._order_check else {}
+
+    @property
+    def decided_by_knowledge(self) -> Versions:
+        """The pairs whose edge the knowledge decided: this edge, then that of the data alone."""
+        return (self.knowledge_effect and self.knowledge_effect.edges) or {}
+
+    @property
+    def overruled_triples(self) -> tuple[tuple[str, str, str], ...]:
+        """The unshielded triples that the knowledge made colliders, or not, against the tests."""
+        return tuple(self.knowledge_effect.overruled) if self.knowledge_effect else ()
 
     def separating_set(self, a: str, b: str) -> tuple[str, ...] | None:
         """Return the set that made `a` and `b` independent, or None if no test found one."""
@@ -138,6 +175,9 @@ class ConstraintResult(Outputs):
             "versions": dict(self.versions),
             "cut_short": self.cut_short,
             "notes": self.notes,
+            "order_dependent": _records(self.order_dependent),
+            "decided_by_knowledge": _records(self.decided_by_knowledge),
+            "overruled_triples": self.overruled_triples,
         }
         if self.evidence is None:
             return summary
@@ -150,6 +190,10 @@ class ConstraintResult(Outputs):
             "n_tests_pdsep": self.n_tests_pdsep,
             "ambiguous_triples": self.ambiguous_triples,
         }
+
+    @cached_property
+    def _order_check(self) -> OrderCheck | None:
+        return self.check_order() if self.check_order else None
 
     @property
     def _evidence(self) -> Evidence:
@@ -192,3 +236,10 @@ class ConstraintResult(Outputs):
         if self.cut_short:
             remarks.append(f"Cut short ({self.cut_short}): edges that were not tested remain.")
         return [*remarks, *self.notes]
+
+
+def _records(versions: Versions) -> list[dict[str, Any]]:
+    return [
+        {"pair": pair, "edges": [link and tuple(link) for link in links]}
+        for pair, links in versions.items()
+    ]

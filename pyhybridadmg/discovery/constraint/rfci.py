@@ -42,7 +42,7 @@ class _CheckedRules(ZhangRules):
     stages = (range(1, 11),)
 
     def __init__(self, search: Search) -> None:
-        super().__init__(search.sketch(), search.separates)
+        super().__init__(search.sketch(), search.separates, search.options.unsupported)
         self.search = search
         self.cautious = search.options.conservative or search.options.maj_rule
 

@@ -100,6 +100,10 @@ class Search:
             for a, c in np.argwhere(np.triu(self.to_test & ~self.adjacent)).tolist():
                 for b in members(sketch.adjacent[a] & sketch.adjacent[c]):
                     sketch.doubt(a, b, c)
+        if self.options.unsupported is not None:
+            for a, b in np.argwhere(self.options.unsupported).tolist():
+                for c in members(sketch.adjacent[b] & ~(1 << a)):
+                    sketch.doubt(a, b, c)
         return sketch
 
     def result(self, method: str, graph: Graph, sketch: Sketch | None = None) -> ConstraintResult:
@@ -108,7 +112,12 @@ class Search:
         if self.options.fixed_gaps is not None:
             gaps |= self.options.fixed_gaps
         doubts = {} if sketch is None else sketch.ambiguous
-        ambiguous = [(a, b, c) for (a, b), ends in doubts.items() for c in members(ends) if a < c]
+        ambiguous = [
+            (a, b, c)
+            for (a, b), ends in doubts.items()
+            for c in members(ends)
+            if a < c and not graph.adjacent[a, c]
+        ]
         test = self.tester.test
         evidence = Evidence(
             self.separators,
@@ -124,7 +133,7 @@ class Search:
             self.options,
             evidence,
             getattr(test, "n", None),
-            notes=tuple(self.notes),
+            run_notes=tuple(self.notes),
             cut_short=self.tester.cut_short,
             used_knowledge=self.constraints is not None,
             test=type(test).__name__,
