@@ -24,7 +24,7 @@ def edge_listing(table: pd.DataFrame) -> str:
         "  ".join(
             [
                 name + " " * (widths[0] - _width(name)),
-                *map(str.rjust, numbers, widths[1:], strict=True),
+                *map(str.rjust, numbers, widths[1:-1], strict=True),
                 verdict,
             ]
         )
