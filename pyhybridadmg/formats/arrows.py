@@ -26,10 +26,12 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _SYNTAX = re.compile(
-    r"""[,\t{}~|*`“”„]|//
+    r"""[,\t{}~|*`“”„]|//|\\[nrt]
+    |[\u200b\u200e\u200f\u2060\ufeff]    # Invisible, so two names would look like one.
+    |^[^(]*\)|\([^)]*$|^[^[]*]|\[[^]]*$  # Half of a pair of brackets.
     |^[-+•]\s|^\(?\d+[.):]\s|^\[\d+\]    # A list's bullets or numbers.
     |\s[-+&=–—]|[&=:–—](\s|$)|-$|\so-o   # Operators, and parts of other arrows.
-    |^['‘].*['’]$
+    |^['‘]
     |\[([^]]*=|(latent|unobserved|selected|adjusted|exposure|outcome|[lus])\])
     |\s[(\[]-?\d*\.\d+[)\]]$|\s-?0?\.\d+$   # A weight.
     """,
@@ -117,6 +119,8 @@ def _require_whole_names(tokens: list[str], names: set[str]) -> None:
             fault = "is not an arrow that we know"
         elif len(words) > 1 and len(tokens) == 1:
             fault = "is no edge"
+        elif name.endswith(".") and name[:-1] in names:
+            fault = "ends in a full stop"
         elif _SYNTAX.search(name) or (
             len(words) > 1 and is_inner and (words[0] == words[-1] or {*words} <= names)
         ):
