@@ -5,11 +5,13 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 
 from pyhybridadmg.api.pairs import Pairs, pair_matrix
+from pyhybridadmg.data.coverage import nearly_empty
 from pyhybridadmg.data.intake import Data, Reading, load, require_full_rank, whole_rows
 from pyhybridadmg.data.messages import listed
 from pyhybridadmg.discovery import lingam as ica
@@ -87,16 +89,20 @@ def ges(
     a -> c; b -> c
     """
     dataset = _load(ges, data, reading)
-    require_full_rank(dataset)
     phases = _several(phase)
     for name in phases or [phase]:
         require_choice("phase", name, PHASES)
     if max_degree is not None:
         require_count("max_degree", max_degree)
-    penalty = _edge_penalty(penalty, dataset)
     iterate = len(phases) > 1 if iterate is None else iterate
-    gaps = pair_matrix("fixed_gaps", fixed_gaps, dataset.names)
+    names, gaps = dataset.names, pair_matrix("fixed_gaps", fixed_gaps, dataset.names)
     constraints = _dag_constraints(knowledge, dataset, gaps, max_degree)
+    dataset, constraints = _without_nearly_empty(dataset, constraints)
+    if gaps is not None:
+        kept = np.isin(names, dataset.names)
+        gaps = gaps[np.ix_(kept, kept)]
+    require_full_rank(dataset)
+    penalty = _edge_penalty(penalty, dataset)
     with Control(n_jobs=1, progress=progress) as control:
         found, free = search(
             dataset.correlation,
@@ -157,7 +163,7 @@ def lrps(
     folds, seed
         The number of parts in cross-validation, and the seed that deals the rows to them.
     """
-    dataset = _load(lrps, data, reading)
+    dataset, _ = _without_nearly_empty(_load(lrps, data, reading), None)
     _require_size("LRpS", dataset, _MAX_LRPS_NODES)
     gammas = _several(gamma)
     for value in gammas or [gamma]:
@@ -208,10 +214,11 @@ def lrps_ges(
     Maathuis 2019). `knowledge`, `penalty` and `max_degree` go to `ges`, and the rest to `lrps`.
     """
     dataset = _load(lrps_ges, data, reading)
-    penalty = _edge_penalty(penalty, dataset)
     if max_degree is not None:
         require_count("max_degree", max_degree)
     constraints = _dag_constraints(knowledge, dataset, None, max_degree)
+    dataset, constraints = _without_nearly_empty(dataset, constraints)
+    penalty = _edge_penalty(penalty, dataset)
     split = lrps(
         dataset, lambda_=lambda_, gamma=gamma, tune=tune, folds=folds, seed=seed, progress=progress
     )
@@ -269,13 +276,14 @@ def lingam(
     >>> result.order, result.trusted
     (('a', 'b'), True)
     """
-    dataset = whole_rows(_load(lingam, data, reading))
+    dataset = _load(lingam, data, reading)
+    dataset, constraints = _without_nearly_empty(dataset, _dag_constraints(knowledge, dataset))
+    dataset = whole_rows(dataset)
     assert dataset.rows is not None
     require_full_rank(dataset)
     _require_size("LiNGAM", dataset, _MAX_LINGAM_NODES)
     require_count("seed", seed)
     penalty, names = _edge_penalty(penalty, dataset), list(dataset.names)
-    constraints = _dag_constraints(knowledge, dataset)
     standardised = (dataset.rows - dataset.rows.mean(axis=0)) / dataset.scale
     found, free = ica.search(standardised, penalty, constraints, np.random.default_rng(seed))
     graph, effect = DAG.from_matrices(names, found.weights != 0), None
@@ -333,6 +341,29 @@ def _load(learner: Callable[..., object], data: Data, reading: Reading) -> Datas
         known = ", ".join([*own, *Reading.__annotations__])
         raise SettingError(f"{learner.__name__} has no option {name!r}. Its options are {known}.")
     return load(data, **reading)
+
+
+def _without_nearly_empty(
+    dataset: Dataset, constraints: Constraints | None
+) -> tuple[Dataset, Constraints | None]:
+    """Leave out the nearly empty columns, since these methods have one sample size for all."""
+    sparse = nearly_empty(dataset)
+    kept = np.flatnonzero(~sparse).tolist()
+    if not sparse.any() or len(kept) < 2:
+        return dataset, constraints
+    names = listed(dataset.names[j] for j in np.flatnonzero(sparse))
+    remedy = "missing='drop' (--missing drop) keeps every column, on the complete rows."
+    if constraints is not None and not constraints.absent[sparse].all():
+        raise KnowledgeError(
+            f"This method leaves out what is nearly empty, here {names}, but the knowledge "
+            f"requires an edge there. {remedy}"
+        )
+    note = (
+        f"Left out as nearly empty: {names}, with at most {dataset.counts[sparse].max():,} values "
+        f"where the fullest column has {dataset.counts.max():,}. {remedy}"
+    )
+    rest = dataset.select([dataset.names[j] for j in kept])
+    return replace(rest, notes=(*rest.notes, note)), constraints and constraints.select(kept)
 
 
 def _dag_constraints(

@@ -126,3 +126,16 @@ def test_the_commands_take_a_knowledge_file(command, chain, tmp_path):
     printed = json.loads(CliRunner().invoke(main, [*arguments, "--json"]).stdout)
     assert ["w", "x"] in printed["directed_edges"]
     assert ["w", "->", "x"] in printed["knowledge_effect"]["decided"]
+
+
+@pytest.mark.parametrize("learner", [ha.ges, ha.lrps_ges, ha.lingam])
+def test_a_nearly_empty_column_is_left_out_and_costs_no_edge(learner):
+    frame = ha.random_model(ha.ADMG.parse("rare -> a -> b -> c"), seed=0).sample(400)
+    frame.loc[20:, "rare"] = np.nan
+    found = learner(frame, knowledge=ha.Knowledge([["rare"], ["a"], ["b", "c"]]))
+    expected = learner(frame, exclude="rare", knowledge=ha.Knowledge([["a"], ["b", "c"]]))
+    assert (found.graph, found.n) == (expected.graph, 400)
+    assert found.graph.edges
+    assert "Left out as nearly empty: 'rare'" in str(found)
+    with pytest.raises(ha.KnowledgeError, match="nearly empty, here 'rare'"):
+        learner(frame, knowledge=ha.Knowledge(required="rare -> a"))
