@@ -12,7 +12,7 @@ from pyhybridadmg.backends import NATIVE, BackendLike, fci_half
 from pyhybridadmg.data.coverage import nearly_empty
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.data.intake import Reading, load
-from pyhybridadmg.discovery.constraint.column_order import with_order_check
+from pyhybridadmg.discovery.constraint.column_order import order_check
 from pyhybridadmg.discovery.constraint.knowledge_effect import solve_with_knowledge
 from pyhybridadmg.discovery.constraint.nearly_empty import add_nearly_empty, without_columns
 from pyhybridadmg.discovery.constraint.options import FciType, Options, SkeletonMethod
@@ -274,10 +274,8 @@ def _run(
             others = without_columns(problem, nearly_empty(holder))
             core = _search(others, indep_test, backend, control)
             make_test = FisherZ if indep_test == "fisher_z" else _kci
-            found = add_nearly_empty(core, problem, make_test, control)
-        else:
-            found = _search(problem, indep_test, backend, control)
-    return replace(found, source=holder.source if isinstance(holder, Dataset) else None)
+            return add_nearly_empty(core, problem, make_test, control)
+        return _search(problem, indep_test, backend, control)
 
 
 def _search(
@@ -285,6 +283,7 @@ def _search(
 ) -> ConstraintResult:
     """Join the data to its test, and hand the search to the backend."""
     method, options, constraints = problem.method, problem.options, problem.constraints
+    file = problem.source.source if isinstance(problem.source, Dataset) else None
     source = _source(problem.source, indep_test)
     problem, notes = replace(problem, source=source), [*getattr(source, "notes", ())]
     complete = isinstance(source, Dataset) and not source.has_gaps
@@ -300,15 +299,16 @@ def _search(
         found = getattr(half, method)(source, options, constraints, control)
     if not isinstance(found, ConstraintResult):
         found = ConstraintResult(method, found.graph, options, None, getattr(source, "n", None))
-    if half is NATIVE or (name_of(half) == "r" and complete):
-        found = with_order_check(found, problem)
-    elif not complete:
+    equals_native = half is NATIVE or (name_of(half) == "r" and complete)
+    if half is not NATIVE and not complete:
         notes.append(f"The backend {name_of(half)!r} was given that one n for every test.")
     return replace(
         found,
         backend=name_of(half),
         versions=versions_of(half),
         run_notes=tuple(dict.fromkeys((*notes, *found.run_notes))),
+        source=file,
+        check_order=order_check(found, problem) if equals_native else None,
     )
 
 

@@ -4,7 +4,7 @@ import logging
 import time
 from typing import Final
 
-_FIRST_AFTER = 3.0
+_FIRST_AFTER = 2.0
 """Seconds of testing. With start-up, the first notice comes within ten."""
 _LONG: Final = 10.0
 """The seconds that must lie ahead for a notice to be of use."""

@@ -5,7 +5,7 @@ stands. The search is run again in other orders, so every dependence that is rep
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice, permutations
@@ -33,15 +33,15 @@ _TESTS_PER_PAIR: Final = 50
 """What a run costs beside its tests, for each node or edge and for each pair."""
 
 
-def with_order_check(found: ConstraintResult, problem: Problem) -> ConstraintResult:
-    """Give a result the means to check its marks, which it does when it is first asked."""
+def order_check(found: ConstraintResult, problem: Problem) -> Callable[[], OrderCheck] | None:
+    """Return the check of a result's marks, to be run later; None if it would show nothing."""
     data, graph = problem.source, found.graph
     stable_skeleton = problem.method == "skeleton" and problem.options.skel_method != "original"
     if stable_skeleton or isinstance(data, Oracle) or not graph.edges or found.cut_short:
-        return found
+        return None
     p = len(graph.nodes)
     if not isinstance(data, Dataset):
-        return replace(found, check_order=OrderCheck)
+        return OrderCheck
     tests = sum(found.n_tests) + sum(found.n_tests_pdsep)
     cost = tests + _TESTS_PER_EDGE * (p + len(graph.edges)) + _TESTS_PER_PAIR * p * p
     if data.has_gaps:
@@ -51,7 +51,7 @@ def with_order_check(found: ConstraintResult, problem: Problem) -> ConstraintRes
     reruns = min(_MAX_ORDERS, max(_BUDGET // cost, int(cost <= _LONGEST)))
     bounded = replace(problem.options, max_tests=2 * _LONGEST // max(reruns, 1))
     problem = replace(problem, source=data, options=bounded)
-    return replace(found, check_order=partial(_check, problem, graph, reruns))
+    return partial(_check, problem, graph, reruns)
 
 
 def _check(problem: Problem, graph: Graph, reruns: int) -> OrderCheck:
