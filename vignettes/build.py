@@ -12,6 +12,7 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 from functools import cache
 from pathlib import Path
 
@@ -50,7 +51,8 @@ def rendered(page: Path, folder: Path) -> str:
                 exec(compile(code, page.name, "exec"), variables)
             output = printed.getvalue()
         elif all(map(has_r_package, r_packages(code))):
-            environment = os.environ | {"RETICULATE_PYTHON": sys.executable}
+            path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+            environment = os.environ | {"PATH": path}
             output = subprocess.check_output(
                 ["Rscript", "-"], input=code, env=environment, text=True
             )
