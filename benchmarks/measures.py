@@ -6,7 +6,6 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 
-import numpy as np
 import peers
 import problems
 
@@ -18,7 +17,7 @@ _warm = set()
 
 
 def ours(case, **options):
-    """Time the whole call of `learn`, with its margins and its check for a bow."""
+    """Time the whole call of `learn`, with its draws."""
     return _judged(*_timed(case.data, options), case)
 
 
@@ -58,8 +57,7 @@ def peer(case, name, cap):
 def real(data, **options):
     """Time `learn` on a table, which has no true graph."""
     result, seconds = _timed(data, options)
-    score = result.bic + (result.penalty.per_edge - np.log(data.n)) * len(result.graph.edges)
-    return {"seconds": seconds, "score": score, "agreed": result.agreed}
+    return {"seconds": seconds, "score": result.score, "agreed": result.agreed}
 
 
 def _timed(data, options):
@@ -92,7 +90,7 @@ def _in_child(case, options):
 def _judged(result, seconds, case):
     return {
         "seconds": seconds,
-        "gap": problems.gap(result.fit, case, result.penalty.per_edge),
+        "gap": problems.gap(result.fit, case, result.penalty),
         "f1": ha.compare(result.graph, case.model.graph).f1,
         "agreed": result.agreed,
         "edges": len(result.graph.edges),

@@ -12,6 +12,7 @@ import pandas as pd
 
 import pyhybridadmg as ha
 from pyhybridadmg.data.checks import is_regular
+from pyhybridadmg.discovery.score import Score
 
 
 class Case(NamedTuple):
@@ -160,11 +161,15 @@ def cases(text, seed):
     return (setting.case(seed, number) for number in range(setting.graphs))
 
 
-def gap(fit, case, per_edge=None):
+def gap(fit, case, penalty=None):
     """Return a fit's score less the true graph's, which is refitted from its true parameters."""
     truth = ha.fit(case.model.graph, case.data, start=case.model)
-    extra = 0.0 if per_edge is None else per_edge - math.log(fit.n)
-    return fit.bic - truth.bic + extra * (len(fit.graph.edges) - len(truth.graph.edges))
+    score = penalty.score(fit.n) if penalty else Score.uniform(fit.n, math.log(fit.n))
+    found, true = (
+        score.of(one.estimate.misfit, one.graph.directed, one.graph.bidirected)
+        for one in (fit, truth)
+    )
+    return found - true
 
 
 def _ordered_dag(p, degree, rng):

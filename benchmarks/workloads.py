@@ -23,9 +23,6 @@ import pyarrow as pa
 import pyarrow.csv
 
 import pyhybridadmg as ha
-from pyhybridadmg.discovery.assessment import Margin, Near
-from pyhybridadmg.discovery.bows.check import find_bow
-from pyhybridadmg.discovery.penalty import resolve
 
 
 @cache
@@ -134,13 +131,12 @@ class Inputs:
 
     @property
     def result(self):
-        """What `learn` would return if it found the graph, with five near-best graphs."""
-        nodes, edges = self.graph.nodes, self.model.graph.edges
-        margin = Margin((("none", 50.0),))
-        near = tuple(Near(ha.ADMG(nodes, edges[:i] + edges[i + 1 :]), 1.0 + i) for i in range(5))
-        settings, penalty = {"method": "tempered", "seed": 0}, resolve("bic", self.n, self.p)
-        margins = {(a, b): margin for a, _, b in edges}
-        return ha.Result(self.fit, settings, penalty, margins, near=near)
+        """What `learn` returns, with nothing yet computed from its draws."""
+        return replace(self._result)
+
+    @cached_property
+    def _result(self):
+        return ha.learn(self.frame, effort=0.2, progress=False)
 
     @cached_property
     def effects(self):
@@ -211,7 +207,7 @@ def call(code, axis="variables", sizes=(100, 1_000), power=2, *, p=10, n=None):
     def prepare(size):
         width = size if axis == "variables" else p
         given = inputs(width, size if axis == "rows" else n or max(2_000, 5 * width))
-        names = {"ha": ha, "size": size, "find_bow": find_bow, "math": math}
+        names = {"ha": ha, "size": size, "math": math}
         used = re.findall(r"{(\w+)}" if is_command else r"(?<![\w.'])(\w+)\b(?!=)", code)
         names |= {name: getattr(given, name) for name in used if name in vars(Inputs)}
         if not is_command:
@@ -283,7 +279,6 @@ CALLS = [
     call("result.effect('X1', 'X2')", power=3),
     call("effects.table()", power=3),
     call("repr(effects)"),
-    call("find_bow(fit, math.log(fit.n), members=members)", power=3),
     call("result.save('out.json')"),
     call("ha.load_result(saved)"),
     call("result.edge_table()", power=3),

@@ -16,7 +16,6 @@ from .backends import Mixed as Mixed
 from .data.dataset import Covariance as Covariance
 from .data.dataset import Dataset as Dataset
 from .data.intake import load as load
-from .discovery.bows.result import Bow as Bow
 from .discovery.constraint.result import ConstraintResult as ConstraintResult
 from .errors import BackendError as BackendError
 from .errors import DataError as DataError
@@ -47,6 +46,7 @@ from .independence.fisher import FisherZ as FisherZ
 from .independence.kci import KCI as KCI
 from .independence.oracle import Oracle as Oracle
 from .independence.protocol import IndependenceTest as IndependenceTest
+from .posterior.bow import Bow as Bow
 from .results.bootstrap import Bootstrap as Bootstrap
 from .results.dag_learners import GesResult as GesResult
 from .results.dag_learners import LingamResult as LingamResult

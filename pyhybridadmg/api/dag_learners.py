@@ -25,13 +25,12 @@ from pyhybridadmg.graphs.knowledge import KnowledgeLike, resolve
 from pyhybridadmg.graphs.types import CPDAG, DAG, PDAG
 from pyhybridadmg.marks import Link
 from pyhybridadmg.results.dag_learners import (
-    STRONG_EVIDENCE,
     GesResult,
-    KnowledgeEffect,
     LingamResult,
     LrpsGesResult,
     LrpsResult,
 )
+from pyhybridadmg.results.knowledge_effect import STRONG_EVIDENCE, KnowledgeEffect
 from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.settings import require_between, require_choice, require_count
 

@@ -3,48 +3,43 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
-from dataclasses import asdict, fields
-from functools import partial
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from pyhybridadmg import backends
 from pyhybridadmg.data.intake import Reading, load, require_full_rank
-from pyhybridadmg.discovery import hybrid
-from pyhybridadmg.discovery.assessment import MARGIN, Margin, Near, Winner, assess, representative
-from pyhybridadmg.discovery.bows.check import find_bow
-from pyhybridadmg.discovery.candidate import Candidate
+from pyhybridadmg.discovery.best import representative, rescored, tempered
+from pyhybridadmg.discovery.nearly_empty import fullest_first
 from pyhybridadmg.discovery.penalty import PenaltyLike
-from pyhybridadmg.discovery.penalty import resolve as resolve_penalty
-from pyhybridadmg.discovery.score import Score
-from pyhybridadmg.discovery.tempered.chain import Problem
-from pyhybridadmg.discovery.tempered.search import Searched, search
-from pyhybridadmg.discovery.tempered.starts import from_fci
-from pyhybridadmg.errors import SettingError
+from pyhybridadmg.discovery.published import method_options, published
+from pyhybridadmg.discovery.task import Best, Task
+from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE
+from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.knowledge import Knowledge, KnowledgeLike
-from pyhybridadmg.graphs.knowledge import resolve as resolve_knowledge
+from pyhybridadmg.posterior.bow import likely_bow
+from pyhybridadmg.posterior.margins import Margin, margins_of
+from pyhybridadmg.posterior.near import Near, near_best
+from pyhybridadmg.posterior.sampling import sample
+from pyhybridadmg.results.knowledge_effect import KnowledgeEffect
 from pyhybridadmg.results.result import Result
 from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.sem.fit import Fit
-from pyhybridadmg.sem.ricf import ricf
 from pyhybridadmg.settings import require_between, require_choice, require_count
 
 if TYPE_CHECKING:
     from pyhybridadmg.data.dataset import Dataset
     from pyhybridadmg.data.intake import Data
+    from pyhybridadmg.discovery.best import Method
     from pyhybridadmg.graphs.types import ADMG
-    from pyhybridadmg.marks import Edge
-    from pyhybridadmg.protocols import Backend
-
-Method = Literal["tempered", "hybrid", "greedy"]
+    from pyhybridadmg.posterior.draws import Draws
 
 
 def learn(
     data: Data,
     *,
-    method: Method = "tempered",
+    method: Literal["tempered", "hybrid", "greedy"] = "tempered",
     penalty: PenaltyLike = "auto",
     knowledge: KnowledgeLike = None,
     seed: int = 0,
@@ -56,7 +51,7 @@ def learn(
     margins: bool = True,
     **options: Any,
 ) -> Result:
-    """Find the bow-free ADMG with the lowest BIC, fit it, and say what the data determine.
+    """Find the best bow-free ADMG, fit it, and give the probability of each edge and cause.
 
     Parameters
     ----------
@@ -67,13 +62,13 @@ def learn(
         climbing of Nowzohour et al. (2017).
     penalty
         What an edge costs: ``"bic"``, ``"ebic"``, or a multiple of BIC's ``log n``. ``"auto"`` is
-        BIC, raised where rows are few for the number of variables. For ``"hybrid"`` it is BIC.
+        BIC with a prior on the kinds of edge, learned from the data. For ``"hybrid"`` it is BIC.
     knowledge
         A `Knowledge`, or the path of a Tetrad knowledge file.
     seed
         The same seed gives the same result, whatever `n_jobs` is.
     effort
-        Scales the work of the tempered search and of the margins.
+        Scales the work of the tempered search and the number of draws.
     time_limit
         Seconds after which to return the best graph so far. Ctrl-C does the same.
     n_jobs
@@ -84,7 +79,7 @@ def learn(
         Where FCI runs, and the hybrid method's RICF: ``"native"``, ``"r"``, ``"auto"``, a `Mixed`
         or an object of your own.
     margins
-        Whether to weigh each edge against the best graph without it, and to look for a bow.
+        Whether to draw graphs, for the probabilities, and to find what the knowledge decided.
     **options
         Options of `load`, such as ``n`` and ``exclude``; and the method's own, which are the
         fields of `HybridOptions` or `GreedyOptions`.
@@ -102,145 +97,95 @@ def learn(
     require_between("effort", effort, 0, 1e6)
     control = Control(n_jobs=n_jobs, progress=progress, time_limit=time_limit, anytime=True)
     reading: Any = {key: options.pop(key) for key in Reading.__annotations__ if key in options}
-    own_options = _method_options(method, options)
+    own = method_options(method, options)
+    search = published(own) if own else tempered
+
     dataset = load(data, **reading)
     require_full_rank(dataset)
     if isinstance(knowledge, str | os.PathLike):
         knowledge = Knowledge.read(knowledge)
-    constraints = resolve_knowledge(knowledge, dataset.names)
-    plain = method == "hybrid" and isinstance(penalty, str) and penalty == "auto"
-    cost = resolve_penalty("bic" if plain else penalty, dataset.n, dataset.p)
-    halves = backends.resolve(backend)
-
-    order = _canonical_order(dataset)
-    ordered = dataset.select([dataset.names[i] for i in order])
-    problem = Problem(
-        ordered.correlation,
-        Score.uniform(dataset.n, cost.per_edge),
-        constraints and constraints.select(order),
-    )
-    with control:
-        if method == "tempered":
-            bounded = halves.fci is backends.NATIVE
-            start = partial(from_fci, ordered, problem, halves.fci, bounded, control)
-            found, notes = search(problem, start, seed, effort, control), tuple[str, ...]()
-        else:
-            found, notes = _published(ordered, problem, halves, own_options, seed, control)
-        assessment = assess(
-            problem,
-            representative(problem, ordered.names, found.points[0], control),
-            found,
-            challenged=margins,
-            adopt=method == "tempered",
-            seed=seed,
-            effort=effort,
-            control=control,
-        )
-        fit = _fit(assessment.winner, dataset, halves)
-        near = tuple(Near(g.reordered(dataset.names), excess) for g, excess in assessment.near)
-        bow = None
-        outdone = bool(near) and near[0].excess < -MARGIN
-        if margins and not outdone and not control.stopped:
-            members, graphs = assessment.winner.members, [graph for graph, _ in near]
-            bow = find_bow(
-                fit,
-                cost.per_edge,
-                knowledge=knowledge,
-                members=members,
-                near=graphs,
-                control=control,
-            )
-
-    offset = fit.bic - dataset.n * fit.estimate.misfit - np.log(dataset.n) * len(fit.graph.edges)
+    task = Task.of(dataset, knowledge, penalty, seed, effort, backends.resolve(backend), control)
     settings: dict[str, Any]
     settings = {"method": method, "penalty": penalty, "seed": int(seed), "effort": float(effort)}
-    settings |= {"time_limit": time_limit, "backend": halves.name, "margins": bool(margins)}
-    settings |= asdict(own_options) if own_options else {}
-    return Result(
-        fit,
-        {name: v.item() if isinstance(v, np.generic) else v for name, v in settings.items()},
-        cost,
-        {(a, b): _oriented(assessment.margins, a, b) for a, _, b in fit.graph.edges},
-        near=near,
-        bow=bow,
-        knowledge=knowledge,
-        cut_short=control.cut_short,
-        agreed=assessment.agreed,
-        trace=tuple((sweeps, float(score + offset)) for sweeps, score in found.trace),
-        notes=notes,
-    )
+    settings |= {"time_limit": time_limit, "backend": task.backend.name, "margins": bool(margins)}
+    settings |= asdict(own) if own else {}
+
+    with control:
+        best, draws = fullest_first(search, task), None
+        if margins and not control.stopped:
+            draws = sample(best if search is tempered else fullest_first(tempered, task))
+        if draws and search is tempered:
+            best = _improved(best, draws)
+        result = _result(best, dataset, settings, knowledge)
+        if draws:
+            result = _with_draws(result, best, draws)
+        if margins and knowledge is not None and not control.stopped:
+            result = replace(result, knowledge_effect=_knowledge_effect(search, task, best))
+    return replace(result, cut_short=control.cut_short)
 
 
 def best_graph(data: Data, **options: Any) -> ADMG:
-    """Return the graph of `learn`, without the margins or the check for a bow."""
+    """Return the graph of `learn`, without the draws."""
     return learn(data, **{**options, "margins": False}).graph
 
 
-def _canonical_order(dataset: Dataset) -> list[int]:
-    """Order the variables by the data, so that a search cannot depend on how they were given."""
-    strength = (dataset.correlation**2).sum(axis=0).round(5).tolist()
-    return sorted(range(dataset.p), key=lambda i: (strength[i], dataset.names[i]))
+def _improved(best: Best, draws: Draws) -> Best:
+    """Return the best graph, now that the draws have had their chance to find a better one."""
+    if draws.scores(best.penalty.score(draws.data.n)).min() < best.candidate.score - SAME_SCORE:
+        for found in near_best(best, draws)[:1]:
+            if found.score < best.candidate.score:
+                better = representative(best.task, found, best.penalty, best.searched)
+                return better._replace(notes=best.notes, core=best.core)
+    return best
 
 
-def _method_options(method: Method, options: dict[str, Any]) -> Any:
-    """Return the method's own settings, checked; the tempered search has none."""
-    kind: type | None = hybrid.HybridOptions if method == "hybrid" else None
-    if method == "greedy":
-        from pyhybridadmg.discovery.greedy import GreedyOptions
-
-        kind = GreedyOptions
-    known = [field.name for field in fields(kind)] if kind else []
-    if unknown := [name for name in options if name not in known]:
-        offer = f" Its options are {', '.join(known)}." if known else ""
-        raise SettingError(f"The {method} method has no option {unknown[0]!r}.{offer}")
-    return kind and kind(**options)
-
-
-def _published(
-    dataset: Dataset, problem: Problem, halves: Backend, options: Any, seed: int, control: Control
-) -> tuple[Searched, tuple[str, ...]]:
-    """Run the hybrid or the greedy method, whichever the options are for."""
-    constraints, penalty = problem.constraints, problem.score.directed
-    if isinstance(options, hybrid.HybridOptions):
-        graph, estimate, notes = hybrid.search(
-            dataset,
-            halves,
-            options,
-            constraints=constraints,
-            penalty=penalty,
-            seed=seed,
-            control=control,
-        )
-    else:
-        from pyhybridadmg.discovery import greedy
-
-        graph, estimate, notes = greedy.search(
-            dataset, constraints, seed, control, penalty, options
-        )
-    if not np.isfinite(estimate.misfit):
-        estimate = ricf(problem.correlation, graph.directed, graph.bidirected)
-    edges = graph.directed, graph.bidirected
-    score = problem.score.of(estimate.misfit, *edges)
-    return Searched([Candidate.of(*edges, estimate[:2], score)]), notes
-
-
-def _fit(winner: Winner, dataset: Dataset, halves: Backend) -> Fit:
-    """Return the winner's fit in the data's order: the backend's own, unless that is worse."""
-    order = [winner.graph.index(name) for name in dataset.names]
-    square, estimate = np.ix_(order, order), winner.estimate
-    estimate = estimate._replace(weights=estimate.weights[square], errors=estimate.errors[square])
-    graph = winner.graph.reordered(dataset.names)
-    if halves.ricf is not backends.NATIVE:
+def _result(
+    best: Best, dataset: Dataset, settings: dict[str, Any], knowledge: KnowledgeLike
+) -> Result:
+    """Return the result without draws, in the data's order."""
+    graph, backend = best.graph.reordered(dataset.names), best.task.backend
+    estimate = best.estimate.reordered([*map(best.graph.index, dataset.names)])
+    if backend.ricf is not backends.NATIVE:
         edges = graph.directed, graph.bidirected
-        theirs = halves.ricf.ricf(dataset.correlation, *edges, start=estimate[:2])
-        estimate = (
-            theirs if theirs.converged and theirs.misfit < estimate.misfit + 1e-6 else estimate
-        )
-    return Fit(
-        graph, dataset, estimate, searched=True, backend=halves.name, versions=halves.versions
+        theirs = backend.ricf.ricf(dataset.correlation, *edges, start=estimate[:2])
+        if theirs.converged and theirs.misfit < estimate.misfit + 1e-6:
+            estimate = theirs
+    result = Result(
+        Fit(
+            graph, dataset, estimate, searched=True, backend=backend.name, versions=backend.versions
+        ),
+        {name: v.item() if isinstance(v, np.generic) else v for name, v in settings.items()},
+        best.penalty,
+        {(a, b): Margin() for a, _, b in graph.edges},
+        knowledge=knowledge,
+        agreed=best.searched.agreed,
+        notes=best.notes,
     )
+    # The search's prices may not be the last, so its scores are given as distances from its best.
+    offset = result.score - best.searched.points[0].score
+    return replace(result, trace=tuple((at, float(s + offset)) for at, s in best.searched.trace))
 
 
-def _oriented(margins: Mapping[Edge, Margin], a: str, b: str) -> Margin:
-    """Return the margin of an edge as read from `a` to `b`."""
-    return margins[a, b] if (a, b) in margins else margins[b, a].mirrored()
+def _with_draws(result: Result, best: Best, draws: Draws) -> Result:
+    """Add all that comes from the draws."""
+    names, draws = result.graph.nodes, draws.select(best.graph.nodes)
+    near = tuple(
+        Near(found.graph(best.graph.nodes).reordered(names), found.score - best.candidate.score)
+        for found in near_best(best, draws)
+    )
+    bow, draws = likely_bow(best, draws, result.fit), draws.select(names)
+    margins = margins_of(result.graph, draws, result.knowledge)
+    return replace(result, margins=margins, near=near, bow=bow, draws=draws)
+
+
+def _knowledge_effect(search: Method, task: Task, best: Best) -> KnowledgeEffect | None:
+    """Search again without the knowledge, and compare."""
+    nothing = Constraints.none(task.data.p)
+    free = fullest_first(search, replace(task, constraints=nothing, with_bows=nothing))
+    if task.control.cut_short:
+        return None
+    cost = (
+        best.candidate.score
+        - rescored(free.candidate, task.data.n, free.penalty, best.penalty).score
+    )
+    return KnowledgeEffect.between_classes(best.members, free.members, max(cost, 0.0))

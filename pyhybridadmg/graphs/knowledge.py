@@ -78,8 +78,11 @@ class Knowledge:
         ends = (end for link in self.forbidden + self.required for end in (link.left, link.right))
         return tuple(dict.fromkeys([*(name for tier in self.tiers for name in tier), *ends]))
 
-    def constraints(self, names: Sequence[str]) -> Constraints:
-        """Return the states left open to each pair of `names`, which must hold all of ours."""
+    def constraints(self, names: Sequence[str], *, bows: bool = False) -> Constraints:
+        """Return the states left open to each pair of `names`, which must hold all of ours.
+
+        With `bows`, a required ``a -> b`` leaves ``a <-> b`` open beside it.
+        """
         index = {name: i for i, name in enumerate(names)}
         try:
             require_names(self.names, names)
@@ -99,7 +102,7 @@ class Knowledge:
         for left, arrow, right in self.required:
             a, b = index[left], index[right]
             directed[a, b], directed[b, a] = arrow == "->", False
-            bidirected[a, b] = bidirected[b, a] = arrow == "<->"
+            bidirected[a, b] = bidirected[b, a] = arrow == "<->" or (bows and bidirected[a, b])
             absent[a, b] = absent[b, a] = False
         return allowed
 

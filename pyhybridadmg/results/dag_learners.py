@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Final, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from pyhybridadmg.discovery.lrps.tuning import Trial, rank
 from pyhybridadmg.formats.arrows import quote, write_link
 from pyhybridadmg.graphs.outputs import Outputs
 from pyhybridadmg.graphs.types import CPDAG, DAG, PDAG, UndirectedGraph
+from pyhybridadmg.results.knowledge_effect import KnowledgeEffect
 
 if TYPE_CHECKING:
     from pyhybridadmg.arrays import Floats
@@ -21,48 +22,6 @@ if TYPE_CHECKING:
     from pyhybridadmg.discovery.lrps.solver import Split
     from pyhybridadmg.graphs.base import Graph
     from pyhybridadmg.marks import Link
-
-STRONG_EVIDENCE: Final = 10.0
-"""A difference in BIC that gives odds of about 150 to 1."""
-
-
-@dataclass(frozen=True)
-class KnowledgeEffect:
-    """How a result differs from the one that the same call gives without the knowledge."""
-
-    cost: float
-    """The rise in the method's score, on the scale of BIC."""
-    decided: tuple[Link, ...]
-    """The edges that the knowledge added or directed."""
-    removed: tuple[Link, ...]
-    """The edges found without it, whose pairs now have none."""
-
-    @classmethod
-    def between(cls, graph: Graph, free: Graph, cost: float) -> Self:
-        """Compare a graph with the `free` one, which was found without the knowledge."""
-        same, joined = set(free.edges), graph.adjacent
-        decided = tuple(link for link in graph.edges if link not in same)
-        removed = tuple(
-            e for e in free.edges if not joined[graph.index(e.left), graph.index(e.right)]
-        )
-        return cls(round(cost, 6) + 0.0, decided, removed)
-
-    def __str__(self) -> str:
-        if not self.decided and not self.removed:
-            return "The knowledge changed nothing."
-        verb = "cost" if self.cost >= 0 else "gained"
-        sentences = [f"The knowledge {verb} {abs(self.cost):,.1f} in BIC."]
-        if self.cost > STRONG_EVIDENCE:
-            sentences.append("The data speak against it, or against the method's assumptions.")
-        if self.decided:
-            sentences.append(f"It, not the data, decided {_edges(self.decided)}.")
-        if self.removed:
-            sentences.append(f"It removed {_edges(self.removed)}.")
-        return " ".join(sentences)
-
-
-def _edges(links: Sequence[Link]) -> str:
-    return "; ".join(map(write_link, links))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,42 +1,103 @@
-"""A result's edges as text for a terminal."""
+"""A result's edges and their probabilities, in words for a terminal or a picture."""
 
 import math
 import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Any, Final
 
 import pandas as pd
 
-from pyhybridadmg.formats.arrows import write_link
+from pyhybridadmg.formats.arrows import quote, write_link
+from pyhybridadmg.formats.view import View
 from pyhybridadmg.marks import Link
+from pyhybridadmg.posterior.margins import NO_EDGE, SURE
+from pyhybridadmg.sem.effects import probability_text
+
+NOTABLE_ERROR: Final = 0.125
+"""A standard error of a probability that is worth a remark."""
+LEGEND: Final = (
+    "a -> b is a direct cause, and a <-> b a hidden common one. Weights are the best graph's."
+)
+_LIKELY: Final = 0.5
+_MOST_ROWS: Final = 40
+_MOST_PAIRS: Final = 12
+
+type Record = Mapping[Any, Any]
 
 
-def edge_listing(table: pd.DataFrame) -> str:
-    """Return `Result.table` in aligned columns."""
-    rows = [["edge", "weight", "standardized", "adjacency", "type", ""]]
-    for record in table.to_dict("records"):
-        edge = Link(record["left"], record["arrow"], record["right"])
-        margins = [margin_text(record[f"{claim}_margin"]) for claim in ("adjacency", "type")]
-        others = ", ".join(record["alternatives"]).replace("none", "no edge")
-        verdict = "determined" if record["type_determined"] else "not assessed"
-        weights = [f"{record['weight']:.4g}", f"{record['standardized']:.3f}"]
-        rows.append([write_link(edge), *weights, *margins, f"or {others}" if others else verdict])
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-    lines = [
-        "  ".join(
-            [
-                name + " " * (widths[0] - _width(name)),
-                *map(str.rjust, numbers, widths[1:-1], strict=True),
-                verdict,
-            ]
+def findings(table: pd.DataFrame, pairs: Sequence[Record]) -> list[str]:
+    """Return paragraphs on `Result.table`: what is sure, then what is likely, then the rest.
+
+    `pairs` has the probabilities of each pair that may be adjacent.
+    """
+    by_pair = {frozenset((pair["left"], pair["right"])): pair for pair in pairs}
+    records = table.sort_values("probability", ascending=False, kind="stable").to_dict("records")
+    groups: dict[str, list[list[str]]] = {
+        f"Sure (probability above {SURE})": [],
+        "Likely": [],
+        "Joined, but it is not clear how": [],
+    }
+    sure, likely, open_ = groups.values()
+    doubtful = []
+    for record in records:
+        pair = by_pair.pop(frozenset((record["left"], record["right"])), {})
+        row = [_name(record), probability_text(record["probability"]), *_weights(record)]
+        if record["type_determined"]:
+            sure.append([*row, "required" if record["type_margin"] == math.inf else ""])
+        elif record["adjacency_probability"] > _LIKELY:
+            group = likely if record["probability"] > _LIKELY else open_
+            group.append([*row, _alternatives(record, pair)])
+        else:
+            doubtful.append(f"{_name(record)} {probability_text(record['adjacency_probability'])}")
+    rows = [["", "probability", "weight", "standardized", ""]]
+    for title, group in groups.items():
+        more = [[f"  and {len(group) - _MOST_ROWS:,} more, in table()"]] * (len(group) > _MOST_ROWS)
+        rows += [[title], *([f"  {a}", *rest] for a, *rest in group[:_MOST_ROWS]), *more] * bool(
+            group
         )
-        for name, *numbers, verdict in rows
+    parts = [_aligned(rows)] if len(rows) > 1 else []
+    if not sure:
+        parts.insert(0, "No edge is sure." if records else "The best graph has no edges.")
+    edges = {_name(record) for record in records}
+    missed = [
+        claim
+        for pair in pairs
+        for claim in _likely_claims(pair, frozenset((pair["left"], pair["right"])) in by_pair)
     ]
-    above = "margin of".rjust(sum(widths[:4]) + 6)
-    return "\n".join(line.rstrip() for line in [above, *lines])
+    missed = [claim for claim in sorted(missed, reverse=True) if claim[1] not in edges]
+    for title, items in {
+        "In the best graph, but probably not joined": doubtful,
+        "Likely, though not in the best graph": [f"{n} {probability_text(p)}" for p, n in missed],
+    }.items():
+        rest = [f"and {len(items) - _MOST_PAIRS:,} more"] * (len(items) > _MOST_PAIRS)
+        parts += [_wrapped(f"{title}:", [*items[:_MOST_PAIRS], *rest])] * bool(items)
+    return [*parts, LEGEND] if records else parts
 
 
-def _width(text: str) -> int:
-    """Return the columns that text takes in a terminal, where a Chinese character takes two."""
-    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+def listing(table: pd.DataFrame) -> list[str]:
+    """Return paragraphs on `Result.table` for a result without draws."""
+    assessed = table["adjacency_margin"].notna().any()
+    rows = [
+        ["", "weight", "standardized", *["adjacency margin", "type margin"] * int(assessed), ""]
+    ]
+    for record in table.to_dict("records"):
+        margins = [margin_text(record[f"{claim}_margin"]) for claim in ("adjacency", "type")]
+        others = ", ".join(record["alternatives"]).replace(NO_EDGE, "no edge")
+        verdict = "determined" if record["type_determined"] else others and f"or {others}"
+        rows.append([_name(record), *_weights(record), *margins * int(assessed), verdict])
+    return [_aligned(rows), LEGEND + "\nThe edges were not assessed." * (not assessed)]
+
+
+def with_probabilities(view: View, table: pd.DataFrame) -> View:
+    """Make each edge of a picture as strong as it is likely, and label it if it is not sure."""
+    strengths = dict(zip(view.edges, table["probability"].tolist(), strict=True))
+    labels = dict(view.labels)
+    for link in view.dashed if labels else ():
+        labels[link] += f" ({strengths[link]:.0%})"
+    key = {"strengths": "paler where less probable"}
+    if labels and view.dashed:
+        key["labels"] = f"{view.key['labels']}; in brackets, the edge's probability"
+    return view._replace(strengths=strengths, labels=labels, key={**view.key, **key})
 
 
 def margin_text(value: float) -> str:
@@ -44,3 +105,55 @@ def margin_text(value: float) -> str:
     if not math.isfinite(value):
         return "-" if math.isnan(value) else "required"
     return f"{value:.1f}" if abs(value) < 100 else f"{value:,.0f}"
+
+
+def _likely_claims(pair: Record, with_adjacency: bool) -> list[tuple[float, str]]:
+    """Return a pair's likely edges; if it has none, perhaps that it is likely to have some edge."""
+    a, b = pair["left"], pair["right"]
+    links = {"->": Link(a, "->", b), "<-": Link(b, "->", a), "<->": Link(a, "<->", b)}
+    claims = [(pair[key], write_link(link)) for key, link in links.items() if pair[key] > _LIKELY]
+    if not claims and with_adjacency and pair["adjacent"] > _LIKELY:
+        return [(pair["adjacent"], f"{quote(a)} joined to {quote(b)}")]
+    return claims
+
+
+def _name(record: Record) -> str:
+    return write_link(Link(record["left"], record["arrow"], record["right"]))
+
+
+def _weights(record: Record) -> list[str]:
+    return [f"{record['weight']:.4g}", f"{record['standardized']:.3f}"]
+
+
+def _alternatives(record: Record, pair: Record) -> str:
+    """Return the likelier other states of an edge's pair, each with its probability."""
+    shares = {"no edge": 1 - pair["adjacent"], **pair}
+    if pair["left"] != record["left"]:
+        shares |= {"->": pair["<-"], "<-": pair["->"]}
+    states = (state.replace(NO_EDGE, "no edge") for state in record["alternatives"])
+    return "or " + ", ".join(f"{state} {probability_text(shares[state])}" for state in states)
+
+
+def _aligned(rows: list[list[str]]) -> str:
+    """Align names to the left and numbers to the right. A row of one cell is a heading."""
+    full = [row for row in rows if len(row) > 1]
+    widths = [max(map(_width, column)) for column in zip(*full, strict=True)]
+    lines = []
+    for name, *cells in rows:
+        numbers = [cell.rjust(width) for cell, width in zip(cells[:-1], widths[1:], strict=False)]
+        lines.append("  ".join([name + " " * (widths[0] - _width(name)), *numbers, *cells[-1:]]))
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def _wrapped(title: str, items: Sequence[str]) -> str:
+    lines = [title]
+    for item in items:
+        if len(lines) == 1 or _width(lines[-1] + item) > 96:
+            lines.append(" ")
+        lines[-1] += f" {item};"
+    return "\n".join(lines).removesuffix(";")
+
+
+def _width(text: str) -> int:
+    """Return the columns that text takes in a terminal, where a Chinese character takes two."""
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text)

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, Final
 import jinja2
 from markupsafe import Markup
 
-from pyhybridadmg.discovery.assessment import MARGIN
 from pyhybridadmg.errors import GraphError
 from pyhybridadmg.plots.canvas import to_svg
 from pyhybridadmg.results.calls import python_call, shell_call
 from pyhybridadmg.results.printing import margin_text
+from pyhybridadmg.sem.effects import probability_text
 from pyhybridadmg.sem.information import IGNORES_SEARCH
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def to_html(result: Result) -> str:
         .render(
             **_summary(result, drawn=True),
             title=f"Causal graph of {source.name}" if source else "Causal graph",
-            effects=effects.table(_MOST_ROWS).to_dict("records"),
+            effects=effects.table(_MOST_ROWS).query("probability > 0.5").to_dict("records"),
             effect_count=effects.count,
             effect_notes=effects.notes,
             frequencies=result.bootstrap
@@ -61,8 +61,9 @@ def _summary(result: Result, *, drawn: bool) -> dict[str, Any]:
     return {
         "result": result,
         "picture": picture,
-        "edges": result.edge_table().to_dict("records"),
-        "margin": MARGIN,
+        "edges": result.edge_table()
+        .sort_values("probability", ascending=False, kind="stable")
+        .to_dict("records"),
         "ignores_search": IGNORES_SEARCH,
     }
 
@@ -87,5 +88,10 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": _number, "margin": margin_text, "span": _span}
+    environment.filters |= {
+        "number": _number,
+        "margin": margin_text,
+        "probability": probability_text,
+        "span": _span,
+    }
     return environment

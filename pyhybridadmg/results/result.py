@@ -4,47 +4,57 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Final, Literal, cast, get_args
 
 import numpy as np
 import pandas as pd
 
-from pyhybridadmg.discovery.assessment import MARGIN, Margin, Near
+from pyhybridadmg import backends
+from pyhybridadmg.discovery.best import tempered
+from pyhybridadmg.discovery.task import Task
 from pyhybridadmg.errors import SettingError
 from pyhybridadmg.graphs.knowledge import Knowledge, KnowledgeLike
 from pyhybridadmg.graphs.outputs import Columns, Outputs, Weights, with_alternatives
-from pyhybridadmg.results import saving
-from pyhybridadmg.results.printing import edge_listing
+from pyhybridadmg.posterior.intervals import intervals
+from pyhybridadmg.posterior.margins import SURE, Margin, margin_of
+from pyhybridadmg.posterior.near import NEAR, Near
+from pyhybridadmg.posterior.sampling import sample
+from pyhybridadmg.results import printing, saving
+from pyhybridadmg.runtime.control import Control
+from pyhybridadmg.sem.effects import Effect, Effects
 from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class
+from pyhybridadmg.sem.information import critical_value
+from pyhybridadmg.sem.ranges import graph_limit, over_class, over_graphs
+from pyhybridadmg.settings import require_between, require_choice
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from pyhybridadmg.discovery.bows.result import Bow
+    from pyhybridadmg.arrays import Floats
     from pyhybridadmg.discovery.penalty import Penalty
     from pyhybridadmg.formats.view import View
     from pyhybridadmg.graphs.types import ADMG
     from pyhybridadmg.marks import Edge
+    from pyhybridadmg.posterior.bow import Bow
+    from pyhybridadmg.posterior.draws import Draws
     from pyhybridadmg.results.bootstrap import Bootstrap
+    from pyhybridadmg.results.knowledge_effect import KnowledgeEffect
     from pyhybridadmg.runtime.files import FilePath
-    from pyhybridadmg.sem.effects import Effect, Effects
     from pyhybridadmg.sem.fit import Fit
 
-_LEGEND = (
-    "a -> b is a direct cause and a <-> b a hidden common one; a pair is assumed never to have\n"
-    "both. A margin is how much worse the best graph found scores with the pair not adjacent, or\n"
-    f"with anything but this edge. Above {MARGIN:g}, the claim counts as determined. A longer\n"
-    "search may lower a margin."
-)
+type Claim = Literal["adjacent", "->", "<-", "<->", "causes", "bow"]
+
+_CLASS_EFFORT: Final = 0.006
+"""A result's intervals come from its draws, so its ranges over the class get only a brief look."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(Outputs):
-    """The best graph found, its fit, and how far the data determine each of its edges."""
+    """The best graph found, its fit, and the probability of each edge and cause."""
 
     fit: Fit
     settings: Mapping[str, Any]
@@ -54,10 +64,16 @@ class Result(Outputs):
     margins: Mapping[Edge, Margin]
     """For the ``(left, right)`` of each edge."""
     _: KW_ONLY
+    draws: Draws | None = None
+    """Graphs from the posterior. Without them, the first call that needs them draws its own."""
     near: tuple[Near, ...] = ()
-    """Graphs of other classes that score within the margin, best first."""
+    """The best graphs of other classes among the draws, best first."""
     bow: Bow | None = None
-    """A nearby graph with one bow that scores better, if there is one."""
+    """A pair that probably has both a direct effect and a hidden common cause, if there is one."""
+    threshold: float = margin_of(SURE)
+    """The margin above which a claim is determined."""
+    knowledge_effect: KnowledgeEffect | None = None
+    """What the knowledge cost in score, and which edges it decided."""
     knowledge: KnowledgeLike = None
     cut_short: str | None = None
     """``"time limit"`` or ``"interrupted"`` if work was left undone."""
@@ -86,7 +102,9 @@ class Result(Outputs):
     @property
     def score(self) -> float:
         """What the search minimised: BIC, plus any further penalty on the edges."""
-        return self.bic + (self.penalty.per_edge - math.log(self.n)) * len(self.graph.edges)
+        graph = self.graph
+        prices = self.penalty.score(self.n).prices(graph.directed, graph.bidirected)
+        return self.bic + prices - math.log(self.n) * len(graph.edges)
 
     @cached_property
     def equivalence_class(self) -> EquivalenceClass:
@@ -95,46 +113,68 @@ class Result(Outputs):
 
     @property
     def determined(self) -> tuple[tuple[str, str, str], ...]:
-        """The edges whose type has a margin above `MARGIN`."""
-        return tuple(e for e in self.graph.edges if self.margins[e.left, e.right].type > MARGIN)
+        """The graph's edges with a probability above 0.9."""
+        edges = zip(self.graph.edges, self._edge_margins(), strict=True)
+        return tuple(edge for edge, margin in edges if margin.type > self.threshold)
+
+    def probability(self, a: str, b: str, claim: Claim = "adjacent") -> float:
+        """Return the probability of a claim about two variables.
+
+        Parameters
+        ----------
+        claim
+            ``"adjacent"``, any edge; ``"->"``, a direct effect of `a` on `b`; ``"<-"``, the
+            reverse; ``"<->"``, a hidden common cause; ``"bow"``, both ``->`` and ``<->``, which
+            also counts for each of them; or ``"causes"``, a directed path from `a` to `b`.
+        """
+        if (row := self.graph.index(a)) == (column := self.graph.index(b)):
+            raise SettingError(f"Name two variables, not {a!r} twice.")
+        return float(self._matrix(claim)[row, column])
+
+    def probabilities(self, claim: Claim = "adjacent") -> pd.DataFrame:
+        """Return each `probability` of a claim, in which the row acts on the column."""
+        names = list(self.graph.nodes)
+        return pd.DataFrame(self._matrix(claim), names, names, copy=True)
 
     def table(self) -> pd.DataFrame:
-        """Return a row for each edge: its weight, margins and alternatives.
+        """Return a row for each edge: its weight, probabilities, margins and alternatives.
 
         For ``<->`` the weight is the covariance of the errors, and standardized their correlation.
         """
         table = self.edge_table(inference=False).rename(columns={"estimate": "weight"})
         return table.drop(columns=["determined", "could_be"]).assign(
-            adjacency_determined=table["adjacency_margin"] > MARGIN,
+            adjacency_determined=table["adjacency_margin"] > self.threshold,
             type_determined=table["determined"],
             alternatives=pd.Series([[*m.alternatives] for m in self._edge_margins()], dtype=object),
         )
 
     def to_view(self, weights: Weights = "standardized") -> View:
-        """Return the fit as plain values, with dashes on the edges that are not determined."""
-        others = (margin.alternatives for margin in self._edge_margins())
-        alternatives = dict(zip(self.graph.edges, others, strict=True))
-        return with_alternatives(self.fit.to_view(weights), alternatives)
+        """Return the fit as plain values, in which a doubtful edge is dashed and paler."""
+        edges, margins = self.graph.edges, self._edge_margins()
+        others = {edge: margin.alternatives for edge, margin in zip(edges, margins, strict=True)}
+        view = with_alternatives(self.fit.to_view(weights), others)
+        return view if self.draws is None else printing.with_probabilities(view, self.table())
 
     def effects(self, *, level: float = 0.95, effort: float = 1.0) -> Effects:
-        """Return the total effects, with their ranges over the class, `near` and `bow`."""
-        from pyhybridadmg.sem.effects import effects
+        """Return the total effects, with their probabilities and intervals.
 
+        `effort` scales the number of draws of the weights.
+        """
+        critical_value(level)
+        require_between("effort", effort)
         known: dict[tuple[float, float], Effects] = vars(self).setdefault("_effects", {})
         if (level, effort) not in known:
-            known[level, effort] = effects(
-                self.fit,
-                near=[graph for graph, _ in self.near],
-                bows=self.bow.fits if self.bow else (),
-                knowledge=self.knowledge,
-                members=self.equivalence_class,
-                level=level,
-                effort=effort,
+            fit, limit = self.fit, graph_limit(self.fit.data.p, _CLASS_EFFORT * effort)
+            own = over_class(self.graph, fit.information, self.equivalence_class, limit)
+            near = over_graphs(own, fit.data, [graph for graph, _ in self.near])
+            drawn = intervals(self._draws, level, effort, self.settings["seed"])
+            known[level, effort] = Effects(
+                fit, level, own, near, self.bow.fit if self.bow else None, drawn
             )
         return known[level, effort]
 
     def effect(self, cause: str, effect: str) -> Effect:
-        """Return the total effect of one variable on another, with its range."""
+        """Return the total effect of one variable on another, with its interval."""
         return self.effects()[cause, effect]
 
     def plot_trace(self, path: FilePath | None = None, *, ax: Axes | None = None) -> Figure:
@@ -147,7 +187,7 @@ class Result(Outputs):
 
         if not self.trace:
             raise SettingError("This result has no trace: only the tempered search leaves one.")
-        return draw_trace(self.trace, self.score, MARGIN, path, ax)
+        return draw_trace(self.trace, self.score, NEAR, path, ax)
 
     def report(self, path: FilePath) -> None:
         """Write one self-contained HTML page: graph, edges, effects, fit, notes and the call."""
@@ -172,8 +212,9 @@ class Result(Outputs):
             "converged": fit.converged,
             "score": self.score,
             "penalty": self.penalty._asdict(),
-            "margin": MARGIN,
+            "margin": self.threshold,
             "edges": self.table().to_dict("records"),
+            "probabilities": self.draws and self._probability_records(),
             "near": [{**_edge_lists(graph), "excess": excess} for graph, excess in self.near],
             "bow": self.bow and self.bow.to_dict(),
             "bootstrap": self.bootstrap and self.bootstrap.to_dict(),
@@ -182,22 +223,29 @@ class Result(Outputs):
             "notes": [*fit.data.notes, *self.notes],
             "settings": dict(self.settings),
             "knowledge": knowledge.to_dict() if isinstance(knowledge, Knowledge) else None,
+            "knowledge_effect": self.knowledge_effect and asdict(self.knowledge_effect),
             "versions": dict(fit.versions),
         }
 
     def remarks(self) -> list[str]:
         """Return what a reader should know of the data and the search, in sentences."""
         remarks = [*self.fit.data.notes, *self.notes]
+        if self.knowledge_effect:
+            remarks.append(str(self.knowledge_effect))
         if self.cut_short:
             remarks.append(f"CUT SHORT ({self.cut_short}): this is the best graph so far.")
         elif self.agreed is False:
             remarks.append(
-                "The chains did not agree, so more effort may find a better graph. An edge that "
-                "any of them lacks is given a margin of 0."
+                "The search's chains did not agree, so more effort may find a better graph."
+            )
+        if self.draws and (error := self.draws.error) > printing.NOTABLE_ERROR:
+            remarks.append(
+                f"The draws' chains differ, so a probability may be off by {2 * error:.1f}; "
+                "more effort narrows that."
             )
         if self.near and (gain := -self.near[0].excess) >= 0.05:
             cure = "more effort" if self.settings["method"] == "tempered" else "the default method"
-            remarks.append(f"A nearby graph scores better, by {gain:,.1f}; try {cure}.")
+            remarks.append(f"Another graph scores better, by {gain:,.1f}; try {cure}.")
         return remarks
 
     def __repr__(self) -> str:
@@ -205,8 +253,10 @@ class Result(Outputs):
         size = f"{len(graph.nodes):,} variables and {len(graph.edges):,} edges, n = {self.n:,}"
         head = f"{size}; {self.settings['method']} search by {self.penalty.name}"
         parts = [f"{head}\n{fit.headline()}"]
-        if graph.edges:
-            parts += [edge_listing(self.table()), _LEGEND]
+        if self.draws is not None:
+            parts += printing.findings(self.table(), self._probability_records())
+        elif graph.edges:
+            parts += printing.listing(self.table())
         parts += [str(part) for part in (self.bow, self.bootstrap) if part is not None]
         return "\n\n".join([*parts, "\n".join(self.remarks())]).rstrip()
 
@@ -225,13 +275,56 @@ class Result(Outputs):
         return super()._content(format, path)
 
     def _edge_columns(self, inference: bool) -> Columns:
-        margins = self._edge_margins()
+        margins, index = self._edge_margins(), self.graph.index
+        typed = adjacent = [math.nan] * len(margins)
+        if self.draws is not None:
+            matrices = {claim: self._matrix(claim) for claim in ("adjacent", "->", "<->")}
+            typed = [matrices[arrow][index(a), index(b)] for a, arrow, b in self.graph.edges]
+            adjacent = [matrices["adjacent"][index(a), index(b)] for a, _, b in self.graph.edges]
         return self.fit._edge_columns(inference) | {
-            "determined": np.array([margin.type for margin in margins]) > MARGIN,
+            "probability": typed,
+            "adjacency_probability": adjacent,
+            "determined": np.array([margin.type for margin in margins]) > self.threshold,
             "could_be": [" or ".join(margin.alternatives) for margin in margins],
             "adjacency_margin": [margin.adjacency for margin in margins],
             "type_margin": [margin.type for margin in margins],
         }
+
+    @cached_property
+    def _draws(self) -> Draws:
+        """`draws`, or else new ones from the statistics and settings that the result holds."""
+        if self.draws is not None:
+            return self.draws
+        penalty, seed, effort = (self.settings[name] for name in ("penalty", "seed", "effort"))
+        with Control() as control:
+            task = Task.of(
+                self.fit.data,
+                self.knowledge,
+                penalty,
+                seed,
+                effort,
+                backends.resolve("native"),
+                control,
+            )
+            return cast("Draws", sample(tempered(task))).select(self.graph.nodes)
+
+    def _matrix(self, claim: str) -> Floats:
+        require_choice("claim", claim, get_args(Claim.__value__))
+        if claim == "causes":
+            return self._draws.causes
+        arrows, arcs, bows = self._draws.shares
+        if claim == "adjacent":
+            return self._draws.adjacent
+        return np.asarray({"->": arrows, "<-": arrows.T, "<->": arcs, "bow": bows}[claim])
+
+    def _probability_records(self) -> list[dict[str, Any]]:
+        """Return the probabilities of each pair that is adjacent in 1% of the draws or more."""
+        matrices = {claim: self._matrix(claim) for claim in ("adjacent", "->", "<-", "<->")}
+        names, pairs = self.graph.nodes, np.argwhere(np.triu(matrices["adjacent"] >= 0.01)).tolist()
+        return [
+            {"left": names[a], "right": names[b]} | {c: float(m[a, b]) for c, m in matrices.items()}
+            for a, b in pairs
+        ]
 
     def _table_attrs(self) -> dict[Any, str]:
         return self.fit._table_attrs()

@@ -1,13 +1,18 @@
 """A whole result as versioned JSON.
 
 The file holds what ``learn --json`` prints, for people and scripts, and under ``"state"`` what
-rebuilds the result exactly: the sufficient statistics and parameters, but never the rows.
+rebuilds the result exactly: the sufficient statistics, parameters and draws, but never the rows.
 """
 
 from __future__ import annotations
 
+import base64
+import io
 import json
+import math
 import os
+import zipfile
+import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,14 +22,18 @@ import numpy as np
 from pyhybridadmg.arrays import Floats
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.data.reading import MAX_BYTES, read_bytes
-from pyhybridadmg.discovery.assessment import Margin, Near
-from pyhybridadmg.discovery.bows.result import Bow
 from pyhybridadmg.discovery.penalty import Penalty
 from pyhybridadmg.errors import DataError
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.knowledge import Knowledge
 from pyhybridadmg.graphs.types import ADMG
+from pyhybridadmg.marks import Link
+from pyhybridadmg.posterior.bow import Bow
+from pyhybridadmg.posterior.draws import Draws
+from pyhybridadmg.posterior.margins import NO_EDGE, Margin
+from pyhybridadmg.posterior.near import Near
 from pyhybridadmg.results.bootstrap import Bootstrap
+from pyhybridadmg.results.knowledge_effect import KnowledgeEffect
 from pyhybridadmg.runtime.files import FORMAT_VERSION, FilePath, protect, to_json
 from pyhybridadmg.sem.fit import Fit
 from pyhybridadmg.sem.ricf import Estimate
@@ -33,6 +42,10 @@ if TYPE_CHECKING:
     from pyhybridadmg.results.result import Result
 
 Record = dict[str, Any]
+
+_DAMAGE = ValueError, LookupError, TypeError, AttributeError, RecursionError
+_DAMAGED_DRAWS = zlib.error, zipfile.BadZipFile, EOFError
+_ARRAYS = "starts", "cells", "values", "misfits", "chains", "explained"
 
 
 def dumps(result: Result, folder: FilePath = ".") -> str:
@@ -47,9 +60,16 @@ def dumps(result: Result, folder: FilePath = ".") -> str:
         "fit": _fit_record(result.fit),
         # JSON has no infinity, so a number that can be one is saved as text.
         "margins": [
-            [*pair, [[state, str(excess)] for state, excess in margin.others], margin.assessed]
-            for pair, margin in result.margins.items()
+            [
+                *pair,
+                str(m.adjacency),
+                str(m.type),
+                [[s, str(x)] for s, x in m.others],
+                m.alternatives,
+            ]
+            for pair, m in result.margins.items()
         ],
+        "draws": result.draws and _draws_record(result.draws),
         "near": [[graph.edges, excess] for graph, excess in result.near],
         "bow": result.bow and _bow_record(result.bow),
         "constraints": knowledge if isinstance(knowledge, Constraints) else None,
@@ -64,10 +84,14 @@ def read_fields(path: FilePath) -> Record:
     raw = read_bytes(path, MAX_BYTES)
     try:
         record = json.loads(raw)
-        if (version := record["format_version"]) != FORMAT_VERSION:
-            raise ValueError(f"its format is version {version!r}, and we read {FORMAT_VERSION}")
+        if (version := record["format_version"]) == 1:
+            _upgrade_version_1(record)
+        elif version != FORMAT_VERSION:
+            raise ValueError(
+                f"its format is version {version!r}, and we read 1 to {FORMAT_VERSION}"
+            )
         return _fields(record, Path(path).expanduser().parent)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+    except _DAMAGE + _DAMAGED_DRAWS as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise DataError(
             f"Cannot read {path} as a result from save() or --save: {reason}."
@@ -98,9 +122,14 @@ def _fields(record: Record, folder: Path) -> Record:
     protect(data.source)
     fit = _fit(state["fit"], data)
     margins = {
-        (a, b): Margin(tuple((other, float(excess)) for other, excess in others), assessed)
-        for a, b, others, assessed in state["margins"]
+        (a, b): Margin(
+            float(adjacency), float(type_), tuple((s, float(x)) for s, x in others), tuple(likely)
+        )
+        for a, b, adjacency, type_, others, likely in state["margins"]
     }
+    if effect := record["knowledge_effect"]:
+        links = (tuple(Link(*link) for link in effect[name]) for name in ("decided", "removed"))
+        effect = KnowledgeEffect(effect["cost"], *links)
     knowledge = record["knowledge"] and Knowledge(**record["knowledge"]).in_effect()
     if state["constraints"]:
         knowledge = Constraints(*np.array(state["constraints"], dtype=bool).reshape(-1, p, p))
@@ -111,7 +140,10 @@ def _fields(record: Record, folder: Path) -> Record:
         "margins": {(a, b): margins[a, b] for a, _, b in fit.graph.edges},
         "near": tuple(Near(ADMG(names, edges), float(excess)) for edges, excess in state["near"]),
         "bow": state["bow"] and _bow(state["bow"], fit),
+        "draws": state["draws"] and _draws(state["draws"], data),
+        "threshold": float(record["margin"]),
         "knowledge": knowledge,
+        "knowledge_effect": effect,
         "cut_short": record["cut_short"],
         "agreed": record["agreed"],
         "trace": tuple((sweeps, float(score)) for sweeps, score in state["trace"]),
@@ -135,6 +167,8 @@ def _fit(record: Record, data: Dataset) -> Fit:
 def _bow_record(bow: Bow) -> Record:
     return {
         "fit": _fit_record(bow.fit),
+        "pair": [bow.cause, bow.effect],
+        "probability": str(bow.probability),
         "gain": bow.gain,
         "alternatives": [_bow_record(other) for other in bow.alternatives],
     }
@@ -142,7 +176,45 @@ def _bow_record(bow: Bow) -> Record:
 
 def _bow(record: Record, rival: Fit) -> Bow:
     others = tuple(_bow(other, rival) for other in record["alternatives"])
-    return Bow(_fit(record["fit"], rival.data), float(record["gain"]), rival, others)
+    (cause, effect), fit = record["pair"], _fit(record["fit"], rival.data)
+    return Bow(cause, effect, float(record["probability"]), fit, record["gain"], rival, others)
+
+
+def _draws_record(draws: Draws) -> Record:
+    """Return the draws' arrays as a compressed NumPy archive, in base 64."""
+    np.savez_compressed(archive := io.BytesIO(), **{name: getattr(draws, name) for name in _ARRAYS})
+    record: Record = {"arrays": base64.b64encode(archive.getvalue()).decode(), "core": None}
+    if core := draws.core:
+        fields = {name: getattr(core.data, name) for name in ("names", "n", "correlation", "scale")}
+        record["core"] = _draws_record(core) | fields
+    return record
+
+
+def _draws(record: Record, data: Dataset) -> Draws:
+    if core := record["core"]:
+        p = len(core["names"])
+        matrices = _floats(core["correlation"], p, p), _floats(core["scale"], p)
+        core = _draws(core, Dataset(tuple(core["names"]), int(core["n"]), *matrices))
+    with np.load(io.BytesIO(base64.b64decode(record["arrays"]))) as arrays:
+        return Draws(data, **{name: arrays[name] for name in _ARRAYS}, core=core)
+
+
+def _upgrade_version_1(record: Record) -> None:
+    """Rewrite a record that has no draws, and whose margins are differences of scores."""
+    state = record["state"]
+    record["knowledge_effect"] = state["draws"] = None
+    for entry in state["margins"]:
+        others, assessed = [(other, float(excess)) for other, excess in entry[2]], entry[3]
+        least = min((excess for _, excess in others), default=math.inf)
+        entry[2:] = [
+            dict(others).get(NO_EDGE, math.inf) if assessed else math.nan,
+            least if assessed or least <= 0 else math.nan,
+            others,
+            [other for other, excess in others if excess <= record["margin"]],
+        ]
+    for bow in [state["bow"], *state["bow"]["alternatives"]] if state["bow"] else []:
+        pair = ADMG(record["nodes"], bow["fit"]["edges"]).bows[0]
+        bow |= {"pair": pair, "probability": math.nan}
 
 
 def _floats(values: Any, *shape: int) -> Floats:

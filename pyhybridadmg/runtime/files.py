@@ -14,7 +14,7 @@ from pyhybridadmg.errors import SettingError
 
 type FilePath = str | os.PathLike[str]
 
-FORMAT_VERSION: Final = 1
+FORMAT_VERSION: Final = 2
 """The version of the JSON that we print and save."""
 
 _protected: set[Path | tuple[int, int, int]] = set()

@@ -1,26 +1,26 @@
-"""Total causal effects, with their ranges over the graphs that fit the data as well."""
+"""Total causal effects, and how far they could be from their estimates."""
 
 from __future__ import annotations
 
 import math
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from pyhybridadmg.errors import GraphError, SettingError
 from pyhybridadmg.formats.arrows import quote
-from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class
+from pyhybridadmg.sem.equivalence import equivalence_class
 from pyhybridadmg.sem.information import IGNORES_SEARCH, critical_value
-from pyhybridadmg.sem.ranges import Span, graph_limit, over_class, over_others
+from pyhybridadmg.sem.ranges import Span, graph_limit, over_class
 from pyhybridadmg.settings import require_between, require_count
 
 if TYPE_CHECKING:
     from pyhybridadmg.arrays import Floats, Ints
-    from pyhybridadmg.graphs.base import Graph
     from pyhybridadmg.graphs.knowledge import KnowledgeLike
     from pyhybridadmg.sem.fit import Fit
 
@@ -32,7 +32,21 @@ _OWN_BOWS = (
     "These effects assume the graph as given, with no bows but its own. Equivalent graphs are not "
     "listed for a graph with a bow, so there are no ranges."
 )
-_SHOWN = 40
+_DRAWN = (
+    "The probability is that of a directed path. The interval is over both graphs and weights. It "
+    "allows for a hidden cause beside a direct one only where the data can tell them apart."
+)
+_SHOWN = 25
+
+
+class Intervals(NamedTuple):
+    """What draws of graphs and weights say of each effect, on the correlation scale."""
+
+    probability: Floats
+    total: Floats
+    """The matrix of the lower bounds, then that of the upper ones."""
+    direct: Floats
+    indirect: Floats
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,27 +55,38 @@ class Effect:
 
     cause: str
     effect: str
+    probability: float
+    """That the effect is not zero. NaN for a graph that was given, not learned."""
+    low: float
+    high: float
+    """With `low`, an interval over graphs and weights; for a given graph, the class's range."""
     estimate: float
     """In the fitted graph."""
     se: float
     lower: float
     upper: float
     """With `lower`, an interval for sampling error that takes the graph as given."""
+    direct: float
+    """The part of `estimate` that goes through no other variable."""
+    direct_low: float
+    direct_high: float
+    indirect: float
+    """The rest of `estimate`."""
+    indirect_low: float
+    indirect_high: float
+    """Each part's interval is like `low` to `high`; NaN for a graph that was given."""
     class_low: float
     class_high: float
     """With `class_low`, the range of the estimate over the graph's equivalence class."""
     near_low: float
     near_high: float
-    """With `near_low`, the range over that class and those of the near-best graphs."""
+    """With `near_low`, the range over that class and the near-best graphs."""
     with_bow: float
-    """The estimate in the graph with a bow that scores better; NaN if none was found."""
-    low: float
-    high: float
-    """With `low`, the range over all of these graphs."""
+    """The estimate in the graph with the likeliest bow; NaN if none is likely."""
     minimal_absolute: float
-    """The smallest absolute value over all of these graphs (Nowzohour et al. 2017)."""
+    """The least absolute value from `low` to `high`; for a given graph, over its class."""
     complete: bool
-    """False if classes were too large to visit in full, so that the ranges may be too narrow."""
+    """False if the class was too large to visit in full, so that its range may be too narrow."""
     level: float
     notes: tuple[str, ...]
 
@@ -70,20 +95,27 @@ class Effect:
         return asdict(self)
 
     def __repr__(self) -> str:
-        interval = f"{self.level * 100:g}% interval {_between(self.lower, self.upper)}"
-        rows = {
-            "in this graph": f"{self.estimate:.4g}"
-            + (f" (se {self.se:.3g}, {interval})" if self.se > 0 else ""),
-            "over its class": _between(self.class_low, self.class_high),
-        }
-        if (self.near_low, self.near_high) != (self.class_low, self.class_high):
-            rows["over near-best graphs"] = _between(self.near_low, self.near_high)
-        if not math.isnan(self.with_bow):
-            rows["with the bow"] = f"{self.with_bow:.4g}"
-            rows["over all of these"] = _between(self.low, self.high)
-        rows["minimal absolute"] = f"{self.minimal_absolute:.4g}"
+        interval = f"{self.level * 100:g}% interval"
+        fitted = f"{self.estimate:.4g}"
+        if self.se > 0:
+            fitted += f" (se {self.se:.3g}, {interval} {_between(self.lower, self.upper)})"
+        if math.isnan(self.probability):
+            rows = {
+                "in this graph": fitted,
+                "of which direct": f"{self.direct:.4g}",
+                "over its class": _between(self.class_low, self.class_high),
+                "minimal absolute": f"{self.minimal_absolute:.4g}",
+            }
+        else:
+            rows = {
+                "probability": probability_text(self.probability),
+                interval: _between(self.low, self.high, 3),
+                "  direct": _between(self.direct_low, self.direct_high, 3),
+                "  indirect": _between(self.indirect_low, self.indirect_high, 3),
+                "in the best graph": f"{self.estimate:.4g}",
+            }
         lines = [f"Total effect of {quote(self.cause)} on {quote(self.effect)}"]
-        lines += [f"  {label:<23}{value}" for label, value in rows.items()]
+        lines += [f"  {label:<20}{value}" for label, value in rows.items()]
         return "\n".join([*lines, *_wrapped(self.notes)])
 
 
@@ -95,8 +127,8 @@ class Effects:
     level: float
     _class: Span
     _near: Span
-    _all: Span
-    _bows: tuple[Fit, ...]
+    _bow: Fit | None = None
+    _drawn: Intervals | None = None
 
     @property
     def members(self) -> int:
@@ -105,14 +137,14 @@ class Effects:
 
     @property
     def complete(self) -> bool:
-        """Whether every range is sure to be that of the whole of each class."""
-        return bool(self._all.exact.all())
+        """Whether every range over the class is sure to be that of the whole class."""
+        return bool(self._class.exact.all())
 
     @property
     def minimal_absolute(self) -> pd.DataFrame:
         """Each effect's smallest absolute value; the row is the cause and the column the effect."""
         names, scale = list(self.fit.graph.nodes), self.fit.data.scale
-        return pd.DataFrame(self._all.least * scale / scale[:, None], names, names)
+        return pd.DataFrame(self._overall.least * scale / scale[:, None], names, names)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -123,13 +155,14 @@ class Effects:
         """Return the fields of `Effect`, for each ordered pair whose effect may not be zero.
 
         Given `surest`, it has only that many pairs, in order: those whose smallest absolute effect
-        is largest once standardized, and then those whose estimate is.
+        is largest once standardized, then the likeliest, and then those whose estimate is largest.
         """
         causes, effects = pairs = self._possible()
         if surest is not None:
             require_count("surest", surest)
-            sizes = np.abs(self.fit.information.total[pairs]), self._all.least[pairs]
-            top = np.lexsort(-np.array(sizes))[:surest]
+            likely = [self._drawn.probability[pairs]] if self._drawn else []
+            keys = np.abs(self.fit.information.total[pairs]), *likely, self._overall.least[pairs]
+            top = np.lexsort(-np.array(keys))[:surest]
             causes, effects = causes[top], effects[top]
         table = pd.DataFrame(self._columns(causes, effects), copy=False)
         table.attrs["notes"] = self.notes
@@ -164,31 +197,50 @@ class Effects:
 
     def __repr__(self) -> str:
         top = self.table(_SHOWN)
+        if self._drawn:
+            top = top[top["probability"] > 0.5]
         if top.empty:
-            return "\n".join(["No variable has an effect on another.", *_wrapped(self.notes)])
-        shown = top[["estimate", "se"]].assign(
-            **{"over the class": [*map(_between, top["class_low"], top["class_high"], strict=True)]}
-        )
-        if self._near.graphs > self.members:
-            shown["near-best"] = [*map(_between, top["near_low"], top["near_high"], strict=True)]
-        if self._bows:
-            shown["with the bow"] = top["with_bow"]
-            shown["over all"] = [*map(_between, top["low"], top["high"], strict=True)]
-        shown["min. abs."] = top["minimal_absolute"]
+            nothing = (
+                "No effect is likely." if self._drawn else "No variable has an effect on another."
+            )
+            return "\n".join([nothing, *_wrapped(self.notes)])
+
+        def spans(prefix: str, digits: int) -> list[str]:
+            ends = zip(top[f"{prefix}low"], top[f"{prefix}high"], strict=True)
+            return [_between(low, high, digits) for low, high in ends]
+
+        if self._drawn:
+            columns = {"probability": [*map(probability_text, top["probability"])]}
+            columns[f"{self.level * 100:g}% interval"] = spans("", 3)
+            columns |= {part: spans(f"{part}_", 3) for part in ("direct", "indirect")}
+            shown = pd.DataFrame(columns)
+        else:
+            shown = top[["estimate", "se", "direct"]].assign(
+                **{"over the class": spans("class_", 4)}
+            )
+            shown["min. abs."] = top["minimal_absolute"]
         shown.index = pd.Index(
             [
-                f"{quote(a)} on {quote(b)}{'' if complete else ' *'}"
+                f"{quote(a)} on {quote(b)}{'' if complete or self._drawn else ' *'}"
                 for a, b, complete in top[["cause", "effect", "complete"]].to_numpy()
             ]
         )
-        title = "Total effects, surest first"
-        if self.count > _SHOWN:
-            title += f" ({_SHOWN} of {self.count:,}; table() has them all)"
+        title = f"{'Likely t' if self._drawn else 'T'}otal effects, surest first"
+        if self.count > len(top):
+            title += f" ({len(top)} of the {self.count:,} in table())"
         text = shown.to_string(float_format="{:.4g}".format, na_rep="-")
         return "\n".join([title, text, *_wrapped(self.notes)])
 
+    @cached_property
+    def _overall(self) -> Span:
+        if self._drawn is None:
+            return self._class
+        low, high = self._drawn.total
+        return self._class._replace(low=low, high=high, least=np.maximum(np.maximum(low, -high), 0))
+
     def _possible(self) -> tuple[Ints, ...]:
-        possible = (self._all.low != 0) | (self._all.high != 0) | ~self._class.exact
+        possible = (self._overall.low != 0) | (self._overall.high != 0)
+        possible |= self.fit.information.total != 0 if self._drawn else ~self._class.exact
         np.fill_diagonal(possible, False)
         return np.nonzero(possible)
 
@@ -203,89 +255,74 @@ class Effects:
         errors = information.effect_errors(distinct)[rows, effects] * units
         estimate, reach = at(information.total), critical_value(self.level) * errors
         names = np.array(self.fit.graph.nodes, dtype=object)
+        unknown, drawn, direct = units * np.nan, self._drawn, at(self.fit.estimate.weights)
         return {
             "cause": names[causes],
             "effect": names[effects],
+            "probability": drawn.probability[pairs] if drawn else unknown,
+            "low": at(self._overall.low),
+            "high": at(self._overall.high),
             "estimate": estimate,
             "se": errors,
             "lower": estimate - reach,
             "upper": estimate + reach,
+            "direct": direct,
+            "direct_low": at(drawn.direct[0]) if drawn else unknown,
+            "direct_high": at(drawn.direct[1]) if drawn else unknown,
+            "indirect": estimate - direct,
+            "indirect_low": at(drawn.indirect[0]) if drawn else unknown,
+            "indirect_high": at(drawn.indirect[1]) if drawn else unknown,
             "class_low": at(self._class.low),
             "class_high": at(self._class.high),
             "near_low": at(self._near.low),
             "near_high": at(self._near.high),
-            "with_bow": at(self._bows[0].information.total) if self._bows else units * np.nan,
-            "low": at(self._all.low),
-            "high": at(self._all.high),
-            "minimal_absolute": at(self._all.least),
-            "complete": self._all.exact[pairs],
+            "with_bow": at(self._bow.information.total) if self._bow else unknown,
+            "minimal_absolute": at(self._overall.least),
+            "complete": self._class.exact[pairs],
         }
 
     def _notes(self, complete: bool) -> tuple[str, ...]:
         graph = self.fit.graph
         notes = [_OWN_BOWS if (graph.directed & graph.bidirected).any() else NO_BOWS]
-        if self._bows:
-            notes = [
-                "A graph with a bow scores better than this one, so the range over all includes "
-                "it. The other figures assume no bows, and it assumes no further ones."
-            ]
-        if not complete:
+        if self._drawn:
+            notes = [_DRAWN]
+        elif not complete:
             notes.append(
-                f"Incomplete (*): the ranges come from {self._near.graphs:,} graphs, only a part "
-                "of those that fit as well, so they may be too narrow. Raise effort to visit more."
+                f"Incomplete (*): the ranges come from {self.members:,} graphs, only a part of "
+                "those that fit as well, so they may be too narrow. Raise effort to visit more."
             )
         if not self.fit.converged:
             notes.append("The fit did not converge, so these estimates are not reliable.")
-        return (*notes, IGNORES_SEARCH) if self.fit.searched else tuple(notes)
+        return (*notes, IGNORES_SEARCH) if self.fit.searched and not self._drawn else (*notes,)
 
 
 def effects(
-    fit: Fit,
-    *,
-    near: Iterable[Graph] = (),
-    bows: Sequence[Fit] = (),
-    knowledge: KnowledgeLike = None,
-    members: EquivalenceClass | None = None,
-    level: float = 0.95,
-    effort: float = 1.0,
+    fit: Fit, *, knowledge: KnowledgeLike = None, level: float = 0.95, effort: float = 1.0
 ) -> Effects:
-    """Return the total effects of a fit, with their ranges.
-
-    Parameters
-    ----------
-    near
-        Bow-free graphs that score nearly as well. Each is fitted, and brings its class.
-    bows
-        Fits of graphs with a bow that score better, best first.
-    knowledge
-        Leave out the members of a class that break it.
-    members
-        The class of the fit's graph under that knowledge, if it is already known.
-    level
-        The coverage of the intervals.
-    effort
-        Scales the number of graphs that are visited.
-    """
+    """Return the total effects of a fit, with their ranges over its class. See `Fit.effects`."""
     critical_value(level)
     require_between("effort", effort)
     graph, information = fit.graph, fit.information
     if graph.undirected.any():
         raise GraphError("A graph with undirected edges has no causal effects to estimate.")
-    limit = graph_limit(fit.data.p, effort)
-    own = Span.of(information.total)
+    span = Span.of(information.total)
     if not (graph.directed & graph.bidirected).any():
-        members = equivalence_class(graph, knowledge) if members is None else members
+        members = equivalence_class(graph, knowledge)
         if graph not in members:
             raise GraphError("The graph breaks the knowledge, so it is not in the narrowed class.")
-        own = over_class(graph, information, members, limit)
-    wider = widest = over_others(own, fit, near, knowledge, limit)
-    for bow in bows:
-        widest = widest.join(Span.of(bow.information.total))
-    return Effects(fit, level, own, wider, widest, tuple(bows))
+        span = over_class(graph, information, members, graph_limit(fit.data.p, effort))
+    return Effects(fit, level, span, span)
 
 
-def _between(low: float, high: float) -> str:
-    first, second = f"{low:.4g}", f"{high:.4g}"
+def probability_text(probability: float) -> str:
+    """Return a probability as it is printed. No number of draws shows that one is 0 or 1."""
+    return (
+        ">0.99" if probability > 0.99 else "<0.01" if probability < 0.01 else f"{probability:.2f}"
+    )
+
+
+def _between(low: float, high: float, digits: int = 4) -> str:
+    first, second = f"{low:.{digits}g}", f"{high:.{digits}g}"
     return first if first == second else f"{first} to {second}"
 
 

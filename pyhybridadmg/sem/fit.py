@@ -193,6 +193,14 @@ class Fit(Outputs):
 
         return effects(self, knowledge=knowledge, level=level, effort=effort)
 
+    def of_graph(self, graph: Graph, estimate: Estimate) -> Fit:
+        """Return another graph's fit to the same data, given its estimate in its own node order."""
+        return replace(
+            self,
+            graph=graph.reordered(self.graph.nodes),
+            estimate=estimate.reordered([*map(graph.index, self.graph.nodes)]),
+        )
+
     def loglik_of(self, data: Data) -> float:
         """Return the log-likelihood of new data, matched by name, under the fitted model.
 

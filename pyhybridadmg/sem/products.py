@@ -8,16 +8,19 @@ from pyhybridadmg.sem.districts import MANY_NODES
 
 
 def total_effects(weights: Floats) -> Floats:
-    """Return ``(I − B)⁻¹``, with exact zeros where no directed path runs."""
-    total = np.eye(len(weights))
-    if len(weights) > MANY_NODES:
+    """Return ``(I − B)⁻¹``, or a stack of them, with exact zeros where no directed path runs."""
+    p = weights.shape[-1]
+    total = np.eye(p)
+    if p > MANY_NODES:
+        if weights.ndim > 2:
+            return np.array([*map(total_effects, weights)])
         directed = weights != 0
         for node in reversed(topological_order(directed)):
             (children,) = directed[node].nonzero()
             total[node] += weights[node, children] @ total[children]
         return total
     total, power = total + weights, weights @ weights
-    for _ in range(len(weights).bit_length()):  # (I + B)(I + B²)(I + B⁴)…, as B is nilpotent.
+    for _ in range(p.bit_length()):  # (I + B)(I + B²)(I + B⁴)…, as B is nilpotent.
         if not power.any():
             break
         total, power = total + total @ power, power @ power

@@ -1,4 +1,4 @@
-"""How far total effects vary among graphs that the data cannot tell apart, or barely can."""
+"""How far total effects vary among graphs that fit alike."""
 
 from __future__ import annotations
 
@@ -10,18 +10,16 @@ import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats
 from pyhybridadmg.graphs.base import Graph
-from pyhybridadmg.graphs.knowledge import KnowledgeLike
 from pyhybridadmg.graphs.reach import closures, row_sets, set_rows
 from pyhybridadmg.sem.districts import MANY_NODES, districts, parts
-from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class, equivalent
+from pyhybridadmg.sem.equivalence import EquivalenceClass
 from pyhybridadmg.sem.equivalence.classes import aligned
 from pyhybridadmg.sem.information import Information
-from pyhybridadmg.sem.maximum import maximise
 from pyhybridadmg.sem.products import total_effects
-from pyhybridadmg.sem.ricf import closed_form
+from pyhybridadmg.sem.ricf import closed_form, ricf
 
 if TYPE_CHECKING:
-    from pyhybridadmg.sem.fit import Fit
+    from pyhybridadmg.data.dataset import Dataset
 
 
 class Span(NamedTuple):
@@ -75,27 +73,11 @@ def over_class(graph: Graph, fitted: Information, members: EquivalenceClass, lim
     return span
 
 
-def over_others(
-    span: Span, fit: Fit, others: Iterable[Graph], knowledge: KnowledgeLike, limit: int
-) -> Span:
-    """Widen a class's span by other graphs and their classes, which share `limit` members."""
-    by_skeleton = {fit.graph.adjacent.tobytes(): [fit.graph]}
-    distinct: list[Graph] = []
-    for other in (aligned(other, fit.graph) for other in others):
-        known = by_skeleton.setdefault(other.adjacent.tobytes(), [])
-        if any(equivalent(each, other) for each in known):
-            continue
-        if len(distinct) == limit:
-            span = span._replace(exact=np.zeros_like(span.exact))
-            break
-        known.append(other)
-        distinct.append(other)
-    for done, other in enumerate(distinct):
-        estimate = maximise(fit.data.correlation, other.directed, other.bidirected, n=fit.n)
-        fitted = Information(other.directed, other.bidirected, *estimate[:2], fit.n)
-        members, share = equivalence_class(other, knowledge), limit // (len(distinct) - done)
-        part = over_class(other, fitted, members, share)
-        span, limit = span.join(part), limit - part.graphs
+def over_graphs(span: Span, data: Dataset, graphs: Iterable[Graph]) -> Span:
+    """Widen a span by the effects in other graphs, which have the data's nodes in their order."""
+    for graph in graphs:
+        fitted = ricf(data.correlation, graph.directed, graph.bidirected, max_iter=100)
+        span = span.join(Span.of(total_effects(fitted.weights)))
     return span
 
 

@@ -5,7 +5,8 @@ sweep is followed by a squared extrapolation (Varadhan and Roland 2008), kept on
 """
 
 import math
-from typing import Final, NamedTuple
+from collections.abc import Sequence
+from typing import Final, NamedTuple, Self
 
 import numpy as np
 
@@ -46,6 +47,11 @@ class Estimate(NamedTuple):
     sweeps: int
     converged: bool
 
+    def reordered(self, order: Sequence[int]) -> Self:
+        """Return the same estimate, with the nodes in this order."""
+        square = np.ix_(order, order)
+        return self._replace(weights=self.weights[square], errors=self.errors[square])
+
 
 def ricf(
     correlation: Floats,
@@ -74,6 +80,22 @@ def ricf(
     directed_of(state.values)[:], bidirected_of(state.values)[:] = weights, errors
     misfit, sweeps, converged = _fit(state, new_regression(len(directed)), max_iter, float(tol))
     return estimate_of(state.values, misfit, sweeps, converged)
+
+
+def refit_each(samples: Floats, uses: Bools, values: Floats, max_iter: int, tol: float) -> Floats:
+    """Fit each of a stack of graphs to its own covariance matrix, and return their ``B``.
+
+    `uses` and `values` are as in `State`, and give the start.
+    """
+    count, p, _ = samples.shape
+    state, fit = new_state(samples[0], *np.zeros((2, p, p), bool)), new_regression(p)
+    scales = np.sqrt(np.einsum("kii->ki", samples))
+    weights = np.empty((count, p, p))
+    for k, correlation in enumerate(samples / scales[:, None] / scales[:, :, None]):
+        state.sample[:, :p], state.uses[:], state.values[:] = correlation, uses[k], values[k]
+        _fit(state, fit, max_iter, float(tol))
+        weights[k] = directed_of(state.values)
+    return np.asarray(weights * scales[:, None] / scales[:, :, None])
 
 
 def estimate_of(values: Floats, misfit: float, sweeps: int, converged: bool) -> Estimate:

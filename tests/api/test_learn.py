@@ -51,25 +51,20 @@ def brute_force(frame):
 def assert_agrees_with_brute_force(frame):
     result, scored = ha.learn(frame, penalty="bic"), list(brute_force(frame))
     assert result.bic == pytest.approx(min(bic for _, bic in scored), abs=0.02)
-    for edge in result.graph.edges:
-        a, b = map(result.graph.index, (edge.left, edge.right))
-        apart = min(bic for graph, bic in scored if not graph.adjacent[a, b])
-        other = min(bic for graph, bic in scored if edge not in graph.edges)
-        margin = result.margins[edge.left, edge.right]
-        assert margin.adjacency == pytest.approx(apart - result.bic, abs=0.05, rel=1e-3)
-        assert margin.type == pytest.approx(other - result.bic, abs=0.05, rel=1e-3)
+    for graph, excess in result.near:
+        assert excess == pytest.approx(dict(scored)[graph] - result.bic, abs=0.1)
 
 
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize(("p", "n"), [(3, 100), (4, 60), (4, 5000)])
-def test_optimum_and_margins_are_those_of_brute_force(p, n, seed):
+def test_the_optimum_and_near_graphs_are_those_of_brute_force(p, n, seed):
     assert_agrees_with_brute_force(ha.simulate(p, n, max_in_degree=2, seed=seed).data)
 
 
-def test_margins_show_a_rival_class_that_is_barely_worse(shared):
+def test_a_class_that_is_barely_worse_leaves_nothing_determined(shared):
     frame = pd.read_csv(shared / "data/political-democracy/data.csv")[["y1", "y4", "y6", "y7"]]
     assert_agrees_with_brute_force(frame)
-    result = ha.learn(frame)
+    result = ha.learn(frame, penalty="bic")
     assert all(len(types) == 1 for types in result.equivalence_class.types.values())
     assert result.near[0].excess == pytest.approx(0.03, abs=0.01)
     assert not result.determined
@@ -79,9 +74,8 @@ def test_reaches_the_true_graphs_bic_on_the_studys_graphs():
     gaps = []
     for seed in range(20):
         truth = ha.simulate(10, 10_000, seed=seed)
-        gaps.append(
-            ha.learn(truth.data).bic - ha.fit(truth.graph, truth.data, start=truth.model).bic
-        )
+        found = ha.learn(truth.data, penalty="bic", margins=False)
+        gaps.append(found.bic - ha.fit(truth.graph, truth.data, start=truth.model).bic)
     assert sum(gap <= 2 for gap in gaps) >= 18
 
 
@@ -102,7 +96,7 @@ def test_real_tables_score_as_low_as_is_known(shared):
         (shared / "data/political-democracy/data.csv", 3_203.3),
     ]
     for data, bic in known:
-        assert ha.learn(data, penalty="bic").bic < bic + 2
+        assert ha.learn(data, penalty="bic", margins=False).bic < bic + 2
 
 
 def test_no_confounder_is_invented_for_the_examination_marks(shared):
@@ -125,7 +119,7 @@ def test_the_default_penalty_finds_little_in_noise():
     rng = np.random.default_rng(0)
     results = [ha.learn(rng.standard_normal((200, 50))) for _ in range(8)]
     assert np.mean([len(result.graph.edges) for result in results]) <= 2
-    assert "extended BIC" in str(results[0])
+    assert "learned prior" in str(results[0])
 
 
 def test_bic_is_plain_whatever_the_penalty():
@@ -209,12 +203,57 @@ def test_settings_of_numpy_types_are_recorded_as_plain_ones():
     assert json.loads(json.dumps(result.settings))["penalty"] == 1.5
 
 
-def test_few_edges_are_called_determined_that_another_seed_does_without(shared):
+def test_no_arrow_is_sure_with_one_seed_and_doubtful_with_another(shared):
     data = ha.load(shared / "data/isoprenoid/data.csv")
-    first, second = (ha.learn(data, seed=seed, effort=0.5) for seed in (0, 1))
-    assert not first.agreed
-    assert len(set(first.graph.edges) - set(second.graph.edges)) > 20
-    assert len(set(first.determined) - set(second.graph.edges)) <= 5
+    first, second = (ha.learn(data, seed=seed).probabilities("->").to_numpy() for seed in (0, 1))
+    assert np.abs(first - second).max() > 0
+    assert not ((np.maximum(first, second) > 0.9) & (np.minimum(first, second) < 0.7)).any()
+
+
+@pytest.mark.parametrize("role", ["unrelated", "cause", "mediator", "effect"])
+@pytest.mark.parametrize("present", [20, 150])
+def test_a_nearly_empty_column_leaves_the_graph_among_the_others(role, present, tmp_path):
+    edges = {
+        "unrelated": "r",
+        "cause": "a <- r -> d",
+        "mediator": "a -> r -> d",
+        "effect": "d -> r",
+    }
+    truth = ha.ADMG.parse(f"a -> c; b -> c; c -> d; d -> e; {edges[role]}")
+    frame = ha.random_model(truth, seed=3).sample(2000)
+    frame.loc[present:, "r"] = np.nan
+    without, result = ha.learn(frame, exclude="r"), ha.learn(frame)
+    assert {edge for edge in result.graph.edges if "r" not in edge} == set(without.graph.edges)
+    others = list(without.graph.nodes)
+    for claim in "->", "causes":
+        among = result.probabilities(claim).loc[others, others]
+        assert np.abs(among - without.probabilities(claim)).max().max() < 0.02
+    assert result.effect("d", "e").high == pytest.approx(without.effect("d", "e").high, abs=1e-5)
+    assert "few values in 'r'" in str(result)
+    result.save(tmp_path / "result.json")
+    assert str(ha.load_result(tmp_path / "result.json")) == str(result)
+
+
+def test_a_sparse_column_with_many_values_can_explain_an_edge_away():
+    a, r, b = np.random.default_rng(0).standard_normal((3, 20_000)).cumsum(axis=0)
+    frame = pd.DataFrame({"a": a, "r": np.where(np.arange(20_000) < 2000, r, np.nan), "b": b})
+    result = ha.learn(frame)
+    assert result.probability("a", "b") < 0.3
+    assert min(result.probability("a", "r"), result.probability("r", "b")) > 0.9
+
+
+def test_a_result_says_what_the_knowledge_cost_and_decided():
+    x, m, y = np.random.default_rng(0).standard_normal((3, 1000)).cumsum(axis=0)
+    frame = pd.DataFrame({"x": x, "m": m, "y": y})
+    free = ha.learn(frame, penalty="bic")
+    assert free.knowledge_effect is None
+    tiers = ha.learn(frame, penalty="bic", knowledge=ha.Knowledge(tiers=["x", "m", "y"]))
+    assert tiers.knowledge_effect.cost == pytest.approx(0, abs=1e-3)
+    assert ("m", "->", "y") in tiers.knowledge_effect.decided
+    wrong = ha.learn(frame, penalty="bic", knowledge=ha.Knowledge(forbidden="x -- m"))
+    assert wrong.knowledge_effect.cost == pytest.approx(wrong.bic - free.bic, abs=1e-3)
+    assert [{a, b} for a, _, b in wrong.knowledge_effect.removed] == [{"x", "m"}]
+    assert "The data speak against it" in str(wrong)
 
 
 @pytest.mark.parametrize("method", ["hybrid", "greedy"])
@@ -224,12 +263,12 @@ def test_a_published_methods_graph_is_fitted_as_well_as_fit_does(method):
     assert result.bic < ha.fit(result.graph, frame).bic + 1
 
 
-def test_tiers_that_leave_variables_out_still_give_every_edge_a_rival():
+def test_tiers_that_leave_variables_out_bind_a_large_graph_and_its_draws():
     frame = ha.simulate(50, 2000, max_in_degree=2, seed=0).data
     knowledge = ha.Knowledge(tiers=[list(frame)[i : i + 6] for i in (0, 6, 12)])
     result = ha.learn(frame, knowledge=knowledge, effort=0.2)
     constraints = knowledge.constraints(tuple(frame))
-    assert all(math.isfinite(margin.adjacency) for margin in result.margins.values())
+    assert not result.probabilities("causes").to_numpy()[constraints.later].any()
     for graph in [result.graph, *(graph for graph, _ in result.near)]:
         assert constraints.admit(graph.directed, graph.bidirected)
     assert all(excess > -0.1 for _, excess in result.near)

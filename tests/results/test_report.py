@@ -45,11 +45,12 @@ def test_the_page_in_a_browser(page, result, tmp_path):
     ]
     assert page.locator("b, i, script").count() == 0
     assert set(result.graph.nodes) <= set(page.locator("#graph text").all_text_contents())
-    ends = [name for a, _, b in result.graph.edges for name in (a, b)]
+    table = result.table().sort_values("probability", ascending=False, kind="stable")
+    ends = table[["left", "right"]].to_numpy().ravel().tolist()
     assert page.locator("#edges bdi").all_inner_texts() == ends
     shown = page.locator("#edges td:nth-child(2)").all_inner_texts()
     weights = [float(text.replace("−", "-")) for text in shown]
-    assert weights == pytest.approx(list(result.table()["weight"]), rel=0.01)
+    assert weights == pytest.approx(list(table["weight"]), rel=0.01)
     assert f"{result.bic:,.2f}" in page.inner_text("#fit")
     assert "1 of 2,400 cells was missing" in page.inner_text("body")
     for width in (1200, 375):

@@ -49,7 +49,7 @@ def test_a_bow_comes_back(tmp_path):
     assert result.bow is not None
     assert assert_comes_back(result, tmp_path / "bow.json").bow.graph == result.bow.graph
     result.report(tmp_path / "bow.html")
-    assert "With the bow" in (tmp_path / "bow.html").read_text("utf-8")
+    assert "a -&gt; b with a &lt;-&gt; b" in (tmp_path / "bow.html").read_text("utf-8")
 
 
 def test_a_loaded_result_still_spares_its_data(result, tmp_path):
@@ -62,7 +62,8 @@ def test_a_loaded_result_still_spares_its_data(result, tmp_path):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda record: record.update(format_version=2), "version 2"),
+        (lambda record: record.update(format_version=3), "version 3"),
+        (lambda record: record["state"]["draws"].update(arrays="UEsDBA=="), "Cannot read"),
         (lambda record: record.pop("state"), "lacks 'state'"),
         (lambda record: record["state"]["data"]["scale"].pop(), "Cannot read"),
         (lambda record: record["state"]["margins"].pop(), "Cannot read"),

@@ -10,7 +10,6 @@ import pyhybridadmg as ha
 from pyhybridadmg import fit
 from pyhybridadmg.graphs.knowledge import Knowledge
 from pyhybridadmg.runtime.files import to_json
-from pyhybridadmg.sem.effects import effects
 from pyhybridadmg.sem.equivalence import equivalence_class
 
 
@@ -63,15 +62,6 @@ def test_knowledge_narrows_a_range():
     assert narrowed.low == narrowed.high == pytest.approx(fitted.coefficients.loc["b", "c"])
     with pytest.raises(ha.GraphError, match="breaks the knowledge"):
         fitted.effects(knowledge=Knowledge(required="b -> a"))
-
-
-def test_a_near_best_graph_brings_its_whole_class():
-    rows, near = rows_of("a -> c <- b"), ha.ADMG.parse("c -> b; a -> c")
-    found = effects(fit("a -> c <- b", rows), near=[near, near])["c", "a"]
-    slope = fit("c -> a", rows).coefficients.loc["c", "a"]
-    assert (found.class_low, found.class_high) == (0, 0)
-    assert (found.near_low, found.near_high) == pytest.approx(sorted([0, slope]))
-    assert "over near-best graphs" in str(found)
 
 
 def test_a_range_from_part_of_a_class_is_marked_unless_it_is_sure():

@@ -6,7 +6,6 @@ import pytest
 import pyhybridadmg as ha
 from pyhybridadmg.discovery.candidate import is_legal
 from pyhybridadmg.discovery.score import Score
-from pyhybridadmg.discovery.tempered.bans import Ban, Course, search_without
 from pyhybridadmg.discovery.tempered.chain import Chain, Problem
 from pyhybridadmg.discovery.tempered.changes import merge, split
 from pyhybridadmg.discovery.tempered.parts import Neighbourhoods
@@ -108,27 +107,6 @@ def test_a_chain_remembers_distinct_graphs_at_their_own_scores():
     assert chain.scores[0] <= chain.current.score + 0.02
     for point in [chain.current, *chain.best()]:
         assert point.score == pytest.approx(naive_score(problem, point), abs=1e-3)
-
-
-@pytest.mark.kernel
-def test_a_ban_holds_for_its_own_search_and_no_other():
-    problem, rng = problem_of(5, 2000, 2, max_in_degree=2), np.random.default_rng(0)
-    scheduler = Scheduler.of(problem, 2)
-    start = problem.run(problem.start(), scheduler.polish(3, tucks=1.0), rng)
-    allowed = problem.workspace.rules.allowed.copy()
-    cells = [(v, u) for u, v in np.argwhere(directed_of(start.uses)).tolist()]
-    settle, stages = scheduler.polish(2, refit=2)[None], np.array([[2, -np.inf, np.inf]])
-    course = Course(settle, scheduler.hops(1), stages, settle, np.inf)
-    bans = [Ban((cell,) * 4, problem.nodes) for cell in cells]
-    found = search_without(problem, start, bans, course, rng)
-    assert len(cells) > 2
-    assert (problem.workspace.rules.allowed == allowed).all()
-    for cell, points in zip(cells, found, strict=True):
-        assert points
-        for point in points:
-            assert not point.uses[cell]
-            assert point.score == pytest.approx(naive_score(problem, point), abs=1e-3)
-    assert any(point.uses[cells[0]] for points in found[1:] for point in points)
 
 
 def test_adopted_parts_keep_the_map_true_to_its_graph():

@@ -1,0 +1,87 @@
+"""From a task to the one graph that is reported."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Final
+
+import numpy as np
+
+from pyhybridadmg.discovery.candidate import Candidate
+from pyhybridadmg.discovery.penalty import LEARNED, Penalty, resolve
+from pyhybridadmg.discovery.prior import Prior
+from pyhybridadmg.discovery.task import Best, Task
+from pyhybridadmg.discovery.tempered.chain import Problem
+from pyhybridadmg.discovery.tempered.resume import resume
+from pyhybridadmg.discovery.tempered.search import Searched, search
+from pyhybridadmg.discovery.tempered.starts import from_fci
+from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE
+from pyhybridadmg.sem.districts import districts
+from pyhybridadmg.sem.equivalence import equivalence_class
+from pyhybridadmg.sem.maximum import climb, maximise
+from pyhybridadmg.sem.ricf import closed_form
+
+type Method = Callable[[Task], Best]
+
+_PRIOR_ROUNDS: Final = 3
+
+
+def tempered(task: Task) -> Best:
+    """Run the default search; then learn the prior from its graph, and search on under that."""
+    data, control = task.data, task.control
+    penalty = resolve(task.penalty, data.n, data.p)
+    problem = problem_of(task, penalty)
+    start = partial(
+        from_fci, data, problem, task.backend.fci, task.backend.name == "native", control
+    )
+    searched = search(problem, start, task.seed, task.effort, control)
+    best = searched.points[0]
+    if task.learns_prior and not control.stopped:
+        best, penalty = _under_prior(task, best, penalty)
+    return representative(task, best, penalty, searched)
+
+
+def problem_of(task: Task, penalty: Penalty) -> Problem:
+    """Return the search for a bow-free graph under a penalty."""
+    return Problem(task.data.correlation, penalty.score(task.data.n), task.constraints)
+
+
+def rescored(candidate: Candidate, n: int, old: Penalty, new: Penalty) -> Candidate:
+    """Return a graph with its score under other prices."""
+    change = new.score(n).prices(*candidate.edges) - old.score(n).prices(*candidate.edges)
+    return candidate._replace(score=candidate.score + change)
+
+
+def _under_prior(task: Task, best: Candidate, penalty: Penalty) -> tuple[Candidate, Penalty]:
+    """Alternate between the prices that a graph implies and the best graph at those prices."""
+    n, prior = task.data.n, Prior.of(task.constraints)
+    for _ in range(_PRIOR_ROUNDS):
+        score = prior.score(n, *best.edges)
+        learned = Penalty(LEARNED, score.directed, score.bidirected - score.directed)
+        before, penalty = rescored(best, n, penalty, learned), learned
+        best = resume(problem_of(task, penalty), before, task.seed, task.effort, task.control)
+        if task.control.stopped or best.score > before.score - SAME_SCORE:
+            break
+    return best, penalty
+
+
+def representative(task: Task, best: Candidate, penalty: Penalty, searched: Searched) -> Best:
+    """Replace a graph by the representative of its class, and fit that."""
+    data, control, score = task.data, task.control, penalty.score(task.data.n)
+    graph, start = best.graph(data.names), best.parameters
+    members = equivalence_class(graph, task.constraints, stop=lambda: control.stopped)
+    if members.representative != graph:
+        graph = members.representative
+        total = np.linalg.inv(np.eye(data.p) - start[0])
+        start = closed_form(total.T @ start[1] @ total, graph.directed)
+    sweeps = min(max(30, (10**5 if control.cut_short else 10**7) // data.p**2), 5_000)
+    if control.cut_short:  # A sweep of RICF costs up to p² for each node of a district.
+        largest = int(np.bincount(districts(graph.bidirected)).max())
+        sweeps = min(sweeps, 2 + 10**9 // (largest * data.p**2))
+    edges = graph.directed, graph.bidirected
+    estimate = climb(data.correlation, *edges, start=start, max_iter=sweeps)
+    lost = not score.of(estimate.misfit, *edges) < best.score + 1
+    if lost or not (estimate.converged or control.cut_short):
+        afresh = maximise(data.correlation, *edges, max_iter=sweeps)
+        estimate = estimate if estimate.misfit < afresh.misfit else afresh
+    candidate = Candidate.of(*edges, estimate[:2], score.of(estimate.misfit, *edges))
+    return Best(task, graph, estimate, members, candidate, penalty, searched)

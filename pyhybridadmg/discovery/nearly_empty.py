@@ -1,0 +1,57 @@
+"""Searching a table in which a few columns have far fewer values than the rest.
+
+One likelihood has one sample size, and such a column would lower it for every edge. So the graph
+among the other columns is found first, on their own evidence. It is then held fixed while the
+nearly empty columns get their edges, at the sample size that they have.
+"""
+
+from dataclasses import replace
+from typing import Final
+
+import numpy as np
+
+from pyhybridadmg.data.coverage import NEARLY_EMPTY, nearly_empty
+from pyhybridadmg.data.messages import listed
+from pyhybridadmg.discovery.best import Method
+from pyhybridadmg.discovery.task import Best, Task
+from pyhybridadmg.graphs.constraints import Constraints
+
+_PLAIN_GAIN: Final = 100.0
+"""An edge that would gain this much from the few rows alone can be judged on them."""
+
+
+def fullest_first(method: Method, task: Task) -> Best:
+    """Run a method on the fullest columns, and add the others a level of emptiness at a time."""
+    data = task.data
+    last = nearly_empty(data) & (NEARLY_EMPTY * data.counts <= data.counts.min())
+    if not last.any():
+        return method(task)
+    names = np.array(data.names, object)
+    core = fullest_first(method, task.select(names[~last].tolist()))
+    held = {
+        name: _holding(getattr(task, name), task, core) for name in ("constraints", "with_bows")
+    }
+    best = method(replace(task, constraints=held["constraints"], with_bows=held["with_bows"]))
+    note = (
+        f"There are few values in {listed(names[last])}, whose edges rest on n = {data.n:,}. "
+        f"Those among the other columns rest on n = {core.task.data.n:,}, and may pass through it."
+    )
+    notes = tuple(dict.fromkeys([*core.notes, note, *best.notes]))
+    return best._replace(core=core, notes=notes)
+
+
+def _holding(constraints: Constraints, task: Task, core: Best) -> Constraints:
+    """Allow the core's pairs only the edges that they have.
+
+    An edge may go only where the few rows are enough to show that a new column explains it.
+    """
+    directed, bidirected, absent, later = (matrix.copy() for matrix in constraints)
+    square = np.ix_(*[[task.data.names.index(name) for name in core.graph.nodes]] * 2)
+    directed[square], bidirected[square] = core.graph.directed, core.graph.bidirected
+    weights, errors = core.estimate[:2]
+    # The variance that a parent keeps beside all the other columns bounds its gain from below.
+    kept = 1 / np.diag(np.linalg.inv(core.task.data.correlation))
+    variances = np.diag(errors)
+    gains = weights**2 * kept[:, None] / variances + errors**2 / np.outer(variances, variances) / 2
+    absent[square] &= ~core.graph.adjacent | (task.data.n * (gains + gains.T) > _PLAIN_GAIN)
+    return Constraints(directed, bidirected, absent, later)

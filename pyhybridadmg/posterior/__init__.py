@@ -1,0 +1,1 @@
+"""Draws of graphs, and the probabilities and intervals that they give."""

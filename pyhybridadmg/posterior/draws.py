@@ -1,0 +1,205 @@
+"""Draws of graphs, stored as lists of edges."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Final, Self
+
+import numpy as np
+
+from pyhybridadmg.discovery.candidate import Candidate
+from pyhybridadmg.jit.decorators import kernel
+from pyhybridadmg.jit.lanes import padded
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from pyhybridadmg.arrays import Bools, Floats, Ints
+    from pyhybridadmg.data.dataset import Dataset
+    from pyhybridadmg.discovery.score import Score
+
+ARROW, COVARIANCE = range(2)
+_WORD: Final = 32
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Draws:
+    """Graphs from the posterior, each with its least-squares parameters.
+
+    Every probability and interval of a result is a function of these.
+    """
+
+    data: Dataset
+    """The statistics that they were drawn from."""
+    starts: Ints
+    """Draw ``d`` has the parameters ``starts[d]:starts[d + 1]``."""
+    cells: NDArray[np.int32]
+    """Each parameter's flat position in ``[B, Ω]``. Of ``Ω`` there is only one triangle."""
+    values: NDArray[np.float32]
+    misfits: Floats
+    chains: Ints
+    """The chain that made each draw."""
+    core: Draws | None = None
+    """Draws without some nearly empty columns, which speak for the pairs of the others."""
+    explained: Floats | float = 0.0
+    """For each of the core's edges, the share of these draws that do without it."""
+
+    @classmethod
+    def of(cls, data: Dataset, misfits: Floats, uses: Bools, values: Floats, chain: int) -> Self:
+        """List one chain's graphs, which are given as rows of a `State`."""
+        p, count = data.p, len(misfits)
+        present = uses.reshape(count, p, 2, padded(p)).copy()
+        present[:, range(p), COVARIANCE, range(p)] = True
+        where = np.flatnonzero(present)
+        draw, b, kind, a = np.unravel_index(where, present.shape)
+        once = (kind == ARROW) | (a <= b)
+        return cls(
+            data,
+            np.searchsorted(draw[once], np.arange(count + 1)),
+            ((kind * p + a) * p + b)[once].astype(np.int32),
+            values.flat[where[once]].astype(np.float32),
+            misfits,
+            np.full(count, chain),
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence[Draws]) -> Self:
+        """Put draws from the same data end to end."""
+        starts = np.concatenate([[0], *(np.diff(part.starts) for part in parts)]).cumsum()
+        names = "cells", "values", "misfits", "chains"
+        arrays: Any = {name: np.concatenate([getattr(p, name) for p in parts]) for name in names}
+        return cls(parts[0].data, starts, **arrays)
+
+    def subset(self, draws: Ints) -> Self:
+        """Return these draws, in this order."""
+        sizes = np.diff(self.starts)[draws]
+        starts = np.concatenate([[0], sizes.cumsum()])
+        where = np.arange(starts[-1]) + np.repeat(self.starts[draws] - starts[:-1], sizes)
+        lists = self.cells[where], self.values[where]
+        return type(self)(self.data, starts, *lists, self.misfits[draws], self.chains[draws])
+
+    def __len__(self) -> int:
+        return len(self.misfits)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} draws of graphs, from {len(np.unique(self.chains))} chains>"
+
+    @cached_property
+    def entries(self) -> tuple[Ints, Ints, Ints, Ints]:
+        """For each parameter: its draw, `ARROW` or `COVARIANCE`, and its two nodes."""
+        kind, a, b = np.unravel_index(self.cells, (2, self.data.p, self.data.p))
+        return np.repeat(np.arange(len(self)), np.diff(self.starts)), kind, a, b
+
+    def stacked(self, draws: Ints) -> tuple[Bools, Floats]:
+        """Return the `State.uses` and the `State.values` of some draws, one above the other."""
+        p, chosen = self.data.p, self.subset(draws)
+        number, kind, a, b = chosen.entries
+        uses = np.zeros((len(draws), p, 2, padded(p)), bool)
+        values, mirrored = np.zeros(uses.shape), kind == COVARIANCE
+        for to, from_, which in (b, a, slice(None)), (a, b, mirrored):
+            cells = number[which], to[which], kind[which], from_[which]
+            uses[cells], values[cells] = (a != b)[which], chosen.values[which]
+        return uses.reshape(len(draws), p, -1), values.reshape(len(draws), p, -1)
+
+    def candidate(self, draw: int) -> Candidate:
+        """Return one draw, without a score."""
+        uses, values = self.stacked(np.array([draw]))
+        return Candidate(math.inf, uses[0], values[0])
+
+    def scores(self, score: Score) -> Floats:
+        """Return each draw's score, at the parameters that it has."""
+        draw, kind, a, b = self.entries
+        prices = np.where(kind == ARROW, score.directed, score.bidirected * (a != b))
+        prices[self.bows] = score.bow - score.bidirected
+        return score.n * self.misfits + np.bincount(draw, prices, len(self))
+
+    def select(self, names: Sequence[str]) -> Draws:
+        """Return the same draws, with the nodes in another order."""
+        if tuple(names) == self.data.names:
+            return self
+        position = {name: i for i, name in enumerate(names)}
+        new, (_, kind, a, b) = np.array([position[name] for name in self.data.names]), self.entries
+        cells = np.ravel_multi_index((kind, new[a], new[b]), (2, len(new), len(new)))
+        return replace(self, data=self.data.select(names), cells=cells.astype(np.int32))
+
+    @cached_property
+    def bows(self) -> Bools:
+        """Which parameters are the directed half of a bow."""
+        draw, kind, a, b = self.entries
+        pair = (draw * self.data.p + np.minimum(a, b)) * self.data.p + np.maximum(a, b)
+        return np.asarray((kind == ARROW) & np.isin(pair, pair[kind == COVARIANCE]))
+
+    @cached_property
+    def shares(self) -> Floats:
+        """The shares of draws with ``a -> b``, with ``a <-> b``, and with both: three matrices."""
+        p = self.data.p
+        arrows, covariances = np.bincount(self.cells, minlength=2 * p * p).reshape(2, p, p)
+        np.fill_diagonal(covariances, 0)
+        bows = np.bincount(self.cells[self.bows], minlength=p * p).reshape(p, p)
+        shares = np.array([arrows, covariances + covariances.T, bows]) / len(self)
+        if self.core is not None:
+            rows, columns = self.core_square
+            shares[:, rows, columns] = self.core.shares * (1 - self.explained)
+        return shares
+
+    @cached_property
+    def adjacent(self) -> Floats:
+        """The share of draws in which a pair has any edge."""
+        arrows, arcs, bows = self.shares
+        directed = arrows - bows
+        return np.asarray(np.clip(directed + directed.T + arcs, 0.0, 1.0))
+
+    @cached_property
+    def error(self) -> float:
+        """The largest standard error of an edge's probability, from the spread of the chains."""
+        _, chain, sizes = np.unique(self.chains, return_inverse=True, return_counts=True)
+        edges, edge = np.unique(self.cells, return_inverse=True)
+        cells = chain[self.entries[0]] * len(edges) + edge
+        shares = np.bincount(cells, minlength=len(sizes) * len(edges)).reshape(len(sizes), -1)
+        return float(
+            (shares / sizes[:, None]).std(axis=0).max() / math.sqrt(max(len(sizes) - 1, 1))
+        )
+
+    @cached_property
+    def causes(self) -> Floats:
+        """The share of draws with a directed path from the row to the column."""
+        p, (draw, kind, a, b) = self.data.p, self.entries
+        arrows = kind == ARROW
+        starts = np.searchsorted(draw[arrows], np.arange(len(self) + 1))
+        counts, below = np.zeros((p, p)), np.zeros((p, -(-p // _WORD)), np.int64)
+        _count_paths(starts, a[arrows], b[arrows], below, counts)
+        counts /= len(self)
+        if self.core is not None:
+            counts[self.core_square] = self.core.causes
+        return counts
+
+    @cached_property
+    def core_square(self) -> tuple[Ints, ...]:
+        """The index of the core's pairs in a matrix over all the nodes."""
+        position = {name: i for i, name in enumerate(self.data.names)}
+        return np.ix_(*[[position[name] for name in (self.core or self).data.names]] * 2)
+
+
+@kernel
+def _count_paths(starts: Ints, tails: Ints, heads: Ints, below: Ints, counts: Floats) -> None:
+    """Add each draw's pairs of an ancestor and a descendant to `counts`."""
+    p, words = below.shape
+    for draw in range(len(starts) - 1):
+        grown = True
+        while grown:
+            grown = False
+            for edge in range(starts[draw], starts[draw + 1]):
+                a, b = tails[edge], heads[edge]
+                for word in range(words):
+                    reached = below[b, word] | (word == b // _WORD) << b % _WORD
+                    if reached & ~below[a, word]:
+                        below[a, word] |= reached
+                        grown = True
+        for a in range(p):
+            for b in range(p):
+                counts[a, b] += below[a, b // _WORD] >> b % _WORD & 1
+            for word in range(words):
+                below[a, word] = 0

@@ -1,0 +1,44 @@
+"""The best few bow-free graphs among the draws."""
+
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from pyhybridadmg.discovery.candidate import Candidate
+from pyhybridadmg.discovery.task import Best
+from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE
+from pyhybridadmg.graphs.types import ADMG
+from pyhybridadmg.posterior.draws import Draws
+from pyhybridadmg.sem.ricf import ricf
+
+NEAR: Final = 8.0
+"""A graph is near the best if its score is at most so much higher."""
+_MOST: Final = 20
+
+
+class Near(NamedTuple):
+    """A graph of another class that scores nearly as well."""
+
+    graph: ADMG
+    excess: float
+
+
+def near_best(best: Best, draws: Draws) -> list[Candidate]:
+    """Return one fitted graph for each score within `NEAR` of the best's, or below it, best first.
+
+    Graphs that tie are taken as equivalent. The nodes of `draws` must be in the order of `best`'s.
+    """
+    score = best.penalty.score(draws.data.n)
+    scores = draws.scores(score)
+    scores[draws.entries[0][draws.bows]] = np.inf
+    distinct = np.unique(scores.round(2), return_index=True)[1]
+    found, seen = [], [best.candidate.score]
+    for draw in distinct[scores[distinct] < best.candidate.score + NEAR][: 2 * _MOST].tolist():
+        drawn = draws.candidate(draw)
+        fitted = ricf(draws.data.correlation, *drawn.edges, start=drawn.parameters, max_iter=30)
+        total = score.of(fitted.misfit, *drawn.edges)
+        is_same = np.array_equal(drawn.uses, best.candidate.uses)
+        if not is_same and all(abs(total - other) > SAME_SCORE for other in seen):
+            seen.append(total)
+            found.append(Candidate.of(*drawn.edges, fitted[:2], total))
+    return sorted(found, key=lambda candidate: candidate.score)[:_MOST]

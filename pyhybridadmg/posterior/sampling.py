@@ -1,0 +1,135 @@
+"""Drawing graphs from the posterior, by many short independent chains.
+
+A chain that moves one node's edges at a time can stay in one mode, where every probability looks
+like 1. So each chain starts from one of the search's winners as if there were far fewer rows, which
+lets it forget the start, and returns to the real number before its graphs are kept. Chains that
+settle in different modes then share the probability among them. While they differ, more are run.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Final
+
+import numpy as np
+
+from pyhybridadmg.arrays import Floats
+from pyhybridadmg.discovery.penalty import resolve
+from pyhybridadmg.discovery.prior import Prior
+from pyhybridadmg.discovery.task import Best
+from pyhybridadmg.discovery.tempered.chain import Problem
+from pyhybridadmg.jit.random import reseed
+from pyhybridadmg.posterior.draws import Draws
+from pyhybridadmg.posterior.sweeps import COLUMNS, KEEP, ROWS, TUCKS, Kept, Target, run
+
+_CHAINS: Final = 16
+"""In each round."""
+_WARM_UP: Final = 70
+"""Sweeps, of which the first `_RAMP` raise the sample size."""
+_RAMP: Final = 0.7
+_KEPT: Final = 40
+"""Draws from each chain."""
+_THINNING: Final = 3
+_TUCKS: Final = 0.12
+_FEWER_ROWS: Final = (3.0, 60.0)
+"""The chains of a round begin with the rows divided by factors that span this range."""
+_FEWEST_ROWS: Final = 20
+_LARGE: Final = 120
+"""Above so many nodes the chains are shorter."""
+_START_LAG: Final = 10.0
+"""A winner of the search is a start if it is no further behind the best."""
+_LOST: Final = 3.0
+"""A chain is left out if its scores are so many of their deviations behind the leaders'."""
+_PRECISE: Final = 0.05
+"""The standard error of a probability at which no more rounds are run."""
+_MOST_ROUNDS: Final = 12
+_MOST_DRAWS: Final = 2_000
+_CELLS_PER_CALL: Final = 400_000
+"""Keeps each call of the kernel short enough for Ctrl-C, and its draws small."""
+
+
+def sample(best: Best) -> Draws | None:
+    """Return draws for a search's task, or None if the job was stopped before a round ended.
+
+    The rounds take at most about twice the sweeps that the search did, which are many where the
+    data have many near ties.
+    """
+    task, control = best.task, best.task.control
+    core = best.core and sample(best.core)
+    sampler = _Sampler(best)
+    searched = best.searched.trace[-1][0] if best.searched.trace else 0
+    afforded = min(2 * searched / task.effort / (_CHAINS * sampler.length), _MOST_ROUNDS)
+    least, most = max(1, round(task.effort)), max(1, round(task.effort * max(afforded, 1)))
+    draws, chains = None, list[Draws]()
+    with control.bar("Drawing graphs", most * _CHAINS) as advance:
+        for done in range(most):
+            numbers = range(done * _CHAINS, (done + 1) * _CHAINS)
+            found = control.map(partial(sampler.chain, advance=advance), numbers)
+            if control.cut_short:
+                break
+            chains += filter(None, found)
+            draws = _pooled(chains, best)
+            if done + 1 >= least and draws.error < _PRECISE:
+                break
+    if draws and core and best.core:
+        held = draws.adjacent[replace(draws, core=core).core_square]
+        draws = replace(draws, core=core, explained=best.core.graph.adjacent * (1 - held))
+    return draws
+
+
+class _Sampler:
+    def __init__(self, best: Best) -> None:
+        self.task = task = best.task
+        self.data = data = replace(task.data, rows=None)
+        penalty = resolve("bic", data.n, data.p) if task.learns_prior else best.penalty
+        pairs = Prior.of(task.constraints).open.sum() / 2 if task.learns_prior else 0.0
+        self.target = Target(penalty.score(data.n), float(pairs))
+        self.problem = Problem(data.correlation, self.target.score, task.with_bows)
+        bar = best.searched.points[0].score + _START_LAG
+        self.starts = [best.candidate, *(one for one in best.searched.others if one.score < bar)]
+        scale = max(min(1.0, _LARGE / data.p, task.effort**0.5), 0.3)
+        self.warm_up, self.kept = round(scale * _WARM_UP), round(scale * _KEPT)
+        self.length = self.warm_up + _THINNING * self.kept
+
+    def chain(self, number: int, advance: Callable[[float], object]) -> Draws | None:
+        """Run one chain, unless the job is stopped."""
+        workspace, p, start = (
+            self.problem.workspace,
+            self.data.p,
+            self.starts[number % len(self.starts)],
+        )
+        workspace.state.uses[:], workspace.state.values[:] = start.uses, start.values
+        reseed(workspace.seed, np.random.default_rng([self.task.seed, 5, number]))
+        schedule, parts = self._schedule(number % _CHAINS / (_CHAINS - 1)), []
+        step = max(_THINNING, _CELLS_PER_CALL // p**2)
+        for piece in np.split(schedule, range(step, len(schedule), step)):
+            if self.task.control.stopped:
+                return None
+            count = int(piece[:, KEEP].sum())
+            shape = count * p, start.uses.shape[1]
+            kept = Kept(np.zeros(count), np.zeros(shape, bool), np.empty(shape))
+            run(workspace, piece, self.target, kept)
+            parts.append(Draws.of(self.data, *kept, number))
+            advance(len(piece) / len(schedule))
+        return Draws.joined(parts)
+
+    def _schedule(self, level: float) -> Floats:
+        n, ramp = self.data.n, round(_RAMP * self.warm_up)
+        schedule = np.zeros((self.length, COLUMNS))
+        schedule[:, ROWS], schedule[:, TUCKS] = n, _TUCKS
+        low, high = _FEWER_ROWS
+        fewest = max(n / low / (high / low) ** level, min(n, _FEWEST_ROWS))
+        schedule[:ramp, ROWS] *= (fewest / n) ** (1 - np.arange(ramp) / ramp)
+        # A tuck leaves its two nodes with their best edges, so a sweep without any comes last.
+        schedule[self.warm_up + _THINNING - 1 :: _THINNING, [TUCKS, KEEP]] = 0.0, 1.0
+        return schedule
+
+
+def _pooled(chains: list[Draws], best: Best) -> Draws:
+    """Join the chains, but for those that never found their way back to a good graph."""
+    draws = Draws.joined(chains)
+    scores = draws.scores(best.penalty.score(draws.data.n)).reshape(len(chains), -1)
+    means, deviation = scores.mean(axis=1), np.median(scores.std(axis=1))
+    kept = np.repeat(means <= np.quantile(means, 0.125) + _LOST * deviation + 4, scores.shape[1])
+    step = -(-int(kept.sum()) // _MOST_DRAWS)
+    return draws.subset(np.flatnonzero(kept)[::step])

@@ -1,0 +1,67 @@
+"""What prior knowledge did to the answer of a score search."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Final, Self
+
+from pyhybridadmg.formats.arrows import write_link
+from pyhybridadmg.graphs.base import Graph
+from pyhybridadmg.marks import Link
+from pyhybridadmg.sem.equivalence import EquivalenceClass
+
+STRONG_EVIDENCE: Final = 10.0
+"""A difference in BIC that gives odds of about 150 to 1."""
+_SHOWN: Final = 12
+
+
+@dataclass(frozen=True)
+class KnowledgeEffect:
+    """How a result differs from the one that the same call gives without the knowledge."""
+
+    cost: float
+    """The rise in the method's score, on the scale of BIC."""
+    decided: tuple[Link, ...]
+    """The edges that the knowledge added or directed."""
+    removed: tuple[Link, ...]
+    """The edges found without it, whose pairs now have none."""
+
+    @classmethod
+    def between(cls, graph: Graph, free: Graph, cost: float) -> Self:
+        """Compare a graph with the `free` one, which was found without the knowledge."""
+        same, joined = set(free.edges), graph.adjacent
+        decided = tuple(link for link in graph.edges if link not in same)
+        removed = tuple(
+            e for e in free.edges if not joined[graph.index(e.left), graph.index(e.right)]
+        )
+        return cls(round(cost, 6) + 0.0, decided, removed)
+
+    @classmethod
+    def between_classes(
+        cls, members: EquivalenceClass, free: EquivalenceClass, cost: float
+    ) -> Self:
+        """Do likewise, where the knowledge has also decided each edge whose types it narrowed."""
+        decided = tuple(
+            link
+            for link in members.graph.edges
+            if link.arrow not in (open_ := free.edge_types(link.left, link.right))
+            or members.edge_types(link.left, link.right) == {link.arrow} != open_
+        )
+        return replace(cls.between(members.graph, free.graph, cost), decided=decided)
+
+    def __str__(self) -> str:
+        if not self.decided and not self.removed:
+            return "The knowledge changed nothing."
+        verb = "cost" if self.cost >= 0 else "gained"
+        sentences = [f"The knowledge {verb} {abs(self.cost):,.1f} in BIC."]
+        if self.cost > STRONG_EVIDENCE:
+            sentences.append("The data speak against it, or against the method's assumptions.")
+        if self.decided:
+            sentences.append(f"It, not the data, decided {_edges(self.decided)}.")
+        if self.removed:
+            sentences.append(f"It removed {_edges(self.removed)}.")
+        return " ".join(sentences)
+
+
+def _edges(links: Sequence[Link]) -> str:
+    more = f" and {len(links) - _SHOWN:,} more" if len(links) > _SHOWN else ""
+    return "; ".join(map(write_link, links[:_SHOWN])) + more
