@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from pyhybridadmg.posterior.draws import Draws
     from pyhybridadmg.sem.fit import Fit
 
-_LIKELY: Final = 0.5
+_LIKELY: Final = 0.7
 """The probability above which a pair's bow, in either direction, is reported."""
 _MOST: Final = 4
 

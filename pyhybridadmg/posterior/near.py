@@ -1,4 +1,4 @@
-"""The best few bow-free graphs among the draws."""
+"""The best few bow-free graphs among the draws and those that the search met."""
 
 from typing import Final, NamedTuple
 
@@ -32,13 +32,16 @@ def near_best(best: Best, draws: Draws) -> list[Candidate]:
     scores = draws.scores(score)
     scores[draws.entries[0][draws.bows]] = np.inf
     distinct = np.unique(scores.round(2), return_index=True)[1]
+    close = distinct[scores[distinct] < best.candidate.score + NEAR][: 2 * _MOST].tolist()
+    lowest = best.searched.points[0].score
+    searched = [one for one in best.searched.points if one.score < lowest + NEAR][:_MOST]
     found, seen = [], [best.candidate.score]
-    for draw in distinct[scores[distinct] < best.candidate.score + NEAR][: 2 * _MOST].tolist():
-        drawn = draws.candidate(draw)
+    for drawn in [*searched, *map(draws.candidate, close)]:
         fitted = ricf(draws.data.correlation, *drawn.edges, start=drawn.parameters, max_iter=30)
         total = score.of(fitted.misfit, *drawn.edges)
         is_same = np.array_equal(drawn.uses, best.candidate.uses)
-        if not is_same and all(abs(total - other) > SAME_SCORE for other in seen):
+        is_new = not is_same and all(abs(total - other) > SAME_SCORE for other in seen)
+        if is_new and total < best.candidate.score + NEAR:
             seen.append(total)
             found.append(Candidate.of(*drawn.edges, fitted[:2], total))
     return sorted(found, key=lambda candidate: candidate.score)[:_MOST]

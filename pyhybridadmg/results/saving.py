@@ -15,7 +15,7 @@ import zipfile
 import zlib
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 import numpy as np
 
@@ -34,7 +34,7 @@ from pyhybridadmg.posterior.margins import NO_EDGE, Margin
 from pyhybridadmg.posterior.near import Near
 from pyhybridadmg.results.bootstrap import Bootstrap
 from pyhybridadmg.results.knowledge_effect import KnowledgeEffect
-from pyhybridadmg.runtime.files import FORMAT_VERSION, FilePath, protect, to_json
+from pyhybridadmg.runtime.files import FilePath, protect, to_json
 from pyhybridadmg.sem.fit import Fit
 from pyhybridadmg.sem.ricf import Estimate
 
@@ -42,6 +42,9 @@ if TYPE_CHECKING:
     from pyhybridadmg.results.result import Result
 
 Record = dict[str, Any]
+
+FORMAT_VERSION: Final = 2
+"""Version 1 has no draws, and its margins are differences of scores."""
 
 _DAMAGE = ValueError, LookupError, TypeError, AttributeError, RecursionError
 _DAMAGED_DRAWS = zlib.error, zipfile.BadZipFile, EOFError
@@ -200,7 +203,7 @@ def _draws(record: Record, data: Dataset) -> Draws:
 
 
 def _upgrade_version_1(record: Record) -> None:
-    """Rewrite a record that has no draws, and whose margins are differences of scores."""
+    """Rewrite a record in the present format. Its margins keep their own threshold."""
     state = record["state"]
     record["knowledge_effect"] = state["draws"] = None
     for entry in state["margins"]:

@@ -14,8 +14,8 @@ from pyhybridadmg.errors import SettingError
 
 type FilePath = str | os.PathLike[str]
 
-FORMAT_VERSION: Final = 2
-"""The version of the JSON that we print and save."""
+FORMAT_VERSION: Final = 1
+"""The version of the JSON that we print and export. A result of `learn` has its own."""
 
 _protected: set[Path | tuple[int, int, int]] = set()
 """The real path and the `_identity` of each input that this process has read."""

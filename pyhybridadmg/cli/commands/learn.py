@@ -55,7 +55,7 @@ def _penalty(_: click.Context, __: click.Parameter, value: str) -> str | float:
     "--max-in-degree", type=int, help="The most arrowheads at a variable, for --method greedy."
 )
 @click.option("--bootstrap", "replicates", type=int, metavar="N", help="Repeat on N resamples.")
-@click.option("--effects", is_flag=True, help="Also give the total effects, with their ranges.")
+@click.option("--effects", is_flag=True, help="Also give the likely effects, with intervals.")
 @export_options
 @click.option("--report", type=OUTPUT, help="Write one self-contained HTML page.")
 @click.option(
@@ -72,9 +72,10 @@ def learn(
     as_json: bool,
     **given: Any,
 ) -> None:
-    """Find the best graph for DATA, and say which of its edges the data determine."""
+    """Find the best graph for DATA, and give the probability of each edge."""
     from pyhybridadmg.api.learn import learn as learn_graph
     from pyhybridadmg.evaluation.bootstrap import MAX_REPLICATES
+    from pyhybridadmg.results.saving import FORMAT_VERSION
     from pyhybridadmg.settings import require_count
 
     options = {name: value for name, value in given.items() if value is not None}
@@ -88,7 +89,7 @@ def learn(
             result = _with_bootstrap(result, data, replicates, options)
         if as_json:
             more = {"effects": result.effects().to_dict()} if effects else {}
-            echo_json(result.to_dict() | more)
+            echo_json({"format_version": FORMAT_VERSION} | result.to_dict() | more)
         else:
             click.echo(f"{result}\n\n{result.effects()}" if effects else result)
     finally:  # Neither a closed pipe nor Ctrl-C may cost the files.
