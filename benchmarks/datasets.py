@@ -13,7 +13,6 @@ from networks import read_network
 
 import pyhybridadmg as ha
 
-MOST_VARIABLES = 15
 USUALLY_LOGGED = {"sachs"}
 
 
@@ -23,8 +22,8 @@ def networks(folder: Path) -> dict[str, ha.Model]:
     return {network.name: read_network(network) for network in found}
 
 
-def tables(folder: Path) -> dict[str, ha.Dataset]:
-    """Return the small tables that are not simulated, by name, with the narrowest first."""
+def tables(folder: Path, most: int = 15) -> dict[str, ha.Dataset]:
+    """Return the tables of at most so many columns that are not simulated, narrowest first."""
     found = {}
     for source in sorted(folder.glob("*/SOURCE.txt")):
         name, about = source.parent.name, source.read_text(encoding="utf-8")
@@ -40,4 +39,4 @@ def tables(folder: Path) -> dict[str, ha.Dataset]:
         if name in USUALLY_LOGGED:
             found[f"{name}, logged"] = ha.load(np.log(pd.read_csv(files[0])))
     by_width = sorted(found.items(), key=lambda item: item[1].p)
-    return {name: data for name, data in by_width if data.p <= MOST_VARIABLES}
+    return {name: data for name, data in by_width if data.p <= most}

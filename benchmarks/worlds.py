@@ -49,6 +49,19 @@ def study(p, n, rng):
     return Truth(truth.data, truth.graph, truth.model.coefficients.to_numpy())
 
 
+def network(model, p, n, rng):
+    """Hide random nodes of a published network until `p` are left, and standardize the rest."""
+    seen = np.isin(np.arange(len(model.graph.nodes)), rng.permutation(len(model.graph.nodes))[:p])
+    scale = np.sqrt(np.diag(model.covariance))
+    weights = model.coefficients.to_numpy() * scale[:, None] / scale
+    through = np.linalg.inv(np.eye(len(weights)) - weights * ~seen)  # Paths into hidden nodes.
+    direct, edges = through @ weights, (np.abs(through) > 1e-12) @ (weights != 0)
+    shared = edges[~seen].T @ edges[~seen] & ~np.eye(len(weights), dtype=bool)
+    data, square = model.sample(n, rng).loc[:, seen] / scale[seen], np.ix_(seen, seen)
+    graph = ha.ADMG.from_matrices(list(data), edges[square], shared[square])
+    return Truth(data, graph, direct[square] * edges[square])
+
+
 WORLDS = {world.__name__: world for world in (dag, pairs, hidden, study)}
 
 
