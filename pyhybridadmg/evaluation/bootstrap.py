@@ -16,7 +16,7 @@ import pandas as pd
 from pyhybridadmg.api.learn import learn
 from pyhybridadmg.data.dataset import Covariance, Dataset, from_rows
 from pyhybridadmg.data.intake import Data, Reading, load, require_full_rank
-from pyhybridadmg.discovery.tempered.stopping import SMALL
+from pyhybridadmg.discovery.tempered.tuning import TUNING
 from pyhybridadmg.errors import DataError
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.knowledge import KnowledgeLike, resolve
@@ -76,7 +76,7 @@ def bootstrap(
     reading = {key: options.pop(key) for key in Reading.__annotations__ if key in options}
     dataset = load(data, **reading)
     require_full_rank(dataset)
-    if dataset.p <= SMALL:
+    if dataset.p <= TUNING.exact_up_to:
         options.setdefault("effort", _SMALL_EFFORT)
     search = partial(_search, resolve(knowledge, dataset.names), options)
     counts: Counter[tuple[Edge, frozenset[str]]] = Counter()

@@ -103,16 +103,16 @@ class Chain:
 
     @property
     def current(self) -> Candidate:
-        """Where the chain stands."""
-        return self._point(0)
+        """The chain's current graph."""
+        return self._get(0)
 
     @current.setter
-    def current(self, point: Candidate) -> None:
-        self._put(0, point)
+    def current(self, graph: Candidate) -> None:
+        self._put(0, graph)
 
-    def remember(self, point: Candidate) -> None:
+    def remember(self, graph: Candidate) -> None:
         """Put a graph in the first place of the memory."""
-        self._put(1, point)
+        self._put(1, graph)
 
     @property
     def scores(self) -> list[float]:
@@ -123,7 +123,7 @@ class Chain:
         """Return the graphs remembered, best first."""
         scores = self._memory.scores.tolist()
         places = [place for place in range(1, len(scores)) if scores[place] < math.inf]
-        return [self._point(place) for place in sorted(places, key=scores.__getitem__)]
+        return [self._get(place) for place in sorted(places, key=scores.__getitem__)]
 
     def follow(self, schedule: Floats) -> None:
         """Move to where a schedule ends."""
@@ -134,20 +134,13 @@ class Chain:
         """Try schedules from a stack, the hottest first, and move on if one loses little."""
         problem, workspace = self.problem, self.problem.workspace
         reseed(workspace.seed, self.rng)
-        hop(
-            workspace,
-            self._memory,
-            self._nodes,
-            schedules,
-            hops,
-            problem.score,
-        )
+        hop(workspace, self._memory, self._nodes, schedules, hops, problem.score)
 
-    def _put(self, place: int, point: Candidate) -> None:
+    def _put(self, place: int, graph: Candidate) -> None:
         memory, rows = self._memory, slice(place * self.problem.p, (place + 1) * self.problem.p)
-        memory.scores[place], memory.uses[rows], memory.values[rows] = point
+        memory.scores[place], memory.uses[rows], memory.values[rows] = graph
 
-    def _point(self, place: int) -> Candidate:
+    def _get(self, place: int) -> Candidate:
         memory, rows = self._memory, slice(place * self.problem.p, (place + 1) * self.problem.p)
         return Candidate(
             float(memory.scores[place]), memory.uses[rows].copy(), memory.values[rows].copy()

@@ -24,13 +24,13 @@ class Change(NamedTuple):
     """The flat positions and new values of the parameters that moved; kept only if it is better."""
 
     @classmethod
-    def of(cls, point: Candidate, base: Candidate) -> Self:
-        """Compare a point with a base."""
-        excess, cells = point.score - base.score, np.flatnonzero(point.uses != base.uses)
+    def of(cls, graph: Candidate, base: Candidate) -> Self:
+        """Compare a graph with a base."""
+        excess, cells = graph.score - base.score, np.flatnonzero(graph.uses != base.uses)
         if excess > -SAME_SCORE:
             return cls(excess, cells)
-        where = np.flatnonzero(point.values != base.values)
-        return cls(excess, cells, (where, point.values.flat[where]))
+        where = np.flatnonzero(graph.values != base.values)
+        return cls(excess, cells, (where, graph.values.flat[where]))
 
     @classmethod
     def none(cls) -> Self:
@@ -54,21 +54,21 @@ class Change(NamedTuple):
         return {*a.tolist(), *b.tolist()}
 
 
-def split(problem: Problem, point: Candidate, base: Candidate) -> list[Change]:
-    """Return a point as changes to a base that can be made one without another, cycles aside.
+def split(problem: Problem, graph: Candidate, base: Candidate) -> list[Change]:
+    """Return a graph as changes to a base that can be made one without another, cycles aside.
 
-    Each covers whole districts of both graphs, so their excesses add up to the point's.
+    Each covers whole districts of both graphs, so their excesses add up to the graph's.
     """
-    differing, columns = point.uses != base.uses, base.uses.shape[1]
-    changed, either = directed_of(differing), bidirected_of(point.uses | base.uses)
+    differing, columns = graph.uses != base.uses, base.uses.shape[1]
+    changed, either = directed_of(differing), bidirected_of(graph.uses | base.uses)
     labels = districts(changed | changed.T | either)
     changes = []
     for label in np.unique(labels[differing.any(axis=1)]):
         nodes = np.flatnonzero(labels == label)
-        excess = _share(problem, point, nodes) - _share(problem, base, nodes)
+        excess = _share(problem, graph, nodes) - _share(problem, base, nodes)
         places = (nodes[:, None] * columns + np.arange(columns)).ravel()
-        moved = places[(point.values[nodes] != base.values[nodes]).ravel()]
-        parameters = (moved, point.values.flat[moved]) if excess < -SAME_SCORE else None
+        moved = places[(graph.values[nodes] != base.values[nodes]).ravel()]
+        parameters = (moved, graph.values.flat[moved]) if excess < -SAME_SCORE else None
         changes.append(Change(excess, places[differing[nodes].ravel()], parameters))
     return changes
 
@@ -91,24 +91,24 @@ def merge(problem: Problem, base: Candidate, changes: Iterable[Change]) -> Candi
         ):
             continue
         where, new = change.parameters
-        point, kept = Candidate(0.0, uses, best.values.copy()), touched[where // columns]
-        point.values.flat[where[kept]] = new[kept]
+        graph, kept = Candidate(0.0, uses, best.values.copy()), touched[where // columns]
+        graph.values.flat[where[kept]] = new[kept]
         nodes = np.flatnonzero(touched)
-        excess = _share(problem, point, nodes) - _share(problem, best, nodes)
+        excess = _share(problem, graph, nodes) - _share(problem, best, nodes)
         if excess < -SAME_SCORE:
-            best, taken = point._replace(score=best.score + excess), taken | touched
+            best, taken = graph._replace(score=best.score + excess), taken | touched
     return best
 
 
-def _share(problem: Problem, point: Candidate, nodes: Ints) -> float:
+def _share(problem: Problem, graph: Candidate, nodes: Ints) -> float:
     """Return the part of the score that belongs to some whole districts."""
-    mixing = -directed_of(point.values)[:, nodes]
+    mixing = -directed_of(graph.values)[:, nodes]
     mixing[nodes, np.arange(len(nodes))] = 1.0
     family = np.flatnonzero(mixing.any(axis=1))
     observed = mixing[family].T @ problem.correlation[np.ix_(family, family)] @ mixing[family]
-    errors = bidirected_of(point.values)[np.ix_(nodes, nodes)]
+    errors = bidirected_of(graph.values)[np.ix_(nodes, nodes)]
     scale = np.outer(*[np.sqrt(np.diag(errors))] * 2)
     misfit = np.linalg.slogdet(errors)[1] + np.trace(
         np.linalg.solve(errors / scale, observed / scale)
     )
-    return problem.score.of(misfit, *(matrix[:, nodes] for matrix in point.edges))
+    return problem.score.of(misfit, *(matrix[:, nodes] for matrix in graph.edges))

@@ -11,6 +11,7 @@ from pyhybridadmg.discovery.tempered.selection import (
     select_stepwise,
     set_prices,
 )
+from pyhybridadmg.discovery.tempered.tuning import TUNING
 from pyhybridadmg.jit.decorators import step
 from pyhybridadmg.jit.lanes import LANES, flags, load, lowest, store
 from pyhybridadmg.jit.random import exponential, random_bits
@@ -18,8 +19,6 @@ from pyhybridadmg.jit.tight import tight, tight_inline
 from pyhybridadmg.sem.update import Regression, State, begin, change, commit, mirror, toggle
 
 WORD: Final = 32
-_MEAN_LOSS: Final = 2.5
-"""The mean loss that a forced move may make, in units of the temperature."""
 
 
 class Rules(NamedTuple):
@@ -28,9 +27,9 @@ class Rules(NamedTuple):
     allowed: Bools
     """``[v, c]``: `v` may use regressor `c`."""
     optional: Bools
-    """The pair may have no edge."""
+    """``[v, u]``: the knowledge lets the pair have no edge."""
     later: Ints
-    """The nodes in a later tier, which count as its children in the test for cycles."""
+    """For each node, those in a later tier. The test for cycles counts them as its children."""
     tiered: bool
     """Whether there are any."""
     children: Ints
@@ -45,7 +44,7 @@ class Workspace(NamedTuple):
 
     state: State
     saved: State
-    """Where a forced move can go back to."""
+    """The state before a forced move, which is restored if the move is refused."""
     fit: Regression
     rules: Rules
     regressors: Regressors
@@ -122,8 +121,8 @@ def flip(state: State, rules: Rules, v: int, column: int, objective: Objective) 
 
 
 @tight_inline
-def quenched(objective: Objective) -> Objective:
-    """Return the same costs, without noise."""
+def noiseless(objective: Objective) -> Objective:
+    """Return the objective at temperature 0."""
     rows, parent, spouse, bow = objective.rows, objective.parent, objective.spouse, objective.bow
     return Objective(rows, parent, spouse, bow, 0.0, objective.ridge)
 
@@ -163,8 +162,8 @@ def tuck(workspace: Workspace, u: int, v: int, objective: Objective, limit: floa
         return math.inf
     cost += flip(state, rules, u, v, objective)
     for _ in range(2 if spouses else 1):
-        cost += update(workspace, v, quenched(objective))
-        cost += update(workspace, u, quenched(objective))
+        cost += update(workspace, v, noiseless(objective))
+        cost += update(workspace, u, noiseless(objective))
         if cost < limit:
             break
     return cost
@@ -172,16 +171,16 @@ def tuck(workspace: Workspace, u: int, v: int, objective: Objective, limit: floa
 
 @tight
 def evict(workspace: Workspace, v: int, column: int, objective: Objective) -> float:
-    """Have both ends of an edge do without it, then let it back. Return as `try_tuck`."""
+    """Ban an edge, update both its ends, and lift the ban. Keep that as `try_tuck` does."""
     allowed, width = workspace.rules.allowed, workspace.state.sample.shape[1]
     limit = _checkpoint(workspace, objective)
     u = column % width
-    twin = allowed[u, width + v]
-    allowed[v, column], allowed[u, width + v] = False, twin and column < width
-    cost = update(workspace, v, quenched(objective))
-    cost += update(workspace, u, quenched(objective))
-    allowed[v, column], allowed[u, width + v] = True, twin
-    cost += update(workspace, v, quenched(objective))
+    mirrored = allowed[u, width + v]
+    allowed[v, column], allowed[u, width + v] = False, mirrored and column < width
+    cost = update(workspace, v, noiseless(objective))
+    cost += update(workspace, u, noiseless(objective))
+    allowed[v, column], allowed[u, width + v] = True, mirrored
+    cost += update(workspace, v, noiseless(objective))
     if cost < limit:
         return cost
     copy_stale(workspace.saved, workspace.state, workspace.fit, workspace.rules)
@@ -192,7 +191,7 @@ def evict(workspace: Workspace, v: int, column: int, objective: Objective) -> fl
 def _checkpoint(workspace: Workspace, objective: Objective) -> float:
     """Save the state, and draw the highest cost at which to keep a move."""
     copy_stale(workspace.state, workspace.saved, workspace.fit, workspace.rules)
-    return _MEAN_LOSS * objective.temperature * exponential(workspace.seed) - 1e-6
+    return TUNING.mean_loss * objective.temperature * exponential(workspace.seed) - 1e-6
 
 
 @tight

@@ -1,7 +1,7 @@
 """A neighbourhood of a large graph, as a small problem of its own.
 
 The likelihood is a product over districts. So the districts of some nodes, with their parents as
-given causes, make a problem in which any change moves the score just as it would in the whole.
+fixed regressors, make a problem in which any change moves the score as it would in the full graph.
 """
 
 from collections.abc import Sequence
@@ -15,25 +15,25 @@ from pyhybridadmg.discovery.candidate import Candidate
 from pyhybridadmg.discovery.tempered.chain import Problem
 from pyhybridadmg.discovery.tempered.changes import Change
 from pyhybridadmg.discovery.tempered.sweeps import COLUMNS
+from pyhybridadmg.discovery.tempered.tuning import TUNING
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.reach import bits, closure, members, row_sets, set_rows
 from pyhybridadmg.sem.update import bidirected_of, directed_of
 
-WHOLE: Final = 32
-"""A graph of up to so many nodes is never cut up."""
+WHOLE: Final = TUNING.unsplit_up_to
 
 
 class Part(NamedTuple):
-    """A small problem, and its place in the whole."""
+    """A small problem, and its place in the full graph."""
 
     problem: Problem
     start: Candidate
     nodes: Ints
     """The nodes to sweep over."""
     labels: Ints
-    """The number in the whole of each node."""
+    """Each node's number in the full graph."""
     movable: int
-    """How many nodes, from the first, have all their edges here. The rest are given causes."""
+    """How many nodes, from the first, have all their edges here. The rest are fixed regressors."""
 
 
 class Neighbourhoods:
@@ -55,7 +55,7 @@ class Neighbourhoods:
         closeness = 3.0 * first + second + rng.random(problem.p)
         closeness[centre] = np.inf
         nodes = np.argsort(-closeness, kind="stable")[:size].copy()
-        inside = closure(bits(nodes), self._spouses) if problem.p > WHOLE else -1
+        inside = closure(bits(nodes), self._spouses) if problem.p > TUNING.unsplit_up_to else -1
         if inside < 0 or 2 * inside.bit_count() > problem.p:
             return Part(problem, base, nodes, problem.nodes, problem.p)
 
@@ -63,11 +63,11 @@ class Neighbourhoods:
         given = {u for v in movable for u in self._parents[v]}.difference(movable)
         index = np.array([*movable, *sorted(given)])
         square, is_inside = np.ix_(index, index), np.arange(len(index)) < len(movable)
-        both, whole = np.outer(is_inside, is_inside), problem.constraints
+        both, full = np.outer(is_inside, is_inside), problem.constraints
         constraints = Constraints(
-            whole.directed[square] & is_inside,
-            whole.bidirected[square] & both,
-            whole.absent[square],
+            full.directed[square] & is_inside,
+            full.bidirected[square] & both,
+            full.absent[square],
             self._paths_outside(index, movable),
         )
         small = Problem(problem.correlation[square], problem.score, constraints)
@@ -80,13 +80,13 @@ class Neighbourhoods:
         scored = small.run(start, np.zeros((0, COLUMNS)), rng)
         return Part(small, scored, np.arange(len(nodes)), index, len(movable))
 
-    def change(self, part: Part, point: Candidate) -> Change:
-        """Return a point of a part as a change to the whole."""
+    def change(self, part: Part, graph: Candidate) -> Change:
+        """Return a graph of a part as a change to the full graph."""
         if part.problem is self.problem:
-            return Change.of(point, part.start)
-        point.values[part.movable :] = part.start.values[part.movable :]
-        change = Change.of(point, part.start)
-        width, small = self.base.uses.shape[1] // 2, point.uses.shape[1] // 2
+            return Change.of(graph, part.start)
+        graph.values[part.movable :] = part.start.values[part.movable :]
+        change = Change.of(graph, part.start)
+        width, small = self.base.uses.shape[1] // 2, graph.uses.shape[1] // 2
 
         def lifted(cells: Ints) -> Ints:
             row, kind, column = np.unravel_index(cells, (len(part.labels), 2, small))
@@ -133,12 +133,12 @@ class Neighbourhoods:
 
 
 def _tier_links(later: Bools) -> list[list[int]]:
-    """Return what directly precedes each node, and each of the gates that stand between tiers.
+    """Return what directly precedes each node, and each dummy node that stands between two tiers.
 
-    The gates are numbered after the nodes, and spare us a link for every pair of nodes.
+    The dummies are numbered after the nodes, and spare a link for every pair of nodes.
     """
     rows = row_sets(later)
     sets = sorted({0, *rows}, key=int.bit_count)
-    gates = {nodes: [len(rows) + i] if nodes else [] for i, nodes in enumerate(sets, -1)}
-    inner = [[*members(nodes & ~fewer), *gates[fewer]] for fewer, nodes in pairwise(sets)]
-    return [*(gates[row] for row in rows), *inner]
+    dummies = {nodes: [len(rows) + i] if nodes else [] for i, nodes in enumerate(sets, -1)}
+    inner = [[*members(nodes & ~fewer), *dummies[fewer]] for fewer, nodes in pairwise(sets)]
+    return [*(dummies[row] for row in rows), *inner]

@@ -10,13 +10,10 @@ from pyhybridadmg.arrays import Floats
 from pyhybridadmg.discovery.score import Score
 from pyhybridadmg.discovery.tempered import sweeps as column
 from pyhybridadmg.discovery.tempered.chain import Problem
+from pyhybridadmg.discovery.tempered.tuning import TUNING
 
 _TIE_BREAK: Final = 1e-4
 """What a bidirected edge costs beyond a directed one."""
-_RIDGE: Final = 0.5
-"""Keeps a warm chain from a near-singular ``Ω``, where it would lose its digits and its way."""
-_COLDEST: Final = 0.22
-_EVICTIONS: Final = 0.09
 
 Span = tuple[float, float]
 
@@ -40,8 +37,8 @@ class Scheduler:
 
     @property
     def sweeps(self) -> int:
-        """How long an annealing from scratch should be. A large graph is mended more cheaply."""
-        size = min(self.p, 32) / max(1.0, self.p / 64) ** 0.45
+        """The length of a first annealing. It falls on large graphs, where parts gain more."""
+        size = min(self.p, TUNING.unsplit_up_to) / max(1.0, self.p / 64) ** 0.45
         return round(max(15, min(self.degree, 6.5) ** 2.5 * size / 5))
 
     @property
@@ -58,17 +55,19 @@ class Scheduler:
         """Estimate what sweeps cost, in units of a few arithmetic steps."""
         return sweeps * self.p * (self.p + 20) * (self.degree + 2) ** 2
 
-    def anneal(self, sweeps: int, rows: float = 5.0) -> Floats:
+    def anneal(self, sweeps: int, rows: float = TUNING.first_rows) -> Floats:
         """Start from so few `rows` that only strong edges show, and raise them slowly."""
-        top, rest = self.real_rows, max(1, round(0.17 * sweeps))
+        top, rest = self.real_rows, max(1, round(TUNING.cooling * sweeps))
         first, last = np.array([[min(rows, top / 3)], [max(min(top / 2, 400), top / 8)]])
-        schedule: Floats = self._ramps(sweeps, (first, last), (4.0, 5.0), np.zeros(1), rest)[0]
+        schedule: Floats = self._ramps(
+            sweeps, (first, last), TUNING.warm_prices, np.zeros(1), rest
+        )[0]
         return schedule
 
     def hops(
         self, sweeps: float, fewest: float = 20.0, most: float = math.inf, count: int = 12
     ) -> Floats:
-        """Return schedules that loosen a graph and settle it, from `fewest` rows to `most`.
+        """Return short annealings that end greedily, and start from `fewest` rows up to `most`.
 
         Bidirected edges are made cheap for a while: the fit of one improves only as its whole
         district adapts, so a chain would otherwise settle for too few.
@@ -76,15 +75,15 @@ class Scheduler:
         top, steps = self.real_rows, np.arange(count)
         fewest = min(fewest, top / 4)
         starts = fewest * (min(most, top) / fewest) ** (steps / (count - 1))
-        favours = np.where(steps % 2, -0.5, -1.1)
+        discounts = np.resize(TUNING.discounts, count)
         greedy = [self.polish(1, refit=0, tucks=0.4), self.polish(1, refit=0)]
         settle = np.vstack([*greedy, self.polish(2, refit=3)])
         schedules = np.zeros((count, 2 * round(2 * sweeps) + len(settle), column.COLUMNS))
         for i, factor in enumerate((0.5, 1.0, 2.0)):
             length, rows = max(1, round(factor * sweeps)), starts[i::3]
-            span, rest = (rows, np.minimum(top, 10 * rows)), round(0.7 * length)
+            span, rest = (rows, np.minimum(top, 10 * rows)), round(TUNING.hop_cooling * length)
             schedules[i::3, : length + rest] = self._ramps(
-                length, span, (4.5, 5.5), favours[i::3], rest
+                length, span, TUNING.hop_prices, discounts[i::3], rest
             )
             schedules[i::3, length + rest :][:, : len(settle)] = settle
         return schedules
@@ -97,28 +96,28 @@ class Scheduler:
         )
 
     def _ramps(
-        self, sweeps: int, rows: tuple[Floats, Floats], prices: Span, favours: Floats, rest: int
+        self, sweeps: int, rows: tuple[Floats, Floats], prices: Span, discounts: Floats, rest: int
     ) -> Floats:
         """Return schedules that go through `rows` and `prices`, then cool in `rest` sweeps.
 
-        A bidirected edge costs its favour more. Where edges are rare, an edge's price is at
-        least twice the log odds against a pair having one.
+        A warm sweep takes a discount off a bidirected edge. Where edges are rare, an edge's
+        price is at least twice the log odds against a pair having one.
         """
         unit, rarity = self.score.directed / 3, 2 * math.log(self.p / max(self.degree, 1.0))
         extra = 1.3 * max(0.0, rarity - prices[0])
         # Where edges are rare, chance spouses would join all the nodes in one costly district.
-        favours = favours + max(0.0, rarity - 5.0)
+        discounts = discounts - max(0.0, rarity - 5.0)
         times, bends = np.arange(sweeps + rest), [0, sweeps - 0.5, sweeps + rest]
         early, late, cold = (np.interp(times, bends, knot) for knot in np.eye(3))
-        heat = unit * _COLDEST**cold
+        heat = unit * TUNING.coldest**cold
         price = unit * (prices[0] + extra) ** early * (prices[1] + extra) ** late * 3.0**cold
         surplus = (self.score.bidirected - self.score.directed) * cold + _TIE_BREAK
         sizes = unit * rows[0][:, None] ** early * rows[1][:, None] ** late * self.real_rows**cold
         schedules = np.zeros((*sizes.shape, column.COLUMNS))
         schedules[..., column.ROWS], schedules[..., column.TEMPERATURE] = sizes, heat
         schedules[..., column.PARENT] = price
-        schedules[..., column.SPOUSE] = price + surplus + favours[:, None] * heat * (1.0 - cold)
-        schedules[..., column.RIDGE] = _RIDGE * heat / sizes
+        schedules[..., column.SPOUSE] = price + surplus - discounts[:, None] * heat * (1.0 - cold)
+        schedules[..., column.RIDGE] = TUNING.ridge * heat / sizes
         schedules[..., column.TUCKS] = min(max(0.3 * rarity - 0.9, 0.25), 1.0)
-        schedules[..., column.EVICTIONS] = _EVICTIONS
+        schedules[..., column.EVICTIONS] = TUNING.evictions
         return schedules

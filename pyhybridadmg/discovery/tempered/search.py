@@ -1,4 +1,4 @@
-"""The search as a whole.
+"""The search, from start to end.
 
 Independent chains each anneal once, then improve their own graph in epochs, until `stopping` says
 that more would not help. Their gains are then pooled, and all of them work on the result. The
@@ -7,7 +7,7 @@ number of chains and their seeds are fixed, so the result is the same on any num
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Final, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,22 +15,17 @@ from pyhybridadmg.discovery.candidate import Candidate
 from pyhybridadmg.discovery.tempered.chain import Problem
 from pyhybridadmg.discovery.tempered.changes import merge, split
 from pyhybridadmg.discovery.tempered.improvement import (
-    VERY_LARGE,
     Job,
     PartwiseChain,
     WholeChain,
     anneal,
     anneal_in_stages,
 )
-from pyhybridadmg.discovery.tempered.parts import WHOLE
 from pyhybridadmg.discovery.tempered.schedules import Scheduler
-from pyhybridadmg.discovery.tempered.stopping import SMALL, StoppingRule
+from pyhybridadmg.discovery.tempered.stopping import StoppingRule
 from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE
+from pyhybridadmg.discovery.tempered.tuning import TUNING
 from pyhybridadmg.runtime.control import Control
-
-CHAINS: Final = 4
-_PILOT_SWEEPS: Final = 10
-_LAST_EPOCHS: Final = 4
 
 AnyChain = WholeChain | PartwiseChain
 
@@ -70,26 +65,33 @@ class _Search:
     ) -> None:
         self.problem, self.seed, self.control = problem, seed, control
         self.trace: list[tuple[int, float]] = []
-        self.kind = WholeChain if problem.p <= WHOLE else PartwiseChain
+        self.kind = WholeChain if problem.p <= TUNING.unsplit_up_to else PartwiseChain
         job = Job(problem, Scheduler.of(problem), control, lambda _: None)
-        self.pilot = anneal(job, problem.start(), job.scheduler.anneal(_PILOT_SWEEPS), self._rng(0))
-        # So short a run leaves about a third as many edges again as the best graph has.
-        scheduler = Scheduler.of(problem, 0.75 * self.pilot.adjacent.sum() / 2 / problem.p)
+        self.pilot = anneal(
+            job, problem.start(), job.scheduler.anneal(TUNING.pilot_sweeps), self._rng(0)
+        )
+        scheduler = Scheduler.of(
+            problem, TUNING.pilot_share * self.pilot.adjacent.sum() / 2 / problem.p
+        )
         self.stopping = stopping = StoppingRule(scheduler, effort)
         self.job = Job(
-            problem, scheduler, control, lambda done: advance(done / stopping.most / CHAINS)
+            problem, scheduler, control, lambda done: advance(done / stopping.most / TUNING.chains)
         )
 
     def run(self, start: Callable[[], Candidate]) -> Searched:
         problem, control, stopping = self.problem, self.control, self.stopping
-        firsts = [start, *[problem.start] * (CHAINS - 1)]
+        firsts = [start, *[problem.start] * (TUNING.chains - 1)]
         chains = control.map(self._begin, enumerate(firsts))
         self._record(chains, stopping.anneal + stopping.epoch)
         while not stopping.is_done([chain.scores for chain in chains]) and not control.stopped:
             self._improve(chains, stopping.epoch)
-        points = _ranked([self.pilot, *(point for chain in chains for point in chain.best())])
+        graphs = _ranked([self.pilot, *(graph for chain in chains for graph in chain.best())])
         ends = sorted((chain.best()[0] for chain in chains), key=_rounded)
-        best = self._finish(self._pooled([points[0], *ends])) if problem.p > SMALL else points[0]
+        best = (
+            self._finish(self._pooled([graphs[0], *ends]))
+            if problem.p > TUNING.exact_up_to
+            else graphs[0]
+        )
         settle, rng = self.job.scheduler.polish(1, tucks=1.0), self._rng(3)
         for _ in range(4):
             if control.stopped:
@@ -98,7 +100,7 @@ class _Search:
             if best is before:
                 break
         agreed = None if control.cut_short else stopping.agreeing >= 2
-        return Searched([best, *points], self.trace, agreed, () if control.cut_short else ends[1:])
+        return Searched([best, *graphs], self.trace, agreed, () if control.cut_short else ends[1:])
 
     def _begin(self, numbered: tuple[int, Callable[[], Candidate]]) -> AnyChain:
         """Take a chain through its annealing and its first epoch."""
@@ -107,26 +109,28 @@ class _Search:
             return self.kind(self.job, self.pilot, rng)
         start = numbered[1]()
         schedule = scheduler.anneal(self.stopping.anneal, 15.0 if start.uses.any() else 5.0)
-        follow = anneal_in_stages if self.problem.p > VERY_LARGE else anneal
+        follow = anneal_in_stages if self.problem.p > TUNING.staged_above else anneal
         chain = self.kind(self.job, follow(self.job, start, schedule, rng), rng)
         chain.improve(self.stopping.epoch)
         return chain
 
     def _finish(self, best: Candidate) -> Candidate:
         """Set all the chains to work on one graph, for as long as that gains much."""
-        for epoch in range(_LAST_EPOCHS):
+        for epoch in range(TUNING.last_epochs):
             if self.control.stopped:
                 break
-            chains = [self.kind(self.job, best, self._rng(2, epoch, i)) for i in range(CHAINS)]
+            chains = [
+                self.kind(self.job, best, self._rng(2, epoch, i)) for i in range(TUNING.chains)
+            ]
             self._improve(chains, self.stopping.last_epoch)
             before, best = best, self._pooled([best, *(chain.best()[0] for chain in chains)])
             if before.score - best.score < self.stopping.tolerance / 2:
                 break
         return best
 
-    def _pooled(self, points: list[Candidate]) -> Candidate:
-        """Return the best of the points, with each region in which another is better."""
-        best, *others = _ranked(points)
+    def _pooled(self, graphs: list[Candidate]) -> Candidate:
+        """Return the best of the graphs, with each region in which another is better."""
+        best, *others = _ranked(graphs)
         for other in others:
             if self.control.stopped:
                 break
@@ -150,14 +154,14 @@ def _improve(sweeps: float, chain: AnyChain) -> None:
     chain.improve(sweeps)
 
 
-def _rounded(point: Candidate) -> float:
-    return round(point.score, 2)
+def _rounded(graph: Candidate) -> float:
+    return round(graph.score, 2)
 
 
-def _ranked(points: list[Candidate]) -> list[Candidate]:
+def _ranked(graphs: list[Candidate]) -> list[Candidate]:
     """Sort by score, keeping the first of those that tie."""
     kept: list[Candidate] = []
-    for point in points:
-        if all(abs(point.score - other.score) > SAME_SCORE for other in kept):
-            kept.append(point)
-    return sorted(kept, key=lambda point: point.score)
+    for graph in graphs:
+        if all(abs(graph.score - other.score) > SAME_SCORE for other in kept):
+            kept.append(graph)
+    return sorted(kept, key=lambda graph: graph.score)

@@ -3,7 +3,7 @@
 A choice of regressors costs ``m log s`` plus their prices, where ``s`` is the residual variance
 and ``m`` the sample size. For each other node there are three options: nothing, its ``X`` (a
 parent) or its ``Z`` (a spouse). Children offer none and descendants no ``X``, so the graph
-stays acyclic. No bow is made here, but one that a draw holds may stay.
+stays acyclic. No bow is made here, but one that the graph has may stay.
 
 The choice is always greedy. A temperature ``T`` adds logistic noise to the prices, so that a lone
 edge is taken with odds ``exp(−cost / 2T)``, as by Gibbs sampling, while edges can still be
@@ -29,7 +29,7 @@ _TIE: Final = 1e-6
 
 
 class Objective(NamedTuple):
-    """What the search minimises, ``rows · misfit`` plus the edges' prices, and how strictly."""
+    """What the search minimises, ``rows · misfit`` plus the edges' prices, and its noise."""
 
     rows: float
     parent: float
@@ -97,9 +97,9 @@ def select_stepwise(
                         best, drop, add = value / worth[0, other], old, other
                 inverse = 1.0 / work[VARIANCE, old]
                 lift = table[0, old] * inverse
-            bare = variance_after(fit, v, old, NONE)
-            if bare * refund < best:
-                best, drop, add = bare * refund, old, NONE
+            dropped = variance_after(fit, v, old, NONE)
+            if dropped * refund < best:
+                best, drop, add = dropped * refund, old, NONE
             if i and add != NONE and drop == NONE:
                 continue  # Exchanges are the costly part, so they wait until nothing can be added.
             bar = best / refund
@@ -107,10 +107,10 @@ def select_stepwise(
                 row = load(table, i, j)
                 covariance = load(table, 0, j) - lift * row
                 variance = load(work, VARIANCE, j) - inverse * row * row
-                needed = bare - bar * load(worth, 0, j)
-                hopeful = above(covariance * covariance, needed * variance) & offers[_FREE, j]
-                while hopeful:
-                    new, hopeful = j + lowest(hopeful), hopeful & hopeful - 1
+                needed = dropped - bar * load(worth, 0, j)
+                promising = above(covariance * covariance, needed * variance) & offers[_FREE, j]
+                while promising:
+                    new, promising = j + lowest(promising), promising & promising - 1
                     value = variance_after(fit, v, old, new) * refund / worth[0, new]
                     if value < best:
                         best, drop, add = value, old, new

@@ -8,20 +8,9 @@ of the work that agreement took. Work is counted in sweeps for each chain, and n
 
 import math
 from collections.abc import Sequence
-from typing import Final
 
-from pyhybridadmg.discovery.tempered.improvement import PART_SWEEPS
-from pyhybridadmg.discovery.tempered.parts import WHOLE
 from pyhybridadmg.discovery.tempered.schedules import Scheduler
-
-SMALL: Final = 15
-"""Up to so many nodes, chains can be expected to agree on the very same score."""
-_SAME: Final = 0.2
-_NEAR_TIE: Final = 3.0
-_LONGEST: Final = 50_000
-_FEW_TIES: Final = 5
-_LONGEST_WAIT: Final = 2e6
-"""In sweeps, times the square of the number of nodes."""
+from pyhybridadmg.discovery.tempered.tuning import TUNING
 
 
 class StoppingRule:
@@ -30,16 +19,21 @@ class StoppingRule:
     def __init__(self, scheduler: Scheduler, effort: float) -> None:
         p = self._p = scheduler.p
         self._effort = effort
-        self.tolerance = max(_SAME, min(p - SMALL, p / 3))
-        """How near two scores must be to agree. In a large graph, weak edges part them."""
+        self.tolerance = max(TUNING.same, min(p - TUNING.exact_up_to, p / 3))
+        """How near two scores must be to agree. In a large graph they differ by weak edges."""
         self.anneal = max(10, round(min(effort, effort**0.5, 4) * scheduler.sweeps))
         self._least = effort * scheduler.sweeps
-        most = max(min(40 * scheduler.sweeps, 12_000), _LONGEST / 2 ** min(max(p - SMALL, 0), 20))
-        self.most = effort * (most if p <= WHOLE else scheduler.sweeps + 12 * PART_SWEEPS)
-        self.last_epoch = max(self._least / 4, effort * PART_SWEEPS / 2)
+        most = max(
+            min(40 * scheduler.sweeps, 12_000),
+            TUNING.budget / 2 ** min(max(p - TUNING.exact_up_to, 0), 20),
+        )
+        self.most = effort * (
+            most if p <= TUNING.unsplit_up_to else scheduler.sweeps + 12 * TUNING.part_epoch
+        )
+        self.last_epoch = max(self._least / 4, effort * TUNING.part_epoch / 2)
         """The length of an epoch in which all chains work on one graph."""
         self.agreeing = 1
-        self._done, self._crowd = float(self.anneal), 0
+        self._done, self._ties = float(self.anneal), 0
         self._best = self._second = math.inf
         self._since: dict[int, float] = {}
         """For a number of chains, the work after which so many first had the best score."""
@@ -47,8 +41,8 @@ class StoppingRule:
     @property
     def epoch(self) -> float:
         """The length of the next epoch."""
-        if self._p > WHOLE:
-            return self._effort * PART_SWEEPS
+        if self._p > TUNING.unsplit_up_to:
+            return self._effort * TUNING.part_epoch
         return max(15.0, self.anneal / 2, min(0.3 * self._done, 4_000))
 
     def is_done(self, scores: Sequence[Sequence[float]]) -> bool:
@@ -59,24 +53,26 @@ class StoppingRule:
         gain, second_gain = self._best - best, self._second - second
         self._best, self._second = best, second
         self.agreeing = sum(end <= self._best + self.tolerance for end in ends)
-        if gain > _SAME:
+        if gain > TUNING.same:
             self._since.clear()
-        for count in range(2, 1 + sum(end <= self._best + _SAME for end in ends)):
+        for count in range(2, 1 + sum(end <= self._best + TUNING.same for end in ends)):
             self._since.setdefault(count, self._done)
         if self._done >= self.most:
             return True
-        if self._p > WHOLE:
+        if self._p > TUNING.unsplit_up_to:
             return max(gain, second_gain) < self.tolerance / 2
-        ties = {round(s, 1) for met in scores for s in met if s < self._best + _NEAR_TIE}
-        self._crowd = max(self._crowd, len(ties) if self._p <= SMALL else 0)
+        ties = {round(s, 1) for met in scores for s in met if s < self._best + TUNING.near_tie}
+        self._ties = max(self._ties, len(ties) if self._p <= TUNING.exact_up_to else 0)
         if self._done < self._least:
             return False
-        if self._p > SMALL and self.agreeing > 2:
+        if self._p > TUNING.exact_up_to and self.agreeing > 2:
             return True
         return any(self._done >= self._due(*agreement) for agreement in self._since.items())
 
     def _due(self, chains: int, since: float) -> float:
         """Return the work at which to trust an agreement of so many chains."""
-        doubt = 2.5 ** (min(max(20 - self._p, 0), 10) / 10 * (4 - chains))
-        patience = min(max(self._crowd - _FEW_TIES, 0) ** 1.5, 25) * since
-        return float(self._effort * max(doubt * since, min(patience, _LONGEST_WAIT / self._p**2)))
+        doubt = TUNING.doubt ** (min(max(20 - self._p, 0), 10) / 10 * (4 - chains))
+        patience = min(max(self._ties - TUNING.few_ties, 0) ** 1.5, TUNING.most_patience) * since
+        return float(
+            self._effort * max(doubt * since, min(patience, TUNING.longest_wait / self._p**2))
+        )

@@ -5,8 +5,16 @@ from typing import Final, NamedTuple
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
 from pyhybridadmg.discovery.score import Score
-from pyhybridadmg.discovery.tempered.moves import WORD, Workspace, evict, quenched, try_tuck, update
+from pyhybridadmg.discovery.tempered.moves import (
+    WORD,
+    Workspace,
+    evict,
+    noiseless,
+    try_tuck,
+    update,
+)
 from pyhybridadmg.discovery.tempered.selection import Objective
+from pyhybridadmg.discovery.tempered.tuning import TUNING
 from pyhybridadmg.jit.decorators import kernel
 from pyhybridadmg.jit.lanes import LANES, flags, load, lowest, store
 from pyhybridadmg.jit.random import exponential, uniform
@@ -28,14 +36,6 @@ SETTLED: Final = 0.01
 """A gain in score that is too small to matter."""
 SAME_SCORE: Final = 0.02
 _SWEEPS_PER_REBUILD: Final = 25
-_TAKEN: Final = 0.2
-"""The share of losing hops that a chain aims to take."""
-_IDLE: Final = 0.08
-"""The share of hops that it aims to have end where they began."""
-_PLAIN: Final = 0.1
-"""The share of its forced moves that a warm sweep makes on a plain edge."""
-_ABANDON: Final = 3.0
-"""A hop is given up, before it is refitted, if it is this many edges' penalties short."""
 
 
 class Memory(NamedTuple):
@@ -73,20 +73,18 @@ def walk(
 ) -> None:
     """Follow schedules from a stack, the hottest first, and move to where they end if it is good.
 
-    A graph with an infinite score is always left.
+    If the current score is infinite, the move is always made.
     """
-    state, scores, step_size, p = (
-        workspace.state,
-        memory.scores,
-        memory.step_size,
-        len(workspace.state.uses),
-    )
+    state, scores, step_size = workspace.state, memory.scores, memory.step_size
+    p = len(state.uses)
     for _ in range(hops):
         copy_graph(memory.uses, memory.values, 0, state.uses, state.values, 0, p)
         limit = scores[0] + step_size[SLACK] * scoring.directed * exponential(workspace.seed)
         pick = int(len(schedules) * (step_size[LEVEL] + uniform(workspace.seed) - 0.5))
         schedule = schedules[min(max(pick, 0), len(schedules) - 1)]
-        score = _follow(workspace, nodes, schedule, limit + _ABANDON * scoring.directed, scoring)
+        score = _follow(
+            workspace, nodes, schedule, limit + TUNING.abandon * scoring.directed, scoring
+        )
         if limit < math.inf:
             _adapt(step_size, score - scores[0], score < limit)
         if score < limit or limit == math.inf:
@@ -102,9 +100,11 @@ def walk(
 def _adapt(step_size: Floats, loss: float, taken: bool) -> None:
     """Take larger steps after a hop that went nowhere, and be more lenient after one refused."""
     idle = abs(loss) < 5 * SAME_SCORE
-    step_size[LEVEL] = min(max(step_size[LEVEL] + 0.05 * (_IDLE - idle), 0.0), 1.0)
+    step_size[LEVEL] = min(max(step_size[LEVEL] + 0.05 * (TUNING.returning - idle), 0.0), 1.0)
     if loss > 0.0 and not idle:
-        step_size[SLACK] = min(max(step_size[SLACK] * (1.0 + 0.2 * (_TAKEN - taken)), 0.05), 3.0)
+        step_size[SLACK] = min(
+            max(step_size[SLACK] * (1.0 + 0.2 * (TUNING.accepted - taken)), 0.05), 3.0
+        )
 
 
 @tight_inline
@@ -127,12 +127,8 @@ def _follow(
 
     A graph that scores above `bar` is not worth a refit, and gets an infinite score.
     """
-    state, fit, rules, p = (
-        workspace.state,
-        workspace.fit,
-        workspace.rules,
-        len(workspace.state.uses),
-    )
+    state, fit, rules = workspace.state, workspace.fit, workspace.rules
+    p = len(state.uses)
     list_children(workspace)
     for sweep in range(len(schedule)):
         objective = Objective(
@@ -179,16 +175,15 @@ def _visit(
             reverse = draw < tucks and column < width and rules.allowed[u, v]
             if not (reverse or (1.0 - draw < evictions and rules.optional[v, u])):
                 continue
-            warm = objective.temperature > 0.0
             if (
-                warm
+                objective.temperature > 0.0
                 and column < width
-                and uniform(workspace.seed) > _PLAIN
-                and _is_plain(uses, u, v)
+                and uniform(workspace.seed) > TUNING.outside_triangles
+                and _is_outside_triangles(uses, u, v)
             ):
                 continue
             if noisy:  # A forced move is greedy, so it must be judged against a greedy choice.
-                cost, noisy = cost + update(workspace, v, quenched(objective)), False
+                cost, noisy = cost + update(workspace, v, noiseless(objective)), False
             if uses[v, column]:
                 cost += (
                     try_tuck(workspace, u, v, objective)
@@ -199,10 +194,11 @@ def _visit(
 
 
 @tight_inline
-def _is_plain(uses: Bools, u: int, v: int) -> bool:
+def _is_outside_triangles(uses: Bools, u: int, v: int) -> bool:
     """Say whether two nodes have several edges into them, and none from the same node.
 
-    An edge between such nodes is rarely wrong: a wrong one is made up for by triangles.
+    An edge between such nodes is rarely wrong: to make up for a wrong edge, the search adds edges
+    from the neighbours of one end to the other, which form triangles.
     """
     width, edges = uses.shape[1] // 2, 0
     for j in range(0, width, LANES):

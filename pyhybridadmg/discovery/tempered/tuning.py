@@ -1,0 +1,69 @@
+"""The numbers that were chosen by measurement. docs/benchmarks/search.md says what they are worth.
+
+A sweep updates every node once; `p` is the number of nodes, and the degree is edges per node. The
+unit of temperature, and of a warm sweep's rows and prices, is a third of an edge's price.
+"""
+
+from typing import Final, NamedTuple
+
+from pyhybridadmg.jit.decorators import track
+
+
+class Tuning(NamedTuple):
+    """The settings of the search. The curves that they go into are in `schedules`."""
+
+    # Thresholds on p.
+    exact_up_to: int = 15  # Chains can be expected to reach the very same score.
+    unsplit_up_to: int = 32  # A chain works on the entire graph, and above this on parts.
+    staged_above: int = 128  # The first annealing is `anneal_in_stages`.
+
+    # Annealing.
+    chains: int = 4
+    pilot_sweeps: int = 10
+    pilot_share: float = 0.75  # The best graph has about this share of the pilot run's edges.
+    first_rows: float = 5.0
+    warm_prices: tuple[float, float] = (4.0, 5.0)  # An edge's price, first and last.
+    cooling: float = 0.17  # Sweeps of cooling for each warm one.
+    coldest: float = 0.22  # The temperature at which cooling ends.
+    ridge: float = 0.5  # Keeps a warm chain from a near-singular Ω, where it loses accuracy.
+    stage_penalty: float = 6.0  # The first stage multiplies an edge's price by this.
+    stage_epochs: int = 5
+
+    # Forced moves.
+    evictions: float = 0.09  # The chance that a warm sweep tries to evict an edge.
+    outside_triangles: float = 0.1  # Scales the chances for an edge that is in no triangle.
+    mean_loss: float = 2.5  # The mean loss that a forced move may make, in temperatures.
+
+    # Hops.
+    hop_prices: tuple[float, float] = (4.5, 5.5)
+    hop_cooling: float = 0.7
+    discounts: tuple[float, float] = (1.1, 0.5)  # Off a bidirected edge, in alternate schedules.
+    accepted: float = 0.2  # The share of losing hops that a chain aims to accept.
+    returning: float = 0.08  # The share of hops that it aims to have end where they began.
+    abandon: float = 3.0  # A hop that is worse by so many edges' prices is not refitted.
+    restart: float = 1.6  # Start afresh when work has grown by this factor since the last gain.
+    memory: int = 8  # How many graphs a chain remembers.
+
+    # Parts.
+    part_sizes: tuple[int, int] = (20, 40)  # The range of the number of nodes that can move.
+    part_rows: tuple[float, float] = (4.0, 60.0)  # The range of rows that a hop starts from.
+    part_hop: int = 15  # Its warm sweeps.
+    part_epoch: int = 50  # The sweeps in an epoch.
+    last_epochs: int = 4
+
+    # Stopping.
+    same: float = 0.2  # Two scores so close agree.
+    near_tie: float = 3.0  # A score so close to the best is a near tie.
+    few_ties: int = 5  # More near ties than this lengthen the search,
+    most_patience: float = 25.0  # by at most this factor,
+    longest_wait: float = 2e6  # and to at most so many sweeps, over p².
+    doubt: float = 2.5  # Up to ten nodes, each chain that disagrees lengthens it by this factor.
+    budget: int = 50_000  # The most sweeps of a chain on a small graph.
+
+
+@track  # So that kernels are compiled again when this file changes.
+def _defaults() -> Tuning:
+    return Tuning()
+
+
+TUNING: Final = _defaults()
