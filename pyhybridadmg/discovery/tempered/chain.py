@@ -97,8 +97,8 @@ class Chain:
         self.problem, self.rng = problem, rng
         self._nodes = problem.nodes if nodes is None else nodes
         shape = (1 + memory) * problem.p, start.uses.shape[1]
-        scores, step_size = np.full(1 + memory, math.inf), np.array([1.0, 0.5])
-        self._memory = Memory(scores, np.zeros(shape, bool), np.empty(shape), step_size)
+        scores = np.full(1 + memory, math.inf)
+        self._memory = Memory(scores, np.zeros(shape, bool), np.empty(shape), np.zeros(2))
         self.current = start
 
     @property
@@ -131,7 +131,7 @@ class Chain:
         self.hop(schedule[None], 1)
 
     def hop(self, schedules: Floats, hops: int) -> None:
-        """Try schedules from a stack, the hottest first, and move on if one loses little."""
+        """Follow random schedules from a stack, and move on after each that loses little."""
         problem, workspace = self.problem, self.problem.workspace
         reseed(workspace.seed, self.rng)
         hop(workspace, self._memory, self._nodes, schedules, hops, problem.score)

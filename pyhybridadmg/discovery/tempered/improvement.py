@@ -14,12 +14,14 @@ from pyhybridadmg.discovery.score import Score
 from pyhybridadmg.discovery.tempered.chain import Chain, Problem
 from pyhybridadmg.discovery.tempered.parts import Neighbourhoods
 from pyhybridadmg.discovery.tempered.schedules import Scheduler
-from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE, TEMPERATURE
+from pyhybridadmg.discovery.tempered.sweeps import TEMPERATURE
 from pyhybridadmg.discovery.tempered.tuning import TUNING
 from pyhybridadmg.runtime.control import Control
 
 _WORK_PER_CALL: Final = 2e7
 """Keeps each call short enough for Ctrl-C and the progress bar."""
+
+type AnyChain = WholeChain | PartwiseChain
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,14 @@ class Job:
     def schedules(self) -> Floats:
         """The schedules for all of a small graph, or for the parts of a large one."""
         if self.problem.p > TUNING.unsplit_up_to:
-            return replace(self.scheduler, p=TUNING.unsplit_up_to).hops(
-                TUNING.part_hop, *TUNING.part_rows
-            )
+            scheduler = replace(self.scheduler, p=TUNING.unsplit_up_to)
+            return scheduler.hops(TUNING.part_hop, *TUNING.part_rows)
         return self.scheduler.hops(max(3, round(self.scheduler.sweeps**0.4)))
+
+    def chain(self, start: Candidate, rng: np.random.Generator) -> AnyChain:
+        """Return a chain of the kind that suits the size of the problem."""
+        kind = PartwiseChain if self.problem.p > TUNING.unsplit_up_to else WholeChain
+        return kind(self, start, rng)
 
 
 def anneal(job: Job, start: Candidate, schedule: Floats, rng: np.random.Generator) -> Candidate:
@@ -79,14 +85,12 @@ def anneal_in_stages(
 
 
 class WholeChain:
-    """Hops on all of a small graph, and starts afresh when that has stopped gaining."""
+    """Hops on all of a small graph."""
 
     def __init__(self, job: Job, start: Candidate, rng: np.random.Generator) -> None:
         self._job = job
         self._chain = Chain(job.problem, start, rng, memory=TUNING.memory)
         self._chain.remember(start)
-        self._done = self._gained = float(job.scheduler.sweeps)
-        """The sweeps made so far, and by the last gain or fresh start."""
 
     @property
     def scores(self) -> list[float]:
@@ -99,24 +103,13 @@ class WholeChain:
 
     def improve(self, sweeps: float) -> None:
         """Work for about so many sweeps."""
-        job, before = self._job, self.scores[0]
-        stuck = self._done > TUNING.restart * self._gained + job.scheduler.sweeps
-        self._done += sweeps
-        if stuck:
-            fresh = round(min(0.7 * sweeps, 8 * job.scheduler.sweeps))
-            schedule, rng = job.scheduler.anneal(fresh), self._chain.rng
-            self._chain.current = anneal(job, job.problem.start(), schedule, rng)
-            self._chain.follow(job.scheduler.polish(1, refit=0))
-            sweeps -= fresh
-        length = job.schedules.shape[1] / 2
+        job, length = self._job, self._job.schedules.shape[1]
         hops = max(1, round(sweeps / length))
         piece = max(1, round(_WORK_PER_CALL / job.scheduler.work(length)))
         while hops > 0 and not job.control.stopped:
             self._chain.hop(job.schedules, min(hops, piece))
             job.advance(length * min(hops, piece))
             hops -= piece
-        if stuck or self.scores[0] < before - 10 * SAME_SCORE:
-            self._gained = self._done
 
 
 class PartwiseChain:
@@ -150,7 +143,7 @@ class PartwiseChain:
             graph = part.problem.run(part.start, schedule, rng, part.nodes)
             if graph.score < part.start.score:
                 parts.adopt(parts.change(part, graph))
-            spent = len(schedule) / 2 * len(part.nodes) / problem.p
+            spent = len(schedule) * len(part.nodes) / problem.p
             job.advance(spent)
             sweeps -= spent
         self._graph = parts.base

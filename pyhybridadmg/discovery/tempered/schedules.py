@@ -78,15 +78,10 @@ class Scheduler:
         discounts = np.resize(TUNING.discounts, count)
         greedy = [self.polish(1, refit=0, tucks=0.4), self.polish(1, refit=0)]
         settle = np.vstack([*greedy, self.polish(2, refit=3)])
-        schedules = np.zeros((count, 2 * round(2 * sweeps) + len(settle), column.COLUMNS))
-        for i, factor in enumerate((0.5, 1.0, 2.0)):
-            length, rows = max(1, round(factor * sweeps)), starts[i::3]
-            span, rest = (rows, np.minimum(top, 10 * rows)), round(TUNING.hop_cooling * length)
-            schedules[i::3, : length + rest] = self._ramps(
-                length, span, TUNING.hop_prices, discounts[i::3], rest
-            )
-            schedules[i::3, length + rest :][:, : len(settle)] = settle
-        return schedules
+        length, rows = max(1, round(sweeps)), (starts, np.minimum(top, 10 * starts))
+        rest = round(TUNING.hop_cooling * length)
+        warm = self._ramps(length, rows, TUNING.hop_prices, discounts, rest)
+        return np.concatenate([warm, np.tile(settle, (count, 1, 1))], axis=1)
 
     def polish(self, sweeps: int, *, refit: int = 12, tucks: float = 0.0) -> Floats:
         """Make greedy sweeps at the real penalty, each after `refit` sweeps of RICF."""

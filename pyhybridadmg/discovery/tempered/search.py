@@ -1,12 +1,11 @@
 """The search, from start to end.
 
 Independent chains each anneal once, then improve their own graph in epochs, until `stopping` says
-that more would not help. Their gains are then pooled, and all of them work on the result. The
-number of chains and their seeds are fixed, so the result is the same on any number of cores.
+that more would not help. The best graph then takes each region in which another chain is better.
+The number of chains and their seeds are fixed, so the result is the same on any number of cores.
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,20 +13,12 @@ import numpy as np
 from pyhybridadmg.discovery.candidate import Candidate
 from pyhybridadmg.discovery.tempered.chain import Problem
 from pyhybridadmg.discovery.tempered.changes import merge, split
-from pyhybridadmg.discovery.tempered.improvement import (
-    Job,
-    PartwiseChain,
-    WholeChain,
-    anneal,
-    anneal_in_stages,
-)
+from pyhybridadmg.discovery.tempered.improvement import AnyChain, Job, anneal, anneal_in_stages
 from pyhybridadmg.discovery.tempered.schedules import Scheduler
 from pyhybridadmg.discovery.tempered.stopping import StoppingRule
 from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE
 from pyhybridadmg.discovery.tempered.tuning import TUNING
 from pyhybridadmg.runtime.control import Control
-
-AnyChain = WholeChain | PartwiseChain
 
 
 class Searched(NamedTuple):
@@ -65,18 +56,14 @@ class _Search:
     ) -> None:
         self.problem, self.seed, self.control = problem, seed, control
         self.trace: list[tuple[int, float]] = []
-        self.kind = WholeChain if problem.p <= TUNING.unsplit_up_to else PartwiseChain
         job = Job(problem, Scheduler.of(problem), control, lambda _: None)
-        self.pilot = anneal(
-            job, problem.start(), job.scheduler.anneal(TUNING.pilot_sweeps), self._rng(0)
-        )
-        scheduler = Scheduler.of(
-            problem, TUNING.pilot_share * self.pilot.adjacent.sum() / 2 / problem.p
-        )
-        self.stopping = stopping = StoppingRule(scheduler, effort)
-        self.job = Job(
-            problem, scheduler, control, lambda done: advance(done / stopping.most / TUNING.chains)
-        )
+        schedule = job.scheduler.anneal(TUNING.pilot_sweeps)
+        self.pilot = anneal(job, problem.start(), schedule, self._rng(0))
+        degree = TUNING.pilot_share * self.pilot.adjacent.sum() / 2 / problem.p
+        scheduler = Scheduler.of(problem, degree)
+        self.stopping = StoppingRule(scheduler, effort)
+        total = self.stopping.most * TUNING.chains
+        self.job = Job(problem, scheduler, control, lambda done: advance(done / total))
 
     def run(self, start: Callable[[], Candidate]) -> Searched:
         problem, control, stopping = self.problem, self.control, self.stopping
@@ -84,21 +71,14 @@ class _Search:
         chains = control.map(self._begin, enumerate(firsts))
         self._record(chains, stopping.anneal + stopping.epoch)
         while not stopping.is_done([chain.scores for chain in chains]) and not control.stopped:
-            self._improve(chains, stopping.epoch)
+            control.map(lambda chain: chain.improve(stopping.epoch), chains)
+            self._record(chains, stopping.epoch)
         graphs = _ranked([self.pilot, *(graph for chain in chains for graph in chain.best())])
-        ends = sorted((chain.best()[0] for chain in chains), key=_rounded)
-        best = (
-            self._finish(self._pooled([graphs[0], *ends]))
-            if problem.p > TUNING.exact_up_to
-            else graphs[0]
-        )
-        settle, rng = self.job.scheduler.polish(1, tucks=1.0), self._rng(3)
-        for _ in range(4):
-            if control.stopped:
-                break
-            before, best = best, _ranked([best, problem.run(best, settle, rng)])[0]
-            if best is before:
-                break
+        ends = sorted((chain.best()[0] for chain in chains), key=lambda end: round(end.score, 2))
+        best = graphs[0]
+        for end in ends:
+            if end.score > graphs[0].score + SAME_SCORE and not control.stopped:
+                best = merge(problem, best, split(problem, end, best))
         agreed = None if control.cut_short else stopping.agreeing >= 2
         return Searched([best, *graphs], self.trace, agreed, () if control.cut_short else ends[1:])
 
@@ -106,40 +86,13 @@ class _Search:
         """Take a chain through its annealing and its first epoch."""
         rng, scheduler = self._rng(1, numbered[0]), self.job.scheduler
         if self.control.stopped:
-            return self.kind(self.job, self.pilot, rng)
+            return self.job.chain(self.pilot, rng)
         start = numbered[1]()
-        schedule = scheduler.anneal(self.stopping.anneal, 15.0 if start.uses.any() else 5.0)
+        schedule = scheduler.anneal(self.stopping.anneal)
         follow = anneal_in_stages if self.problem.p > TUNING.staged_above else anneal
-        chain = self.kind(self.job, follow(self.job, start, schedule, rng), rng)
+        chain = self.job.chain(follow(self.job, start, schedule, rng), rng)
         chain.improve(self.stopping.epoch)
         return chain
-
-    def _finish(self, best: Candidate) -> Candidate:
-        """Set all the chains to work on one graph, for as long as that gains much."""
-        for epoch in range(TUNING.last_epochs):
-            if self.control.stopped:
-                break
-            chains = [
-                self.kind(self.job, best, self._rng(2, epoch, i)) for i in range(TUNING.chains)
-            ]
-            self._improve(chains, self.stopping.last_epoch)
-            before, best = best, self._pooled([best, *(chain.best()[0] for chain in chains)])
-            if before.score - best.score < self.stopping.tolerance / 2:
-                break
-        return best
-
-    def _pooled(self, graphs: list[Candidate]) -> Candidate:
-        """Return the best of the graphs, with each region in which another is better."""
-        best, *others = _ranked(graphs)
-        for other in others:
-            if self.control.stopped:
-                break
-            best = merge(self.problem, best, split(self.problem, other, best))
-        return best
-
-    def _improve(self, chains: Sequence[AnyChain], sweeps: float) -> None:
-        self.control.map(partial(_improve, sweeps), chains)
-        self._record(chains, sweeps)
 
     def _record(self, chains: Sequence[AnyChain], sweeps: float) -> None:
         for chain in chains:
@@ -148,14 +101,6 @@ class _Search:
 
     def _rng(self, *key: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, *key])
-
-
-def _improve(sweeps: float, chain: AnyChain) -> None:
-    chain.improve(sweeps)
-
-
-def _rounded(graph: Candidate) -> float:
-    return round(graph.score, 2)
 
 
 def _ranked(graphs: list[Candidate]) -> list[Candidate]:

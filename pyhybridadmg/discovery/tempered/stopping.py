@@ -30,8 +30,6 @@ class StoppingRule:
         self.most = effort * (
             most if p <= TUNING.unsplit_up_to else scheduler.sweeps + 12 * TUNING.part_epoch
         )
-        self.last_epoch = max(self._least / 4, effort * TUNING.part_epoch / 2)
-        """The length of an epoch in which all chains work on one graph."""
         self.agreeing = 1
         self._done, self._ties = float(self.anneal), 0
         self._best = self._second = math.inf

@@ -23,14 +23,10 @@ from pyhybridadmg.jit.tight import tight, tight_inline
 from pyhybridadmg.sem.ricf import refit, restart
 from pyhybridadmg.sem.update import rebuild
 
-# A schedule has a row for each sweep, and may be padded with zeros. These are its columns; the
-# first five are those of an `Objective`.
+# The columns of a schedule, which has a row for each sweep. The first five make an `Objective`.
 ROWS, PARENT, SPOUSE, TEMPERATURE, RIDGE, TUCKS, EVICTIONS, REFIT = range(COLUMNS := 8)
 
-SLACK: Final = 0
-"""The mean loss that a hop may make, in edges' penalties."""
-LEVEL: Final = 1
-"""Where in the stack of schedules the choice is centred, from 0 to 1."""
+SLACK, LEVEL = range(2)
 
 SETTLED: Final = 0.01
 """A gain in score that is too small to matter."""
@@ -46,7 +42,7 @@ class Memory(NamedTuple):
     uses: Bools
     values: Floats
     step_size: Floats
-    """`SLACK` and `LEVEL`, which the chain adjusts as it goes."""
+    """`SLACK` and `LEVEL`. Only `bans` still sets them, and nothing reads them."""
 
 
 @kernel
@@ -71,22 +67,16 @@ def walk(
     hops: int,
     scoring: Score,
 ) -> None:
-    """Follow schedules from a stack, the hottest first, and move to where they end if it is good.
+    """Follow random schedules from a stack, and move to where each ends by Metropolis's rule.
 
     If the current score is infinite, the move is always made.
     """
-    state, scores, step_size = workspace.state, memory.scores, memory.step_size
-    p = len(state.uses)
+    state, scores, p = workspace.state, memory.scores, len(workspace.state.uses)
     for _ in range(hops):
         copy_graph(memory.uses, memory.values, 0, state.uses, state.values, 0, p)
-        limit = scores[0] + step_size[SLACK] * scoring.directed * exponential(workspace.seed)
-        pick = int(len(schedules) * (step_size[LEVEL] + uniform(workspace.seed) - 0.5))
-        schedule = schedules[min(max(pick, 0), len(schedules) - 1)]
-        score = _follow(
-            workspace, nodes, schedule, limit + TUNING.abandon * scoring.directed, scoring
-        )
-        if limit < math.inf:
-            _adapt(step_size, score - scores[0], score < limit)
+        limit = scores[0] + TUNING.hop_loss * scoring.directed * exponential(workspace.seed)
+        schedule = schedules[int(len(schedules) * uniform(workspace.seed))]
+        score = _follow(workspace, nodes, schedule, scoring)
         if score < limit or limit == math.inf:
             scores[0] = score
             copy_graph(state.uses, state.values, 0, memory.uses, memory.values, 0, p)
@@ -94,17 +84,6 @@ def walk(
         if place and score < scores[place] - SETTLED:
             scores[place] = score
             copy_graph(state.uses, state.values, 0, memory.uses, memory.values, place * p, p)
-
-
-@tight_inline
-def _adapt(step_size: Floats, loss: float, taken: bool) -> None:
-    """Take larger steps after a hop that went nowhere, and be more lenient after one refused."""
-    idle = abs(loss) < 5 * SAME_SCORE
-    step_size[LEVEL] = min(max(step_size[LEVEL] + 0.05 * (TUNING.returning - idle), 0.0), 1.0)
-    if loss > 0.0 and not idle:
-        step_size[SLACK] = min(
-            max(step_size[SLACK] * (1.0 + 0.2 * (TUNING.accepted - taken)), 0.05), 3.0
-        )
 
 
 @tight_inline
@@ -120,13 +99,8 @@ def _place(scores: Floats, score: float) -> int:
 
 
 @tight
-def _follow(
-    workspace: Workspace, nodes: Ints, schedule: Floats, bar: float, scoring: Score
-) -> float:
-    """Follow a schedule until it ends or a greedy sweep gains nothing, and return the score.
-
-    A graph that scores above `bar` is not worth a refit, and gets an infinite score.
-    """
+def _follow(workspace: Workspace, nodes: Ints, schedule: Floats, scoring: Score) -> float:
+    """Follow a schedule until it ends or a greedy sweep gains nothing, and return the score."""
     state, fit, rules = workspace.state, workspace.fit, workspace.rules
     p = len(state.uses)
     list_children(workspace)
@@ -139,13 +113,9 @@ def _follow(
             schedule[sweep, TEMPERATURE],
             schedule[sweep, RIDGE],
         )
-        if not objective.rows:
-            break
         if schedule[sweep, REFIT] or sweep % (_SWEEPS_PER_REBUILD * p // max(len(nodes), 1)) == 0:
             if not schedule[sweep, REFIT]:
                 restart(state, fit)
-            elif sweep and bar < math.inf and _score(workspace, scoring) > bar:
-                return math.inf
             else:
                 refit(state, fit, int(schedule[sweep, REFIT]), SETTLED / objective.rows)
             for v in range(p):

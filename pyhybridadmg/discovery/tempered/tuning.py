@@ -38,10 +38,7 @@ class Tuning(NamedTuple):
     hop_prices: tuple[float, float] = (4.5, 5.5)
     hop_cooling: float = 0.7
     discounts: tuple[float, float] = (1.1, 0.5)  # Off a bidirected edge, in alternate schedules.
-    accepted: float = 0.2  # The share of losing hops that a chain aims to accept.
-    returning: float = 0.08  # The share of hops that it aims to have end where they began.
-    abandon: float = 3.0  # A hop that is worse by so many edges' prices is not refitted.
-    restart: float = 1.6  # Start afresh when work has grown by this factor since the last gain.
+    hop_loss: float = 1.0  # The mean loss that a hop may make, in edges' prices.
     memory: int = 8  # How many graphs a chain remembers.
 
     # Parts.
@@ -49,7 +46,6 @@ class Tuning(NamedTuple):
     part_rows: tuple[float, float] = (4.0, 60.0)  # The range of rows that a hop starts from.
     part_hop: int = 15  # Its warm sweeps.
     part_epoch: int = 50  # The sweeps in an epoch.
-    last_epochs: int = 4
 
     # Stopping.
     same: float = 0.2  # Two scores so close agree.
