@@ -93,9 +93,6 @@ def _judged(result, seconds, case):
         "gap": problems.gap(result.fit, case, result.penalty),
         "f1": ha.compare(result.graph, case.model.graph).f1,
         "agreed": result.agreed,
-        "edges": len(result.graph.edges),
-        "determined": len(result.determined),
-        "right": len(set(case.model.graph.edges).intersection(result.determined)),
     }
 
 

@@ -12,7 +12,7 @@ TIE = 0.01
 SETTING = ["family", "p", "n"]
 NUMBERS = [
     *("seconds", "gap", "f1", "pag_f1", "long_gap", "long_f1", "score", "gigabytes"),
-    *("stopped", "agreed", "edges", "determined", "right"),
+    *("stopped", "agreed"),
 ]
 
 
@@ -82,7 +82,6 @@ def plot(runs):
 
 def _recovery(setting):
     for name, runs in _searches(setting):
-        sums = runs[["edges", "determined", "right"]].sum(min_count=1).replace({0: np.nan})
         longer = runs.dropna(subset="long_gap")
         yield {
             **_reach(name, runs),
@@ -92,8 +91,6 @@ def _recovery(setting):
             "Seconds": _figures(runs["seconds"].median()),
             "Peak GB": _number(runs["gigabytes"].max(), ".2f"),
             "Chains agreed": _number(runs["agreed"].mean(), ".0%"),
-            "Edges determined": _number(runs["determined"].sum() / sums["edges"], ".0%"),
-            "Of those, true": _number(runs["right"].sum() / sums["determined"], ".1%"),
             "Failed": _failed(runs),
         }
 

@@ -76,8 +76,8 @@ def learn(
     progress
         Whether to show progress on standard error. The default does in a terminal or notebook.
     backend
-        Where FCI runs, and the hybrid method's RICF: ``"native"``, ``"r"``, ``"auto"``, a `Mixed`
-        or an object of your own.
+        Where the hybrid method's FCI and RICF run, and the final graph is refitted: ``"native"``,
+        ``"r"``, ``"auto"``, a `Mixed` or an object of your own.
     margins
         Whether to draw graphs, for the probabilities, and to find what the knowledge decided.
     **options

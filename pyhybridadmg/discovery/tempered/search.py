@@ -13,6 +13,7 @@ import numpy as np
 from pyhybridadmg.discovery.candidate import Candidate
 from pyhybridadmg.discovery.tempered.chain import Problem
 from pyhybridadmg.discovery.tempered.changes import merge, split
+from pyhybridadmg.discovery.tempered.exhaustive import graphs_below
 from pyhybridadmg.discovery.tempered.improvement import AnyChain, Job, anneal, anneal_in_stages
 from pyhybridadmg.discovery.tempered.schedules import Scheduler
 from pyhybridadmg.discovery.tempered.stopping import StoppingRule
@@ -54,7 +55,7 @@ class _Search:
         control: Control,
         advance: Callable[[float], object],
     ) -> None:
-        self.problem, self.seed, self.control = problem, seed, control
+        self.problem, self.seed, self.effort, self.control = problem, seed, effort, control
         self.trace: list[tuple[int, float]] = []
         job = Job(problem, Scheduler.of(problem), control, lambda _: None)
         schedule = job.scheduler.anneal(TUNING.pilot_sweeps)
@@ -79,6 +80,8 @@ class _Search:
         for end in ends:
             if end.score > graphs[0].score + SAME_SCORE and not control.stopped:
                 best = merge(problem, best, split(problem, end, best))
+        if problem.p <= TUNING.exhaustive_up_to and self.effort >= 1 and not control.stopped:
+            best = _ranked([best, *graphs_below(problem, best.score - SAME_SCORE)])[0]
         agreed = None if control.cut_short else stopping.agreeing >= 2
         return Searched([best, *graphs], self.trace, agreed, () if control.cut_short else ends[1:])
 

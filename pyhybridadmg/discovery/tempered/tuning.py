@@ -13,6 +13,7 @@ class Tuning(NamedTuple):
     """The settings of the search. The curves that they go into are in `schedules`."""
 
     # Thresholds on p.
+    exhaustive_up_to: int = 4  # Every graph is tried, unless the effort is under 1.
     exact_up_to: int = 15  # Chains can be expected to reach the very same score.
     unsplit_up_to: int = 32  # A chain works on the entire graph, and above this on parts.
     staged_above: int = 128  # The first annealing is `anneal_in_stages`.

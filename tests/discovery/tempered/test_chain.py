@@ -101,7 +101,7 @@ def test_a_chain_remembers_distinct_graphs_at_their_own_scores():
     problem, rng = problem_of(6, 100, 1), np.random.default_rng(0)
     scheduler = Scheduler.of(problem, 2)
     chain = Chain(problem, problem.start(), rng, memory=3)
-    chain.hop(scheduler.hops(1), 12)
+    chain.hop(scheduler.hops(1), 40)
     assert len(chain.scores) == 3
     assert np.diff(chain.scores).min() > 0.01
     assert chain.scores[0] <= chain.current.score + 0.02

@@ -1,3 +1,6 @@
+from contextlib import suppress
+from itertools import combinations, product
+
 import numpy as np
 import pytest
 
@@ -38,3 +41,21 @@ def test_a_search_that_is_stopped_makes_one_more_sweep_at_most(monkeypatch, p, c
     assert problem.score.of(ricf(problem.correlation, *best.edges).misfit, *best.edges) <= (
         best.score + 1e-3
     )
+
+
+def test_on_four_variables_no_graph_beats_the_search():
+    rng, names = np.random.default_rng(3), list("abcd")
+    data = ha.load(rng.normal(size=(1000, 4)) @ (np.eye(4) + rng.normal(size=(4, 4))))
+    problem = Problem(data.correlation, Score.uniform(data.n, np.log(data.n)))
+    scores = []
+    options = [[None, (a, "->", b), (b, "->", a), (a, "<->", b)] for a, b in combinations(names, 2)]
+    for links in product(*options):
+        with suppress(ha.GraphError):  # A cycle.
+            graph = ha.ADMG(names, [link for link in links if link])
+            edges = graph.directed, graph.bidirected
+            misfit = ricf(data.correlation, *edges, max_iter=300).misfit
+            scores.append(problem.score.of(misfit, *edges))
+    with Control(n_jobs=1) as control:
+        found = search(problem, problem.start, 0, 1.0, control)
+    assert len(scores) == 3608
+    assert found.points[0].score == pytest.approx(min(scores), abs=0.02)
