@@ -1,7 +1,6 @@
 """From a task to the one graph that is reported."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Final
 
 import numpy as np
@@ -13,7 +12,6 @@ from pyhybridadmg.discovery.task import Best, Task
 from pyhybridadmg.discovery.tempered.chain import Problem
 from pyhybridadmg.discovery.tempered.resume import resume
 from pyhybridadmg.discovery.tempered.search import Searched, search
-from pyhybridadmg.discovery.tempered.starts import from_fci
 from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE
 from pyhybridadmg.sem.districts import districts
 from pyhybridadmg.sem.equivalence import equivalence_class
@@ -30,10 +28,7 @@ def tempered(task: Task) -> Best:
     data, control = task.data, task.control
     penalty = resolve(task.penalty, data.n, data.p)
     problem = problem_of(task, penalty)
-    start = partial(
-        from_fci, data, problem, task.backend.fci, task.backend.name == "native", control
-    )
-    searched = search(problem, start, task.seed, task.effort, control)
+    searched = search(problem, problem.start, task.seed, task.effort, control)
     best = searched.points[0]
     if task.learns_prior and not control.stopped:
         best, penalty = _under_prior(task, best, penalty)

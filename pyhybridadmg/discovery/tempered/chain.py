@@ -98,7 +98,7 @@ class Chain:
         self._nodes = problem.nodes if nodes is None else nodes
         shape = (1 + memory) * problem.p, start.uses.shape[1]
         scores = np.full(1 + memory, math.inf)
-        self._memory = Memory(scores, np.zeros(shape, bool), np.empty(shape), np.zeros(2))
+        self._memory = Memory(scores, np.zeros(shape, bool), np.empty(shape))
         self.current = start
 
     @property

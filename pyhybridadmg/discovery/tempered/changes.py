@@ -32,11 +32,6 @@ class Change(NamedTuple):
         where = np.flatnonzero(graph.values != base.values)
         return cls(excess, cells, (where, graph.values.flat[where]))
 
-    @classmethod
-    def none(cls) -> Self:
-        """Return the base itself."""
-        return cls(0.0, np.zeros(0, np.int64))
-
     def uses(self, base: Candidate) -> Bools:
         """Return the `State.uses` of the base with this change."""
         uses = base.uses.copy()

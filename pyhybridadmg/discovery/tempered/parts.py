@@ -6,7 +6,7 @@ fixed regressors, make a problem in which any change moves the score as it would
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Final, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from pyhybridadmg.discovery.tempered.tuning import TUNING
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.reach import bits, closure, members, row_sets, set_rows
 from pyhybridadmg.sem.update import bidirected_of, directed_of
-
-WHOLE: Final = TUNING.unsplit_up_to
 
 
 class Part(NamedTuple):

@@ -5,9 +5,9 @@ import numpy as np
 from pyhybridadmg.discovery.candidate import Candidate
 from pyhybridadmg.discovery.tempered.chain import Problem
 from pyhybridadmg.discovery.tempered.changes import merge, split
-from pyhybridadmg.discovery.tempered.improvement import PART_SWEEPS, Job, PartwiseChain, WholeChain
-from pyhybridadmg.discovery.tempered.parts import WHOLE
+from pyhybridadmg.discovery.tempered.improvement import Job
 from pyhybridadmg.discovery.tempered.schedules import Scheduler
+from pyhybridadmg.discovery.tempered.tuning import TUNING
 from pyhybridadmg.runtime.control import Control
 
 
@@ -16,12 +16,13 @@ def resume(
 ) -> Candidate:
     """Return the best graph that two chains reach in a short time from `start`, which is scored."""
     scheduler = Scheduler.of(problem, start.adjacent.sum() / 2 / problem.p)
-    job, is_small = Job(problem, scheduler, control, lambda _: None), problem.p <= WHOLE
+    job = Job(problem, scheduler, control, lambda _: None)
+    is_small = problem.p <= TUNING.unsplit_up_to
 
     def improved(number: int) -> Candidate:
         rng = np.random.default_rng([seed, 4, number])
-        chain = (WholeChain if is_small else PartwiseChain)(job, start, rng)
-        chain.improve(effort * (max(scheduler.sweeps / 2, 100) if is_small else PART_SWEEPS))
+        chain = job.chain(start, rng)
+        chain.improve(effort * (max(scheduler.sweeps / 2, 100) if is_small else TUNING.part_epoch))
         return chain.best()[0]
 
     best, other = sorted(control.map(improved, range(2)), key=lambda found: round(found.score, 2))

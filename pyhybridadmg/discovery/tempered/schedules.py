@@ -42,11 +42,6 @@ class Scheduler:
         return round(max(15, min(self.degree, 6.5) ** 2.5 * size / 5))
 
     @property
-    def flatness(self) -> float:
-        """How much more crowded with near ties the landscape is than with 10,000 rows."""
-        return float((1e4 / max(self.score.n, 50)) ** 0.45)
-
-    @property
     def real_rows(self) -> float:
         """The sample size, in units of the temperature."""
         return 3 * self.score.n / self.score.directed

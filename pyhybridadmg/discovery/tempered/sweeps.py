@@ -26,7 +26,6 @@ from pyhybridadmg.sem.update import rebuild
 # The columns of a schedule, which has a row for each sweep. The first five make an `Objective`.
 ROWS, PARENT, SPOUSE, TEMPERATURE, RIDGE, TUCKS, EVICTIONS, REFIT = range(COLUMNS := 8)
 
-SLACK, LEVEL = range(2)
 
 SETTLED: Final = 0.01
 """A gain in score that is too small to matter."""
@@ -41,8 +40,6 @@ class Memory(NamedTuple):
     """Infinite for an empty place."""
     uses: Bools
     values: Floats
-    step_size: Floats
-    """`SLACK` and `LEVEL`. Only `bans` still sets them, and nothing reads them."""
 
 
 @kernel
