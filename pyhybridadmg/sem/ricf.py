@@ -83,18 +83,19 @@ def ricf(
 
 
 def refit_each(samples: Floats, uses: Bools, values: Floats, max_iter: int, tol: float) -> Floats:
-    """Fit each of a stack of graphs to its own covariance matrix, and return their ``B``.
+    """Fit each of a stack of graphs to its own covariance matrix, and return ``B`` among the observed.
 
     `uses` and `values` are as in `State`, and give the start.
     """
     count, p, _ = samples.shape
-    state, fit = new_state(samples[0], *np.zeros((2, p, p), bool)), new_regression(p)
+    nodes = uses.shape[1]
+    state, fit = new_state(samples[0], *np.zeros((2, nodes, nodes), bool)), new_regression(nodes)
     scales = np.sqrt(np.einsum("kii->ki", samples))
     weights = np.empty((count, p, p))
     for k, correlation in enumerate(samples / scales[:, None] / scales[:, :, None]):
-        state.sample[:, :p], state.uses[:], state.values[:] = correlation, uses[k], values[k]
+        state.sample[:p, :p], state.uses[:], state.values[:] = correlation, uses[k], values[k]
         _fit(state, fit, max_iter, float(tol))
-        weights[k] = directed_of(state.values)
+        weights[k] = directed_of(state.values)[:p, :p]
     return np.asarray(weights * scales[:, None] / scales[:, :, None])
 
 
@@ -197,13 +198,13 @@ def _fit(state: State, fit: Regression, max_iter: int, tol: float) -> tuple[floa
 
 @tight_inline
 def _sweep(state: State, fit: Regression, every: bool) -> float:
-    """Update `every` node, or those with spouses: one update settles the others."""
+    """Update `every` node, or those with spouses or factors: one update settles the others."""
     p, width = state.sample.shape
     total = 0.0
-    for v in range(p):
+    for v in range(state.observed):
         unsettled = every
-        for u in range(p):
-            unsettled |= state.uses[v, width + u]
+        for column in range(state.observed, width + p):
+            unsettled |= state.uses[v, column]
         if unsettled:
             begin(state, fit, v, 0.0)
             total += change(state, fit, v)
@@ -217,9 +218,9 @@ def _conditioning(state: State) -> tuple[float, float]:
 
     Rounding in the misfit grows with both: a small error variance is a difference of large terms.
     """
-    p, width = state.sample.shape
+    width = state.sample.shape[1]
     most, total = 1.0, 0.0
-    for v in range(p):
+    for v in range(state.observed):
         precision = state.pseudo[v, 2 * width + v]
         most, total = max(most, state.values[v, width + v] * precision), total + precision
     return most, total

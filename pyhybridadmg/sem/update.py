@@ -10,6 +10,11 @@ Only the rows of ``v``'s district change, and nothing is inverted.
 
 A regressor is a column number: ``u`` for ``X_u``, and ``width + u`` for ``Z_u``, where `width`
 is the number of nodes padded to whole lanes.
+
+The last nodes may be hidden factors, with loadings ``Λ`` and correlations ``Φ``, so that
+``Ω = Ψ + Λ Φ Λᵀ``. A factor is never updated. It is offered as a parent, for which
+``W = Φ Λᵀ Z`` stands in: its coefficient is the loading. ``W`` is linear in ``Z``, so it is kept as
+one more pseudo-variable, and ``K`` gains the rows ``Φ Λᵀ K`` and the corner ``Φ Λᵀ K Λ Φ``.
 """
 
 import math
@@ -35,6 +40,8 @@ from pyhybridadmg.jit.tight import tight, tight_inline
 COLLINEAR: Final = 1e-11
 """A regressor is unusable when the others explain all but this share of its variance."""
 _NEGLIGIBLE: Final = 1e-12
+_NO_CHILDREN: Final = 1e-6
+"""A factor whose ``W`` has less variance has lost its children."""
 
 # The rows of `Regression.work`.
 VARIANCE: Final = 0
@@ -55,9 +62,11 @@ class State(NamedTuple):
     uses: Bools
     """``[v, c]``: `c` is one of the regressors of `v`."""
     values: Floats
-    """Row ``v`` is ``B[:, v]``, then ``Ω[v]``."""
+    """Row ``v`` is ``B[:, v]``, then ``Ω[v]``. With factors, these hold ``Λ``, ``Ψ`` and ``Φ``."""
     pseudo: Floats
     """Row ``u`` is ``cov(Z_u, X)``, then ``cov(Z_u, Z)``, then ``K[u]``."""
+    observed: int
+    """How many nodes come before the factors."""
 
 
 class Regression(NamedTuple):
@@ -82,16 +91,20 @@ class Regression(NamedTuple):
 
 
 def new_state(correlation: Floats, directed: Bools, bidirected: Bools) -> State:
-    """Return a state with ``B = 0`` and ``Ω = I``, to be completed by `rebuild`."""
-    p = len(correlation)
+    """Return a state with ``B = 0`` and ``Ω = I``, to be completed by `rebuild`.
+
+    The graph's nodes beyond those of the matrix are factors.
+    """
+    p, observed = len(directed), len(correlation)
     width = padded(p)
     state = State(
         _aligned(p, width),
         np.zeros((p, 2 * width), bool),
         _aligned(p, 2 * width),
         _aligned(width, 3 * width),
+        observed,
     )
-    state.sample[:, :p] = correlation
+    state.sample[:observed, :observed] = correlation
     directed_of(state.uses)[:], bidirected_of(state.uses)[:] = directed, bidirected
     np.fill_diagonal(bidirected_of(state.values), 1.0)
     return state
@@ -135,41 +148,45 @@ def add_row(
 def rebuild(state: State, fit: Regression) -> float:
     """Compute `pseudo` afresh from `values`. Return the misfit: inf unless ``Ω`` is positive."""
     sample, values, pseudo, room = state.sample, state.values, state.pseudo, fit.table
-    p, width = sample.shape
-    misfit = _invert(state, fit.work) + p
+    (p, width), observed = sample.shape, state.observed
+    misfit = _invert(state, fit.work) + observed
     if not misfit < math.inf:
         return math.inf
-    for v in range(p):  # cov(ε, X)
+    for v in range(observed):  # cov(ε, X)
         for j in range(0, width, LANES):
             store(room, v, j, load(sample, v, j))
-        for u in range(p):
+        for u in range(observed):
             if values[v, u] != 0.0:
                 add_row(room, v, -values[v, u], sample, u, 0, width)
     # cov(Z, Z) is K + K E K, for E = cov(ε) − Ω. That keeps more digits than K cov(ε) K.
-    for v in range(p):
+    for v in range(observed):
         for u in range(width):
-            room[v, width + u] = room[u, v] if u < p else 0.0
-    for v in range(p):
+            room[v, width + u] = room[u, v] if u < observed else 0.0
+    for v in range(observed):
         for j in range(0, width, LANES):
             store(room, p + v, width + j, load(room, v, width + j) - load(values, v, width + j))
-        for u in range(p):
+        for u in range(observed):
             if values[v, u] != 0.0:
                 add_row(room, p + v, -values[v, u], room, u, width, 2 * width)
-    for v in range(p):
+        for h in range(observed, p):
+            covariance = _with_factor(state, v, h)
+            for u in range(observed):
+                room[p + v, width + u] -= covariance * values[u, h]
+    for v in range(observed):
         for j in range(0, width, LANES):
             store(room, v, width + j, load(room, p + v, width + j))
     for v in range(p):  # cov(Z, X), and K E
-        for u in range(p):
+        for u in range(observed):
             if pseudo[v, 2 * width + u] != 0.0:
                 add_row(pseudo, v, pseudo[v, 2 * width + u], room, u, 0, 2 * width)
         misfit += pseudo[v, width + v]
-    for v in range(p):
+    for v in range(observed):
         for u in range(p):
             room[v, width + u] = pseudo[u, width + v]
     for v in range(p):
         for j in range(width, 2 * width, LANES):
             store(pseudo, v, j, load(pseudo, v, width + j))
-        for u in range(p):
+        for u in range(observed):
             if pseudo[v, 2 * width + u] != 0.0:
                 add_row(pseudo, v, pseudo[v, 2 * width + u], room, u, width, 2 * width)
     return float(misfit)
@@ -180,7 +197,7 @@ def _invert(state: State, work: Floats) -> float:
     """Clear `pseudo` but for ``K``, which grows a node at a time. Return ``log det Ω``."""
     values, pseudo = state.values, state.pseudo
     p, width = state.sample.shape
-    determinant = 0.0
+    determinant, negative = 0.0, 0
     for v in range(p):
         for j in range(0, width, LANES):
             zero = repeat(0.0)
@@ -195,9 +212,10 @@ def _invert(state: State, work: Floats) -> float:
                     store(work, _IN, j, load(work, _IN, j) - row)
         for u in range(v):
             left += values[v, width + u] * work[_IN, u]
-        if not left > 0.0:
+        negative += not left > 0.0
+        if negative > p - state.observed:  # Each factor can make up for one such pivot.
             return math.inf
-        determinant += math.log(left)
+        determinant += math.log(abs(left))
         work[_IN, v] = 1.0
         for u in range(v + 1):
             if work[_IN, u] != 0.0:
@@ -205,7 +223,53 @@ def _invert(state: State, work: Floats) -> float:
                 for j in range(0, v + 1, LANES):
                     at = 2 * width + j
                     store(pseudo, u, at, load(pseudo, u, at) + factor * load(work, _IN, j))
-    return determinant
+    return determinant + _add_factors(state, negative) if state.observed < p else determinant
+
+
+@tight
+def _add_factors(state: State, negative: int) -> float:
+    """Turn the inverses of ``Ψ`` and ``Φ`` into ``K``, by Woodbury's identity.
+
+    Return what that adds to their log determinants. It is infinite unless the factors make up for
+    every `negative` pivot of ``Ψ``.
+    """
+    values, pseudo, observed = state.values, state.pseudo, state.observed
+    p, width = state.sample.shape
+    k, determinant = 2 * width, 0.0
+    for h in range(observed, p):  # Λᵀ Ψ⁻¹, and Φ⁻¹ + Λᵀ Ψ⁻¹ Λ
+        for u in range(observed):
+            if values[u, h] != 0.0:
+                add_row(pseudo, h, values[u, h], pseudo, u, k, k + width)
+    for h in range(observed, p):
+        for u in range(observed):
+            pseudo[u, k + h] = pseudo[h, k + u]
+            for g in range(observed, p):
+                pseudo[h, k + g] += pseudo[h, k + u] * values[u, g]
+    for h in range(observed, p):  # Sweep on the factor.
+        inverse = 1.0 / pseudo[h, k + h]
+        negative -= inverse < 0.0
+        determinant -= math.log(abs(inverse))
+        for u in range(p):
+            if u != h and pseudo[u, k + h] != 0.0:
+                factor = pseudo[u, k + h] * inverse
+                add_row(pseudo, u, -factor, pseudo, h, k, k + width)
+                pseudo[u, k + h] = factor
+        for u in range(p):
+            pseudo[h, k + u] *= inverse
+        pseudo[h, k + h] = -inverse
+    for h in range(observed, p):
+        for g in range(observed, p):
+            pseudo[h, k + g] += values[h, width + g]
+    return determinant if negative == 0 else math.inf
+
+
+@tight_inline
+def _with_factor(state: State, v: int, h: int) -> float:
+    """Return ``(Λ Φ)[v, h]``, the covariance of an error with a factor."""
+    (p, width), covariance = state.sample.shape, 0.0
+    for g in range(state.observed, p):
+        covariance += state.values[v, g] * state.values[h, width + g]
+    return covariance
 
 
 @tight
@@ -229,6 +293,9 @@ def begin(state: State, fit: Regression, v: int, ridge: float) -> None:
         store(work, VARIANCE, z, after + ridge * after)
         store(work, FLOOR, z, COLLINEAR * before)
         store(work, _RIDGE, z, ridge * after)
+    for h in range(state.observed, len(state.uses)):
+        work[VARIANCE, h] = work[VARIANCE, width + h] - work[_RIDGE, width + h]
+        work[FLOOR, h] = max(work[FLOOR, width + h], _NO_CHILDREN)
     _covariances(state, work, v, v, fit.table, 0)
     for j in range(0, 2 * width, LANES):
         used = flags(state.uses, v, j)
@@ -320,16 +387,21 @@ def commit(state: State, fit: Regression, v: int) -> None:
         value = values[v, column] = table[0, column]
         table[0, column] = work[_RIDGE, column] * value
         if column >= width:
-            u = column - width
-            values[u, width + v] = value
+            values[column - width, width + v] = value
+        if column >= state.observed:
+            u = _node(column, width)
             for j in range(0, width, LANES):
                 k = 2 * width + j
                 out = load(pseudo, u, k) + work[_OUT, u] * load(pseudo, v, k)
                 store(work, _IN, j, load(work, _IN, j) - value * out)
     variance, count = left, 0
     for i in range(1, fit.chosen[0] + 1):
-        if fit.chosen[i] >= width:
-            variance -= values[v, fit.chosen[i]] * work[_IN, fit.chosen[i] - width]
+        if fit.chosen[i] >= state.observed:
+            variance -= values[v, fit.chosen[i]] * work[_IN, _node(fit.chosen[i], width)]
+    for h in range(state.observed, len(values)):  # W also gains the loading times v's own Z.
+        covariance = _with_factor(state, v, h)
+        variance -= values[v, h] * covariance
+        work[_IN, h] += covariance
     values[v, width + v], work[_IN, v], work[_OUT, v] = variance, 1.0, -1.0
     for j in range(0, width, LANES):
         a, w = load(work, _OUT, j), _significant(load(work, _IN, j))
@@ -397,7 +469,7 @@ def _residual_variance(fit: Regression, v: int) -> float:
 def _covariances(state: State, work: Floats, v: int, column: int, target: Floats, to: int) -> None:
     """Write a column's covariances with every other, with `v` taken out."""
     pseudo, width = state.pseudo, state.sample.shape[1]
-    if column < width:
+    if column < state.observed:
         with_v = pseudo[v, column]
         for j in range(0, width, LANES):
             store(target, to, j, load(state.sample, column, j))
@@ -405,7 +477,7 @@ def _covariances(state: State, work: Floats, v: int, column: int, target: Floats
                 target, to, width + j, gather(pseudo, j, column, 0) + with_v * load(work, _OUT, j)
             )
     else:
-        u = column - width
+        u = _node(column, width)
         a = work[_OUT, u]
         with_v = pseudo[u, width + v] + a * pseudo[v, width + v]
         for j in range(0, width, LANES):
@@ -413,3 +485,10 @@ def _covariances(state: State, work: Floats, v: int, column: int, target: Floats
             store(target, to, j, load(pseudo, u, j) + a * load(pseudo, v, j))
             with_z = load(pseudo, u, z) + a * load(pseudo, v, z)
             store(target, to, z, with_z + with_v * load(work, _OUT, j))
+    for h in range(state.observed, len(state.uses)):
+        target[to, h] = target[to, width + h]
+
+
+@tight_inline
+def _node(column: int, width: int) -> int:
+    return column - width if column >= width else column
