@@ -171,7 +171,7 @@ def _search(
         "the search reached its time limit": result.cut_short,
         "the class was too hard to finish": not result.equivalence_class.complete,
     }
-    return dict(result.equivalence_class.types), [flaw for flaw, seen in flaws.items() if seen]
+    return result.equivalence_class.observed_types, [flaw for flaw, seen in flaws.items() if seen]
 
 
 def _ranked(

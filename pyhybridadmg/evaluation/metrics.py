@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, Protocol
 from pyhybridadmg.errors import GraphError
 from pyhybridadmg.formats.arrows import quote
 from pyhybridadmg.graphs.base import Graph
+from pyhybridadmg.graphs.distance import over_observed
 from pyhybridadmg.graphs.knowledge import KnowledgeLike
 from pyhybridadmg.graphs.types import (
     ADMG,
@@ -190,7 +191,7 @@ def compare(
     Each pair has the set of edge types that it takes across a graph's class, and is correct when
     the two sets are equal. Nodes are matched by name. The classes are the finest that both graphs
     define: PAGs if either is a PAG or a MAG or has a bow; else classes of bow-free graphs if
-    either is an ADMG; else CPDAGs.
+    either is an ADMG; else CPDAGs. A graph with hidden nodes counts as its projection.
 
     Parameters
     ----------
@@ -290,7 +291,7 @@ def _graph_of(value: Graph | HasGraph | str) -> Graph:
             f"Expected a graph, a result or arrow text, not a {type(value).__name__}. "
             "Read a matrix with ADMG.from_amat(matrix, coding)."
         )
-    return graph
+    return over_observed(graph)
 
 
 def _share(right: int, wrong: int) -> float:

@@ -2,14 +2,16 @@
 
 Semicolons or new lines part the statements, and ``#`` starts a comment. A name may hold spaces and
 some punctuation; one that could be syntax goes in double quotes, with JSON's escapes. A circle
-needs a space beside it, since ``o`` is also a letter.
+needs a space beside it, since ``o`` is also a letter. The statement ``h [hidden]`` says that a node
+is not observed.
 """
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from pyhybridadmg.errors import GraphError
+from pyhybridadmg.formats.view import View
 from pyhybridadmg.marks import Link
 
 _FORWARD = {"->": "->", "-->": "->", "<->": "<->", "--": "--", "---": "--"}
@@ -32,21 +34,25 @@ _SYNTAX = re.compile(
     |^[-+•]\s|^\(?\d+[.):]\s|^\[\d+\]    # A list's bullets or numbers.
     |\s[-+&=–—]|[&=:–—](\s|$)|-$|\so-o   # Operators, and parts of other arrows.
     |^['‘]
-    |\[([^]]*=|(latent|unobserved|selected|adjusted|exposure|outcome|[lus])\])
+    |\[([^]]*=|(hidden|latent|unobserved|selected|adjusted|exposure|outcome|[lus])\])
     |\s[(\[]-?\d*\.\d+[)\]]$|\s-?0?\.\d+$   # A weight.
     """,
     re.VERBOSE,
 )
 """What a name has only in quotes, since it is more likely an attempt at something else."""
+_HIDDEN = re.compile(r"\s*\[(?:hidden|latent|unobserved)\]$")
 
 
-def parse(text: str) -> tuple[list[str], list[Link]]:
-    """Return the names, in order of first mention, and the edges."""
+def parse(text: str) -> View:
+    """Return the names, in order of first mention, the edges and the hidden nodes."""
     names: list[str] = []
     links: list[Link] = []
+    hidden: list[str] = []
     statements = _statements(text)
     words = {token for tokens in statements for token in tokens[::2]}
     for tokens in statements:
+        if is_hidden := len(tokens) < 3 and _HIDDEN.search(tokens[-1]):
+            tokens[:] = filter(None, [*tokens[:-1], _HIDDEN.sub("", tokens[-1])])
         if list(map(is_arrow, tokens)) != [False, True] * (len(tokens) // 2) + [False]:
             raise GraphError(
                 f"Cannot read {' '.join(tokens)!r}: names and arrows must alternate, "
@@ -55,8 +61,9 @@ def parse(text: str) -> tuple[list[str], list[Link]]:
         _require_whole_names(tokens, words)
         chain = [_unquote(token) for token in tokens[::2]]
         names += chain
+        hidden += chain if is_hidden else []
         links += map(to_link, chain[:-1], tokens[1::2], chain[1:], strict=True)
-    return list(dict.fromkeys(names)), links
+    return View(list(dict.fromkeys(names)), links, hidden=hidden)
 
 
 def is_arrow(text: str) -> bool:
@@ -71,12 +78,12 @@ def to_link(left: str, arrow: str, right: str) -> Link:
     return Link(right, _BACKWARD[arrow], left)
 
 
-def write(nodes: Iterable[str], links: Iterable[Link]) -> str:
-    """Return text that `parse` reads back: the edges, then the nodes that have none."""
+def write(nodes: Iterable[str], links: Iterable[Link], hidden: Collection[str] = ()) -> str:
+    """Return text that `parse` reads back: the edges, the nodes with none, and the hidden ones."""
     links = list(links)
     linked = {name for link in links for name in (link.left, link.right)}
-    lone = [quote(name) for name in nodes if name not in linked]
-    return "; ".join([*map(write_link, links), *lone])
+    lone = [quote(name) for name in nodes if name not in linked and name not in hidden]
+    return "; ".join([*map(write_link, links), *lone, *(f"{quote(h)} [hidden]" for h in hidden)])
 
 
 def write_link(link: Link) -> str:

@@ -30,7 +30,8 @@ def write(graph: View) -> str:
     kind = graph.kind.lower() if graph.kind in ("PAG", "MAG") else undirected
     names = {name: quoted(name) for name in graph.nodes} | _RESERVED
     edges = [f"{names[a]} {arrow.replace('o', '@')} {names[b]}" for a, arrow, b in graph.edges]
-    return "\n".join([f"{kind} {{", *(names[name] for name in graph.nodes), *edges, "}\n"])
+    nodes = [names[name] + " [latent]" * (name in graph.hidden) for name in graph.nodes]
+    return "\n".join([f"{kind} {{", *nodes, *edges, "}\n"])
 
 
 def recognises(text: str) -> bool:

@@ -38,6 +38,7 @@ def write(graph: View) -> str:
     for name in graph.nodes:
         label = name.replace("\\", "\\\\").replace("&", "&amp;").replace('"', '\\"')
         shown = f' [label="{label}"]' if re.search(r"[\\&%\x00-\x1f]|^\s|\s$", name) else ""
+        shown += " [shape=ellipse, latent=true]" * (name in graph.hidden)
         lines.append(f"  {quoted(name)}{shown.replace(chr(10), ' ')};")
     for link in graph.edges:
         tail, head = (_SHAPES[mark] for mark in ARROWS[link.arrow])

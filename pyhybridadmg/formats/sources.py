@@ -6,12 +6,13 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Final, get_args
+from typing import Any, Final, cast, get_args
 
 from pyhybridadmg.data.reading import decode, read_bytes
 from pyhybridadmg.errors import DataError, Error, GraphError
 from pyhybridadmg.formats import arrows, dagitty, dot, lavaan, tables, tetrad
 from pyhybridadmg.formats.codings import Coding
+from pyhybridadmg.formats.latent import keeping_factors
 from pyhybridadmg.formats.view import View
 from pyhybridadmg.marks import Link
 
@@ -23,7 +24,16 @@ _PATH: Final = re.compile(r"[^\s<>;]+\.(txt|csv|dot|gv|lav|lavaan|dagitty|tetrad
 
 
 def read(source: Any, coding: Coding | None) -> View:
-    """Return what a file, a text or a networkx graph holds."""
+    """Return what a file, a text, a networkx graph, or a graph or result of ours holds."""
+    if hasattr(graph := getattr(source, "graph", source), "to_view"):
+        return cast(View, graph.to_view())
+    view = _from_source(source, coding)
+    if not set(view.nodes) - set(view.hidden):
+        raise GraphError("The graph is empty: it has no observed nodes.")
+    return view
+
+
+def _from_source(source: Any, coding: Coding | None) -> View:
     if hasattr(source, "is_multigraph"):
         return _from_networkx(source)
     if not isinstance(source, str | os.PathLike):
@@ -45,11 +55,11 @@ def _from_text(text: str, coding: Coding | None) -> View:
         if text.startswith("{"):
             return _from_record(json.loads(text))
         if dagitty.recognises(text):
-            return dagitty.parse(text)
+            return keeping_factors(dagitty.parse(text))
         if dot.START.match(text):
-            return dot.parse(text)
+            return keeping_factors(dot.parse(text))
         if tetrad.recognises(text):
-            return tetrad.parse(text)
+            return keeping_factors(tetrad.parse(text))
         with suppress(csv.Error):
             if table := tables.parse(text, coding):
                 return table
@@ -64,7 +74,7 @@ def _from_text(text: str, coding: Coding | None) -> View:
             "Found no graph. Expected arrows such as 'a -> b; b <-> c', a table with the columns "
             "from and to, a labelled square matrix, dagitty, DOT, lavaan, Tetrad or our JSON."
         )
-    return View(*arrows.parse(text))
+    return arrows.parse(text)
 
 
 def _from_record(record: dict[str, Any]) -> View:
@@ -78,11 +88,12 @@ def _from_record(record: dict[str, Any]) -> View:
         lists = {"->": record["directed_edges"], "<->": record.get("bidirected_edges", ())}
         lists["--"] = record.get("undirected_edges", ())
         links = [Link(a, arrow, b) for arrow, pairs in lists.items() for a, b in pairs]
-    return View(list(record["nodes"]), links, record.get("type"))
+    return View(list(record["nodes"]), links, record.get("type"), hidden=record.get("hidden", ()))
 
 
 def _from_networkx(graph: Any) -> View:
     links = []
     for a, b, arrow in graph.edges(data="arrow"):
         links.append(Link(str(a), arrow or ("--" if graph.has_edge(b, a) else "->"), str(b)))
-    return View([str(node) for node in graph], links, graph.graph.get("type"))
+    hidden = [str(node) for node, is_hidden in graph.nodes(data="hidden") if is_hidden]
+    return View([str(node) for node in graph], links, graph.graph.get("type"), hidden=hidden)

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Final, NoReturn, cast, get_args
 
 import pandas as pd
@@ -19,6 +19,8 @@ _WORDS: Final = {"->": "directed", "<-": "reversed", "<->": "bidirected"} | {
 }
 """Words for arrows, since a spreadsheet takes a cell that starts with a minus for a formula."""
 
+_HIDDEN: Final = "hidden"
+"""The type in the row of a hidden node."""
 _ENDS: Final = (("from", "to"), ("left", "right"), ("source", "target"), ("cause", "effect"))
 _ARROW_OF: Final = {word: arrow for arrow, word in _WORDS.items()}
 _TYPE_HEADING: Final = re.compile("type|kind|edge|arrow|mark|direct|relat|interact|^op$|^dir$")
@@ -28,14 +30,15 @@ _RISKY: Final = r"\s*[-=+@＝＋－＠]|[\s']"
 Grid = list[list[str]]
 
 
-def edges_to_csv(edges: pd.DataFrame, nodes: Sequence[str]) -> str:
-    """Return an edge table as CSV. A node with no edge gets a row to itself."""
+def edges_to_csv(edges: pd.DataFrame, nodes: Sequence[str], hidden: Collection[str] = ()) -> str:
+    """Return an edge table as CSV. A node that is hidden, or has no edge, gets a row to itself."""
     table = edges.rename(columns={"left": "from", "arrow": "type", "right": "to"}).astype(object)
     for column in {"type", "could_be"} & set(table):
         table[column] = [" ".join(_WORDS.get(w, w) for w in cell.split()) for cell in table[column]]
     linked = {*table["from"], *table["to"]}
     blanks = [""] * (table.shape[1] - 1)
-    lone = [[name, *blanks] for name in nodes if name not in linked]
+    lone = [[name, *blanks] for name in nodes if name not in linked and name not in hidden]
+    lone += [[name, _HIDDEN, *blanks[1:]] for name in hidden]
     return _csv([list(table), *table.where(table.notna(), "").to_numpy().tolist(), *lone])
 
 
@@ -101,12 +104,15 @@ def _edges(header: list[str], body: Grid, left: str, right: str) -> View:
     rows = [dict(zip(header, cells, strict=False)) for cells in body]
     column = _type_column([name for name in header if name not in (left, right)], rows)
     nodes: list[str] = []
-    links = []
+    links, hidden = [], []
     for cells, row in zip(body, rows, strict=True):
         a, b = row.get(left, ""), row.get(right, "")
         kind = row.get(column, "") if column is not None else ""
         if len(cells) > len(header):
             raise GraphError(f"The row {cells} has more cells than the header.")
+        if a and not b and kind == _HIDDEN:
+            hidden.append(a)
+            kind = ""
         if not (a and b) and (kind or not (a or b) or re.match(r"#|.*:\s", a)):
             raise GraphError(f"An edge needs both ends, and the row {cells} lacks one.")
         nodes += filter(None, (a, b))
@@ -117,7 +123,7 @@ def _edges(header: list[str], body: Grid, left: str, right: str) -> View:
             )
         if a and b and (a, arrow) != (b, "<->"):  # That row is a variance.
             links.append(arrows.to_link(a, arrow, b))
-    return View(list(dict.fromkeys(nodes)), links)
+    return View(list(dict.fromkeys(nodes)), links, hidden=hidden)
 
 
 def _type_column(names: list[str], rows: list[dict[str, str]]) -> str | None:

@@ -26,7 +26,8 @@ def write(graph: View) -> str:
         f"{i}. {name[a]} {_SPELLING.get(arrow, arrow)} {name[b]}"
         for i, (a, arrow, b) in enumerate(graph.edges, 1)
     ]
-    return "\n".join(["Graph Nodes:", ";".join(name.values()), "", "Graph Edges:", *edges, ""])
+    nodes = [f"({name[node]})" if node in graph.hidden else name[node] for node in graph.nodes]
+    return "\n".join(["Graph Nodes:", ";".join(nodes), "", "Graph Edges:", *edges, ""])
 
 
 def recognises(text: str) -> bool:

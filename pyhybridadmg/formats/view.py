@@ -28,3 +28,5 @@ class View(NamedTuple):
     """From 0 to 1, the default. A picture shows a weaker edge thinner and paler."""
     key: Mapping[str, str] = MappingProxyType({})
     """What ``"<->"``, ``"dashed"``, ``"dotted"``, ``"strengths"`` and ``"labels"`` mean."""
+    markers: Mapping[str, str] = MappingProxyType({})
+    """For a hidden node, the child whose loading is 1, or itself if its error variance is."""

@@ -12,6 +12,7 @@ import numpy as np
 from pyhybridadmg.errors import GraphError
 from pyhybridadmg.formats import codings
 from pyhybridadmg.formats.arrows import parse, write, write_link
+from pyhybridadmg.formats.latent import projected
 from pyhybridadmg.graphs.outputs import GraphOutputs
 from pyhybridadmg.marks import ARROWS, Edge, Link
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from pyhybridadmg.arrays import Bools, Marks
+    from pyhybridadmg.formats.view import View
 
 
 _SYMMETRIC = frozenset(arrow for arrow, (left, right) in ARROWS.items() if left == right)
@@ -28,7 +30,7 @@ _SYMMETRIC = frozenset(arrow for arrow, (left, right) in ARROWS.items() if left 
 class Graph(GraphOutputs):
     """An immutable graph on named nodes. Use a subclass, such as `ADMG` or `PAG`.
 
-    Two graphs are equal when they have the same type, names and edges, in whatever order.
+    Two graphs are equal when they have the same type, names, edges and hidden nodes, in any order.
 
     Parameters
     ----------
@@ -36,18 +38,30 @@ class Graph(GraphOutputs):
         The names.
     edges
         Triples such as ``("a", "->", "b")``.
+    hidden
+        The nodes of an `ADMG` or a `DAG` that are not observed, such as factors.
     """
 
     arrows: ClassVar[tuple[str, ...]] = tuple(ARROWS)
     """The edge types that this kind of graph can hold."""
     allows_bows: ClassVar[bool] = False
+    allows_hidden: ClassVar[bool] = False
 
     nodes: tuple[str, ...]
+    """The `observed` nodes, then the `hidden` ones."""
+    observed: tuple[str, ...]
+    hidden: tuple[str, ...]
     edges: tuple[Link, ...]
     """Every edge as ``(left, arrow, right)``, in the order of the nodes."""
 
-    def __init__(self, nodes: Iterable[str], edges: Iterable[tuple[str, str, str]] = ()) -> None:
+    def __init__(
+        self,
+        nodes: Iterable[str],
+        edges: Iterable[tuple[str, str, str]] = (),
+        hidden: str | Iterable[str] = (),
+    ) -> None:
         vars(self)["nodes"] = tuple(map(str, nodes))
+        self._hide({hidden} if isinstance(hidden, str) else set(map(str, hidden)))
         if repeated := [name for name, count in Counter(self.nodes).items() if count > 1]:
             raise GraphError(f"Two nodes are named {repeated[0]!r}.")
         ranked = sorted({self._normal(*edge) for edge in edges})
@@ -58,16 +72,26 @@ class Graph(GraphOutputs):
         self._check()
 
     @classmethod
-    def parse(cls, arrows: str, nodes: Iterable[str] | None = None) -> Self:
+    def parse(
+        cls, arrows: str, nodes: Iterable[str] | None = None, hidden: str | Iterable[str] = ()
+    ) -> Self:
         """Read arrow text, such as ``"a -> b -> c; b <-> d"``.
 
-        `nodes` fixes the order of the names, and may add some that have no edge.
+        `nodes` fixes the order of the names, and may add some that have no edge. A node is hidden
+        if `hidden` names it, or the text has a statement such as ``h [hidden]``.
         """
-        named, links = parse(arrows)
-        graph = cls(named if nodes is None else nodes, links)
-        for name in named:
+        view = parse(arrows)
+        hidden = [*view.hidden, *([hidden] if isinstance(hidden, str) else hidden)]
+        graph = cls(view.nodes if nodes is None else nodes, view.edges, hidden)
+        for name in view.nodes:
             graph.index(name)
         return graph
+
+    @classmethod
+    def from_view(cls, view: View) -> Self:
+        """Read plain values. A type that cannot have hidden nodes gets their projection."""
+        view = view if cls.allows_hidden else projected(view)
+        return cls(view.nodes, view.edges, view.hidden)
 
     @classmethod
     def from_amat(cls, matrix: pd.DataFrame | ArrayLike, coding: codings.Coding) -> Self:
@@ -89,19 +113,30 @@ class Graph(GraphOutputs):
         directed: Bools,
         bidirected: Bools | None = None,
         undirected: Bools | None = None,
+        *,
+        hidden: str | Iterable[str] = (),
     ) -> Self:
         """Read Boolean matrices, where ``directed[a, b]`` is ``a -> b``."""
         given = {"->": directed, "<->": bidirected, "--": undirected}
-        return cls._from_arrow_matrices(nodes, {k: m for k, m in given.items() if m is not None})
+        matrices = {arrow: matrix for arrow, matrix in given.items() if matrix is not None}
+        return cls._from_arrow_matrices(nodes, matrices, hidden)
 
     def to_amat(self, coding: codings.Coding) -> pd.DataFrame:
-        """Return the adjacency matrix in the ``"ggm"``, ``"pag"`` or ``"cpdag"`` coding."""
-        return codings.encode(self.nodes, self.edges, coding)
+        """Return the adjacency matrix in the ``"ggm"``, ``"pag"`` or ``"cpdag"`` coding.
+
+        It is over the observed nodes: hidden ones are projected out.
+        """
+        view = projected(self.to_view())
+        return codings.encode(tuple(view.nodes), tuple(view.edges), coding)
 
     def reordered(self, nodes: Iterable[str]) -> Self:
-        """Return the same edges on `nodes`, which gives the order and may add lone nodes."""
+        """Return the same edges on `nodes`, which gives the order and may add lone nodes.
+
+        The hidden nodes need not be listed, and stay last.
+        """
         nodes = tuple(nodes)
-        return self if nodes == self.nodes else type(self)(nodes, self.edges)
+        nodes += tuple(name for name in self.hidden if name not in nodes)
+        return self if nodes == self.nodes else type(self)(nodes, self.edges, self.hidden)
 
     def index(self, name: str) -> int:
         """Return a node's position."""
@@ -151,6 +186,16 @@ class Graph(GraphOutputs):
         """The matrix in which ``[a, b]`` is the mark at ``b``. A graph with a bow has none."""
         return _frozen(codings.cells(self.nodes, self.edges, "pag").astype(np.int8))
 
+    def _hide(self, names: set[str]) -> None:
+        """Part the nodes into the observed and the hidden, and put them in that order."""
+        for name in sorted(names - set(self.nodes)):
+            raise GraphError(f"The graph has no node named {name!r}.")
+        if names and not self.allows_hidden:
+            raise GraphError(f"No {type(self).__name__} can have a hidden node, as {min(names)!r}.")
+        observed = tuple(name for name in self.nodes if name not in names)
+        hidden = tuple(name for name in self.nodes if name in names)
+        vars(self).update(nodes=observed + hidden, observed=observed, hidden=hidden)
+
     def _check(self) -> None:
         """Raise `GraphError` unless the invariants of this type hold."""
 
@@ -173,14 +218,16 @@ class Graph(GraphOutputs):
         return (b, a, arrow) if a > b and arrow in _SYMMETRIC else (a, b, arrow)
 
     @classmethod
-    def _from_arrow_matrices(cls, nodes: Sequence[str], matrices: dict[str, Bools]) -> Self:
+    def _from_arrow_matrices(
+        cls, nodes: Sequence[str], matrices: dict[str, Bools], hidden: str | Iterable[str] = ()
+    ) -> Self:
         links = [
             (nodes[a], arrow, nodes[b])
             for arrow, matrix in matrices.items()
             for cell in np.flatnonzero(matrix).tolist()
             for a, b in [divmod(cell, len(matrix))]
         ]
-        return cls(nodes, links)
+        return cls(nodes, links, hidden)
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -199,13 +246,13 @@ class Graph(GraphOutputs):
         return _frozen(matrix)
 
     @cached_property
-    def _key(self) -> tuple[frozenset[str], frozenset[Link]]:
+    def _key(self) -> tuple[frozenset[str], frozenset[Link], frozenset[str]]:
         links = (
             Link(right, arrow, left) if arrow in _SYMMETRIC and left > right else link
             for link in self.edges
             for left, arrow, right in [link]
         )
-        return frozenset(self.nodes), frozenset(links)
+        return frozenset(self.nodes), frozenset(links), frozenset(self.hidden)
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and self._key == other._key
@@ -216,11 +263,11 @@ class Graph(GraphOutputs):
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("Graphs are immutable.")
 
-    def __reduce__(self) -> tuple[type[Self], tuple[tuple[str, ...], tuple[Link, ...]]]:
-        return type(self), (self.nodes, self.edges)
+    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
+        return type(self), (self.nodes, self.edges, self.hidden)
 
     def __str__(self) -> str:
-        return write(self.nodes, self.edges)
+        return write(self.nodes, self.edges, self.hidden)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}.parse({str(self)!r})"

@@ -232,7 +232,7 @@ def _links(field: str, edges: Edges, arrows: tuple[str, ...]) -> tuple[Link, ...
 def _read(field: str, item: object) -> list[Link]:
     if isinstance(item, str):
         try:
-            names, links = parse(item)
+            names, links, *_ = parse(item)
         except GraphError as error:
             raise KnowledgeError(f"{field}: {error}") from None
         for lone in sorted(set(names) - {end for a, _, b in links for end in (a, b)}):

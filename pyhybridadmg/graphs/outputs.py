@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal, Self, cast
 import pandas as pd
 
 from pyhybridadmg.errors import GraphError, SettingError
+from pyhybridadmg.formats import sources
 from pyhybridadmg.formats.tables import edges_to_csv
 from pyhybridadmg.formats.view import View
 from pyhybridadmg.formats.writing import to_text
-from pyhybridadmg.graphs.observed import read_observed
 from pyhybridadmg.marks import ARROWS, Link
 from pyhybridadmg.runtime.endings import PICTURES, format_of
 from pyhybridadmg.runtime.files import FilePath, protect, write_file
@@ -41,7 +41,7 @@ class Outputs:
     def to_view(self, weights: Weights = "standardized") -> View:
         """Return what plots and exports show, as plain values. `weights` is as in `plot`."""
         graph = self._graph()
-        return View(graph.nodes, graph.edges, type(graph).__name__)
+        return View(graph.nodes, graph.edges, type(graph).__name__, hidden=graph.hidden)
 
     def plot(
         self,
@@ -105,13 +105,15 @@ class Outputs:
     def to_networkx(self) -> nx.MultiDiGraph:
         """Return a multigraph whose edges have an ``arrow``, and a ``weight`` if there is a fit.
 
-        A symmetric edge, such as ``<->``, is there in both directions.
+        A symmetric edge, such as ``<->``, is there in both directions. A hidden node has
+        ``hidden=True``.
         """
         import networkx as nx
 
         view = self.to_view()
         result = nx.MultiDiGraph(type=view.kind)
         result.add_nodes_from(view.nodes)
+        result.add_nodes_from(view.hidden, hidden=True)
         for link in view.edges:
             a, arrow, b = link
             weight = {"weight": view.weights[link]} if link in view.weights else {}
@@ -156,7 +158,7 @@ class Outputs:
 
             return render(self.plot(), format)
         if format == "edges":
-            text = edges_to_csv(self.edge_table(), self._graph().nodes)
+            text = edges_to_csv(self.edge_table(), self._graph().nodes, self._graph().hidden)
             # Excel reads a CSV file as UTF-8 only if it starts with a byte-order mark.
             return text if text.isascii() else text.encode("utf-8-sig")
         return to_text(self.to_view(), format)
@@ -168,10 +170,10 @@ class GraphOutputs(Outputs):
     @classmethod
     def read(cls, source: object, *, coding: Coding | None = None) -> Self:
         """Read a file, text in any format that we export, or a networkx graph. See `read_graph`."""
-        view = read_observed(source, coding)
+        view = sources.read(source, coding)
         for name in view.selected:
             raise GraphError(f"{name!r} is selected on. read_graph gives the MAG that this leaves.")
-        return cast(Self, cast("type[Graph]", cls)(view.nodes, view.edges))
+        return cast(Self, cast("type[Graph]", cls).from_view(view))
 
     def _repr_svg_(self) -> str | None:
         from pyhybridadmg.plots.canvas import to_svg

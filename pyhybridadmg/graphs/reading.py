@@ -4,11 +4,12 @@ from contextlib import suppress
 from typing import Final, overload
 
 from pyhybridadmg.errors import GraphError
+from pyhybridadmg.formats import sources
 from pyhybridadmg.formats.codings import Coding
+from pyhybridadmg.formats.latent import projected
 from pyhybridadmg.formats.view import View
 from pyhybridadmg.graphs import types
 from pyhybridadmg.graphs.base import Graph
-from pyhybridadmg.graphs.observed import read_observed
 
 _TRIED: Final = (types.ADMG, types.CPDAG, types.AncestralGraph, types.PDAG, types.PAG)
 _KINDS: Final = {k.__name__: k for k in (*_TRIED, types.DAG, types.MAG, types.UndirectedGraph)}
@@ -24,7 +25,9 @@ def read_graph(
     """Read a graph from a file, from text or from a networkx graph.
 
     The text may be arrows, dagitty, DOT, lavaan, Tetrad, our JSON, an edge table or a matrix.
-    Latent nodes are projected out, and selected ones conditioned on.
+    Selected nodes are conditioned on. A latent node of dagitty, DOT or Tetrad stays as a hidden
+    node if it has three children, or two and an edge with another that stays; the others are
+    projected out.
 
     Parameters
     ----------
@@ -39,17 +42,21 @@ def read_graph(
     >>> read_graph("dag { u [latent]; u -> {a b}; b -> c }")
     ADMG.parse('a <-> b; b -> c')
     """
-    view = read_observed(source, coding)
+    return graph_of(sources.read(source, coding), kind)
+
+
+def graph_of(view: View, kind: type[Graph] | None = None) -> Graph:
+    """Return the graph that a source describes. See `read_graph`."""
     if view.selected:
-        view = _conditioned(view).to_view()
+        view = _conditioned(projected(view)).to_view()
     if kind := kind or _KINDS.get(view.kind or ""):
-        return kind(view.nodes, view.edges)
+        return kind.from_view(view)
     used = {link.arrow for link in view.edges}
     able = [kind for kind in _TRIED if used <= set(kind.arrows)] or [types.PAG]
     for kind in able[:-2] if "--" in used else ():
         with suppress(GraphError):
-            return kind(view.nodes, view.edges)
-    return (types.PDAG if "--" in used and len(able) > 1 else able[0])(view.nodes, view.edges)
+            return kind.from_view(view)
+    return (types.PDAG if "--" in used and len(able) > 1 else able[0]).from_view(view)
 
 
 def _conditioned(view: View) -> types.MAG:

@@ -10,6 +10,7 @@ import numpy as np
 
 from pyhybridadmg.errors import GraphError
 from pyhybridadmg.formats.arrows import quote, write_link
+from pyhybridadmg.formats.latent import projected
 from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.patterns import complete, extend
 from pyhybridadmg.graphs.reach import Families, bits, members, row_sets, set_rows, topological_order
@@ -69,9 +70,26 @@ class AcyclicGraph(Graph):
             raise GraphError(f"{self._names(shared)[0]!r} is in more than one of the three sets.")
         return not self.families.m_connected(first, blocked) & second
 
+    def projection(self) -> ADMG:
+        """Return the graph over the observed nodes with the same separations and ancestors.
+
+        A directed path through hidden nodes becomes ``->``, and a hidden common cause ``<->``
+        (Verma and Pearl 1990). It can have bows.
+
+        Examples
+        --------
+        >>> print(ADMG.parse("a <- h -> b; h -> c; a -> b; h [hidden]").projection())
+        a -> b; a <-> b; a <-> c; b <-> c
+        """
+        return self if isinstance(self, ADMG) and not self.hidden else self._projection
+
+    @cached_property
+    def _projection(self) -> ADMG:
+        return ADMG.from_view(projected(self.to_view()))
+
     def to_dag(self) -> DAG:
         """Return the same graph as a `DAG`, if all its edges are directed."""
-        return DAG(self.nodes, self.edges)
+        return DAG(self.nodes, self.edges, self.hidden)
 
     def to_cpdag(self) -> CPDAG:
         """Return the class of the DAGs with the same separations, if all the edges are directed.
@@ -81,14 +99,15 @@ class AcyclicGraph(Graph):
         >>> print(DAG.parse("a -> b -> c <- d").to_cpdag())
         a -- b; b -> c; d -> c
         """
-        return PDAG(self.nodes, self.to_dag().edges).to_cpdag()
+        return PDAG(self.observed, self.projection().to_dag().edges).to_cpdag()
 
     def to_mag(self, hidden: str | Iterable[str] = (), selected: str | Iterable[str] = ()) -> MAG:
         """Return the maximal ancestral graph with the same separations and ancestors.
 
         The ends of an inducing path become adjacent, and an edge points from a node to its
-        descendant where there is one (Turnbull 2024, Algorithm 1). The `hidden` nodes are
-        marginalised out, and the `selected` ones conditioned on (Richardson and Spirtes 2002).
+        descendant where there is one (Turnbull 2024, Algorithm 1). The `hidden` nodes, with
+        the graph's own, are marginalised out, and the `selected` ones conditioned on (Richardson
+        and Spirtes 2002).
 
         Examples
         --------
@@ -100,6 +119,7 @@ class AcyclicGraph(Graph):
         unseen, given = self._bits(hidden), self._bits(selected)
         if unseen & given:
             raise GraphError(f"{self._names(unseen & given)[0]!r} is both hidden and selected.")
+        unseen |= self._bits(self.hidden) & ~given
         families = self.families
         seen = (1 << len(self.nodes)) - 1 & ~unseen & ~given
         causes = [families.anterior(1 << node | given) for node in range(len(self.nodes))]
@@ -161,6 +181,7 @@ class DAG(AcyclicGraph):
     """A directed acyclic graph."""
 
     arrows = ("->",)
+    allows_hidden = True
 
 
 class ADMG(AcyclicGraph):
@@ -168,6 +189,7 @@ class ADMG(AcyclicGraph):
 
     arrows = ("->", "<->")
     allows_bows = True
+    allows_hidden = True
 
     @property
     def bows(self) -> tuple[Edge, ...]:

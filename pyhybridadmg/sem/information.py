@@ -13,10 +13,12 @@ district, and no other entries. The parameters of an undirected part are entries
 information is the last line with ``Ω`` in place of ``K``.
 """
 
+import copy
+import math
 from collections.abc import Iterator
 from functools import cached_property
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -49,6 +51,11 @@ class Parameters(NamedTuple):
         """Return those at some positions."""
         return Parameters(self.kind[chosen], self.left[chosen], self.right[chosen])
 
+    @property
+    def halves(self) -> Floats:
+        """A half for each variance, and one for the others."""
+        return np.where(self.left == self.right, 0.5, 1.0)
+
 
 class Block(NamedTuple):
     """The parameters of one or more whole districts."""
@@ -56,6 +63,9 @@ class Block(NamedTuple):
     positions: Ints
     covariance: Floats
     """Their sampling covariance; NaN where the information is singular."""
+    flat: Floats | None = None
+    """Columns along which the likelihood is flat. `covariance` then has no NaN, but holds only
+    for the functions of the parameters that do not move along them."""
 
 
 class Information:
@@ -81,6 +91,19 @@ class Information:
         pairs = pairs[:, (pairs[0] == WEIGHT) | (pairs[1] < pairs[2])]
         variances = [COVARIANCE + undirected.any(axis=0), nodes, nodes]
         self.parameters = Parameters(*np.concatenate([pairs, variances], axis=1))
+        self.free = np.ones(len(self.parameters.kind), bool)
+
+    def moved(self, along: Parameters, step: Floats, least_variance: float = -math.inf) -> Self:
+        """Return the same at the values that a step in some weights and covariances leads to."""
+        values = np.stack([self.weights, self.errors])
+        values[along] += step
+        twin = copy.copy(self)
+        for name in vars(self):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                delattr(twin, name)
+        twin.weights, twin.errors = values[0], np.triu(values[1]) + np.triu(values[1], 1).T
+        np.fill_diagonal(twin.errors, np.maximum(np.diag(twin.errors), least_variance))
+        return twin
 
     @cached_property
     def total(self) -> Floats:
@@ -126,14 +149,14 @@ class Information:
                     matrix[i[:, None], j] = matrix[j[:, None], i].T
                 elif kind == other or CONCENTRATION not in (kind, other):
                     matrix[i[:, None], j] = self._of_kinds(some, others, *moments)
-        return matrix * _halves(rows)[:, None] * _halves(columns)
+        return matrix * rows.halves[:, None] * columns.halves
 
     def slopes(self, correlation: Floats, along: Parameters) -> Floats:
         """Return the gradient of one row's log-likelihood, by weights and error covariances."""
         kind, left, right = along
         with_data, among = self._pseudo_covariances(correlation)
         excess = (among - self.precision)[left, right]
-        return np.where(kind == WEIGHT, with_data[right, left], excess * _halves(along))
+        return np.where(kind == WEIGHT, with_data[right, left], excess * along.halves)
 
     @cached_property
     def blocks(self) -> list[Block]:
@@ -145,18 +168,23 @@ class Information:
                     f"Standard errors are limited to {MAX_BLOCK:,} parameters in one district, "
                     f"and this graph has a district with {len(positions):,}."
                 )
-            here = self.parameters.at(positions)
-            inverse = _inverse(self.between(here, here), self.district[here.right])
-            n = self.n[here.right] if isinstance(self.n, np.ndarray) else self.n
-            blocks.append(Block(positions, inverse / n))
+            nodes = self.parameters.right[positions]
+            n = self.n[nodes] if isinstance(self.n, np.ndarray) else self.n
+            blocks.append(self._block(positions, n))
         return blocks
+
+    def _block(self, positions: Ints, n: float | Ints) -> Block:
+        here = self.parameters.at(positions)
+        return Block(positions, _inverse(self.between(here, here), self.district[here.right]) / n)
 
     @cached_property
     def standard_errors(self) -> Floats:
         """The standard error of each of `values`."""
         variances = np.empty(len(self.values))
-        for positions, covariance in self.blocks:
+        for positions, covariance, flat in self.blocks:
             variances[positions] = np.diag(covariance)
+            if flat is not None:
+                variances[positions[_moves(flat)]] = np.nan
         return np.sqrt(variances)
 
     @cached_property
@@ -173,13 +201,15 @@ class Information:
         """The standard error of each of `standardized`, by the delta method."""
         variances = np.zeros(len(self.values))
         top, bottom, power = self._standardizing_variances
-        for positions, covariance in self.blocks:
+        for positions, covariance, flat in self.blocks:
             slopes = self._log_variance_slopes(self.parameters.at(positions))
             jacobian = (power[:, None] * slopes[top] - slopes[bottom] / 2) * (
                 self.standardized[:, None]
             )
             jacobian[positions, np.arange(len(positions))] += self._standardizers[positions]
             variances += _propagated(jacobian, covariance)
+            if flat is not None:
+                variances[_moves(flat, jacobian)] = np.nan
         return np.sqrt(np.where(np.abs(variances) < 1e-24, 0, variances))
 
     def effect_errors(self, causes: int | Ints) -> Floats:
@@ -211,7 +241,7 @@ class Information:
         reached = (
             (kind == WEIGHT) & np.asarray(into.any(axis=1))[left] & ~np.isnan(self.standard_errors)
         )
-        for positions, covariance in self.blocks:
+        for positions, covariance, _ in self.blocks:
             used = np.flatnonzero(reached[positions])
             used = used[np.lexsort([right[positions[used]], self.district[right[positions[used]]]])]
             tails, heads = into[left[positions[used]]], right[positions[used]]
@@ -271,7 +301,8 @@ class Information:
         kind, left, right = self.parameters
         first, second, power = self._standardizing_variances
         sign = np.where((kind == CONCENTRATION) & (left != right), -1.0, 1.0)
-        return sign * self._variances[first] ** power / np.sqrt(self._variances[second])
+        positive = np.where(self._variances > 0, self._variances, np.nan)
+        return sign * positive[first] ** power / np.sqrt(positive[second])
 
     def _log_variance_slopes(self, moved: Parameters) -> Floats:
         """Return the derivative of the log of each of `_variances` by each parameter."""
@@ -284,8 +315,8 @@ class Information:
         paths = first * self.total[right]
         undirected = kind == CONCENTRATION
         paths[undirected] = -self.implied[left[undirected]] * self.implied[right[undirected]]
-        slopes[2 * p :] = 2 * _halves(moved) * paths.T
-        return slopes / self._variances[:, None]
+        slopes[2 * p :] = 2 * moved.halves * paths.T
+        return slopes / np.where(self._variances, self._variances, np.nan)[:, None]
 
 
 def _propagated(jacobian: Floats, covariance: Floats) -> Floats:
@@ -298,6 +329,13 @@ def _propagated(jacobian: Floats, covariance: Floats) -> Floats:
     return variances
 
 
+def _moves(flat: Floats, jacobian: Floats | None = None) -> Bools:
+    """Say which parameters, or which functions of them, change along some directions."""
+    flat = flat / np.linalg.norm(flat, axis=0)
+    change = flat if jacobian is None else jacobian @ flat
+    return np.asarray((np.abs(change) > 1e-6).any(axis=1))
+
+
 def _summed(terms: list[tuple[Floats, Floats]]) -> Floats:
     first, second = map(np.vstack, zip(*terms, strict=True))
     return np.asarray(first.T @ second)
@@ -307,10 +345,6 @@ def _by_kind(parameters: Parameters) -> list[tuple[int, Ints, Parameters]]:
     """Return each kind that occurs, in order, with its positions and its parameters."""
     kinds = sorted(set(parameters.kind.tolist()))
     return [(k, at, parameters.at(at)) for k in kinds for at in (parameters.kind == k).nonzero()]
-
-
-def _halves(parameters: Parameters) -> Floats:
-    return np.where(parameters.left == parameters.right, 0.5, 1.0)
 
 
 def _inverse(information: Floats, labels: Ints) -> Floats:

@@ -50,6 +50,15 @@ def gaussian_misfit(covariance: Floats, sample: Floats) -> float:
     return float(2 * np.log(np.diag(root)).sum() + np.vdot(whitening @ sample, whitening))
 
 
+def is_positive_definite(matrix: Floats) -> bool:
+    """Say whether a symmetric matrix has a Cholesky factor."""
+    try:
+        np.linalg.cholesky(matrix)
+    except np.linalg.LinAlgError:
+        return False
+    return True
+
+
 def district_misfit(correlation: Floats, weights: Floats, errors: Floats, inside: Bools) -> float:
     """Return the share of the misfit of ``B`` and ``Ω`` that falls to some whole districts."""
     return gaussian_misfit(

@@ -1,4 +1,4 @@
-"""Newton's method, for the fits on which RICF crawls.
+"""Newton's method, for the fits on which RICF crawls, and for those with hidden nodes.
 
 Where ``Ω`` is near singular the nodes' parameters are tightly coupled, and updating one node at a
 time can take many thousands of sweeps. A step here moves them all. It uses the observed
@@ -6,59 +6,98 @@ information, damped by a multiple of the expected one until the misfit falls.
 """
 
 import math
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats
-from pyhybridadmg.sem.information import Information
-from pyhybridadmg.sem.likelihood import district_misfit
+from pyhybridadmg.sem.information import Information, Parameters
+from pyhybridadmg.sem.likelihood import district_misfit, gaussian_misfit, is_positive_definite
 from pyhybridadmg.sem.ricf import Estimate
 
 _LEAST_DAMPING = 1e-6
 _MOST_DAMPING = 1e8
+_RIDGE = 1e-7
+"""With hidden nodes the likelihood can be flat along a curve, such as a rotation of factors."""
+_LEAST_VARIANCE = 1e-6
 
 
 def newton(
-    correlation: Floats, directed: Bools, bidirected: Bools, start: Estimate, steps: int, tol: float
+    correlation: Floats,
+    start: Information,
+    steps: int,
+    tol: float,
+    *,
+    moving: Bools | None = None,
+    proper: bool = True,
 ) -> Estimate:
-    """Go on from an estimate for at most `steps` steps, each of which counts as a sweep.
+    """Go on from the values in `start` for at most `steps` steps, each of which counts as a sweep.
 
     It has converged where the likelihood is concave and a full step would gain less than `tol`.
+
+    Parameters
+    ----------
+    moving
+        The nodes of the districts whose parameters may change. The default is all.
+    proper
+        Keep ``Ω`` positive definite. With hidden nodes the likelihood does not see to that.
     """
-    values, damping = np.stack(start[:2]), 0.0
-    misfit, sweeps, converged = _misfit(correlation, *values), start.sweeps, False
-    while sweeps < start.sweeps + steps and damping < _MOST_DAMPING and misfit < math.inf:
-        here = Information(directed, bidirected, values[0], values[1], 1)
-        free = here.parameters
+    p, here, damping, sweeps, converged = len(correlation), start, 0.0, 0, False
+    has_hidden = len(start.weights) > p
+    least = _LEAST_VARIANCE if has_hidden and proper else -math.inf
+    misfit = _misfit(correlation, here, proper)
+    free = here.parameters.at(here.free & (moving is None or moving[here.parameters.right]))
+    while sweeps < steps and damping < _MOST_DAMPING and misfit < math.inf:
         slopes = here.slopes(correlation, free)
-        observed, expected = here.between(free, free, correlation), here.between(free, free)
-        rounding = 1e-15 * np.vdot(np.diag(here.precision), 1 + (values[0] ** 2).sum(axis=0))
-        full = _solved(observed, slopes)
+        bound = (free.left == free.right) & (here.errors[free[1:]] <= least) & (slopes < 0)
+        along, slopes = free.at(~bound), slopes[~bound]
+        solve = _solver(here, along, correlation, slopes)
+        spread = 1 + (here.weights**2).sum(axis=0)
+        rounding = 1e-15 * np.vdot(np.diag(here.precision), spread)
+        full = solve(0.0)
         if converged := bool(full is not None and slopes @ full < tol + rounding):
             break
         sweeps += 1
         while damping < _MOST_DAMPING:
-            step = _solved(observed + damping * expected, slopes) if damping else full
-            if step is not None:
-                trial = values.copy()
-                trial[free] += step
-                trial[1] = np.triu(trial[1]) + np.triu(trial[1], 1).T
-                if (lower := _misfit(correlation, *trial)) < misfit:
-                    values, misfit = trial, lower
+            if (step := solve(damping) if damping else full) is not None:
+                trial = here.moved(along, step, least)
+                if (lower := _misfit(correlation, trial, proper)) < misfit:
+                    here, misfit = trial, lower
                     damping = damping / 10 if damping > _LEAST_DAMPING else 0.0
                     break
             damping = max(4 * damping, _LEAST_DAMPING)
-    return Estimate(values[0], values[1], misfit, sweeps, converged)
+    return Estimate(here.weights, here.errors, misfit, sweeps, converged)
 
 
-def _solved(matrix: Floats, vector: Floats) -> Floats | None:
-    """Solve a system, or return None if it is not positive definite."""
-    try:
-        np.linalg.cholesky(matrix)
-        return np.asarray(np.linalg.solve(matrix, vector), dtype=float)
-    except np.linalg.LinAlgError:
+def _solver(
+    here: Information, along: Parameters, correlation: Floats, slopes: Floats
+) -> Callable[[float], Floats | None]:
+    """Return the step as a function of the damping; None where it would not lead to a maximum."""
+    observed = here.between(along, along, correlation)
+    ridge = _RIDGE * (len(here.weights) > len(correlation))
+    observed[np.diag_indices_from(observed)] += ridge * (np.abs(np.diag(observed)) + ridge)
+
+    @cache
+    def metric() -> Floats:
+        expected = here.between(along, along)
+        return expected + np.diag(np.diag(expected) + ridge) * math.sqrt(ridge) if ridge else expected
+
+    def solve(damping: float) -> Floats | None:
+        matrix = observed + damping * metric() if damping else observed
+        with suppress(np.linalg.LinAlgError):
+            np.linalg.cholesky(matrix)
+            return np.asarray(np.linalg.solve(matrix, slopes), dtype=float)
         return None
 
+    return solve
 
-def _misfit(correlation: Floats, weights: Floats, errors: Floats) -> float:
-    return district_misfit(correlation, weights, errors, np.ones(len(weights), bool))
+
+def _misfit(correlation: Floats, at: Information, proper: bool) -> float:
+    p = len(correlation)
+    if len(at.weights) == p:
+        return district_misfit(correlation, at.weights, at.errors, np.ones(p, bool))
+    if proper and not is_positive_definite(at.errors):
+        return math.inf
+    return gaussian_misfit(at.implied[:p, :p], correlation)

@@ -31,18 +31,21 @@ class Model:
 
     @property
     def covariance(self) -> pd.DataFrame:
-        """The covariance of the variables, ``(I − B)⁻ᵀ Ω (I − B)⁻¹``."""
-        total = self._total_effects()
-        names = list(self.graph.nodes)
+        """The covariance of the observed variables: their part of ``(I − B)⁻ᵀ Ω (I − B)⁻¹``."""
+        names = list(self.graph.observed)
+        total = self._total_effects()[:, : len(names)]
         return pd.DataFrame(total.T @ self.error_covariance.to_numpy() @ total, names, names)
 
     def sample(self, n: int, seed: Seed = 0) -> pd.DataFrame:
-        """Draw `n` rows."""
-        p = len(self.graph.nodes)
+        """Draw `n` rows of the observed variables."""
+        p = len(self.graph.observed)
         require_count("n", n, 1, _MAX_CELLS // p)
-        mixing = np.linalg.cholesky(self.error_covariance.to_numpy()).T @ self._total_effects()
+        if self.graph.hidden:  # The Ω of an improper solution has no root, though its Σ does.
+            mixing = np.linalg.cholesky(self.covariance.to_numpy()).T
+        else:
+            mixing = np.linalg.cholesky(self.error_covariance.to_numpy()).T @ self._total_effects()
         rows = np.random.default_rng(seed).standard_normal((n, p)) @ mixing
-        return pd.DataFrame(rows, columns=list(self.graph.nodes))
+        return pd.DataFrame(rows, columns=list(self.graph.observed))
 
     def _total_effects(self) -> Floats:
         identity = np.eye(len(self.graph.nodes))

@@ -41,6 +41,9 @@ class EquivalenceClass(Outputs):
 
     All members have the same adjacencies. Iterating gives the members, and ``graph in it`` tests
     one; both are exact even when `complete` is false.
+
+    The edges at hidden nodes are taken as given, like knowledge. The members are then the graphs
+    with those edges that would be equivalent even if the hidden nodes were observed.
     """
 
     representative: ADMG
@@ -50,7 +53,7 @@ class EquivalenceClass(Outputs):
     """Whether the search finished. If not, `types` may lack those in `unsettled`, and
     `representative` is a member but maybe not the first."""
     constraints: Constraints | None
-    """The knowledge that narrowed the class."""
+    """The knowledge that narrowed the class, with the edges at any hidden nodes."""
     _pairs: tuple[Edge, ...]
     """The adjacent pairs, sorted by name."""
     _found: Bools
@@ -79,6 +82,17 @@ class EquivalenceClass(Outputs):
         return MappingProxyType(self._types)
 
     @property
+    def observed_types(self) -> dict[Edge, frozenset[str]]:
+        """The `types` of the observed pairs, with the projection's for those that have no edge."""
+        graph, types = self.representative, {}
+        for a, arrow, b in graph.projection().edges:
+            if graph.index(a) > graph.index(b):
+                a, arrow, b = b, mirror(arrow), a
+            if arrow != "<->" or (a, b) not in types:
+                types[a, b] = self._types.get((a, b), frozenset([arrow]))
+        return types
+
+    @property
     def unsettled(self) -> Mapping[Edge, frozenset[str]]:
         """The types that were neither found nor ruled out. It is empty when `complete`."""
         return {pair: types for pair, types in self._by_pair(self._open).items() if types}
@@ -101,7 +115,7 @@ class EquivalenceClass(Outputs):
 
     def each_witness(self) -> Iterator[ADMG]:
         """Yield the `witnesses`, building each only when it is reached."""
-        return (_graph(self.nodes, self._pairs, member) for member in self._found)
+        return (_graph(self.graph, self._pairs, member) for member in self._found)
 
     def edge_types(self, a: str, b: str) -> frozenset[str]:
         """Return the types that ``a ? b`` can take, which is none if they are not adjacent."""
@@ -115,17 +129,17 @@ class EquivalenceClass(Outputs):
             raise GraphError(f"No member is known to have {quote(a)} {arrow} {quote(b)}.")
         pair, kind = ((a, b), arrow) if a < b else ((b, a), mirror(arrow))
         first = self._found[:, self._pairs.index(pair), TYPES.index(kind)].argmax()
-        return _graph(self.nodes, self._pairs, self._found[first])
+        return _graph(self.graph, self._pairs, self._found[first])
 
     def to_view(self, weights: Weights = None) -> View:
         """Return the `representative` as plain values, with dashes where members differ."""
         return with_alternatives(self.graph.to_view(), self._alternatives())
 
     def _edge_columns(self, inference: bool) -> Columns:
-        others = self._alternatives().values()
+        others, hidden = self._alternatives(), set(self.graph.hidden)
         return {
-            "determined": [not types for types in others],
-            "could_be": [" or ".join(types) for types in others],
+            "determined": [None if {a, b} & hidden else not t for (a, _, b), t in others.items()],
+            "could_be": [" or ".join(types) for types in others.values()],
         }
 
     def _alternatives(self) -> dict[Link, list[str]]:
@@ -151,7 +165,7 @@ class EquivalenceClass(Outputs):
                     continue
                 member = _one_hot(arcs)
             if depth == len(free):
-                yield _graph(self.nodes, self._pairs, member)
+                yield _graph(self.graph, self._pairs, member)
                 continue
             pair = free[depth]
             for kind in np.flatnonzero(possible[pair])[::-1].tolist():
@@ -163,6 +177,8 @@ class EquivalenceClass(Outputs):
 
     def __contains__(self, graph: object) -> bool:
         if not isinstance(graph, AcyclicGraph) or set(graph.nodes) != set(self.nodes):
+            return False
+        if set(graph.hidden) != set(self.graph.hidden):
             return False
         graph = graph.reordered(self.nodes)
         if graph.undirected.any() or (graph.directed & graph.bidirected).any():
@@ -178,6 +194,8 @@ class EquivalenceClass(Outputs):
         if not self.complete:
             lines[0] += " (or more: the search did not finish; raise effort)"
         lines += [f"  {write_types(a, types, b)}" for (a, b), types in self._types.items()]
+        if self.graph.hidden:
+            lines.append(f"The edges at the hidden {listed(self.graph.hidden)} are taken as given.")
         return "\n".join(lines)
 
     @cached_property
@@ -205,7 +223,8 @@ def equivalent(graph: Graph, other: Graph) -> bool:
     """Say whether two bow-free graphs impose the same constraints on a covariance matrix.
 
     Nodes are matched by name. This is finer than Markov equivalence, as it counts Verma
-    constraints too.
+    constraints too. With hidden nodes, it raises `GraphError` unless the graphs would be equivalent
+    if those were observed, or differ in the separations of their observed nodes.
 
     Examples
     --------
@@ -215,12 +234,34 @@ def equivalent(graph: Graph, other: Graph) -> bool:
     False
     """
     graph, other = _bow_free(graph), _bow_free(other)
+    if graph.hidden or other.hidden:
+        return _equivalent_margins(graph, other)
     other = aligned(other, graph)
     if (graph.adjacent != other.adjacent).any():
         return False
     directed = np.array(other.directed)
     reference = Reference(graph.directed, graph.bidirected)
     return reference.conflict(directed, directed, minimal=False) is None
+
+
+def _equivalent_margins(graph: AcyclicGraph, other: AcyclicGraph) -> bool:
+    if graph.to_pag() != aligned(other.to_pag(), graph.projection()):
+        return False
+    if len(graph.hidden) == len(other.hidden):
+        # Hidden nodes are matched by name if they can be, and else in the order of their children.
+        name = {node: node for node in other.nodes}
+        if set(graph.hidden) != set(other.hidden):
+            theirs, ours = (
+                sorted(g.hidden, key=lambda node: sorted(g.children(node))) for g in (other, graph)
+            )
+            name |= dict(zip(theirs, ours, strict=True))
+        renamed = ADMG(graph.nodes, [(name[a], arrow, name[b]) for a, arrow, b in other.edges])
+        if equivalent(ADMG(graph.nodes, graph.edges), renamed):
+            return True
+    raise GraphError(
+        "Cannot tell whether these graphs with hidden nodes are equivalent. They have the same "
+        "separations, but may differ in the ranks that they impose. Compare their fits."
+    )
 
 
 def equivalence_class(
@@ -257,7 +298,9 @@ def equivalence_class(
     """
     graph = _bow_free(graph)
     require_between("effort", effort)
-    constraints = resolve(knowledge, graph.nodes)
+    constraints = resolve(knowledge, graph.observed)
+    if graph.hidden:
+        constraints = _holding_hidden(graph, constraints)
     budget = effort * (_BUDGET + _BUDGET_PER_PAIR * len(graph.nodes) ** 2)
     solver = _solver(graph, constraints, budget)
     obeys = constraints is None or constraints.admit(graph.directed, graph.bidirected)
@@ -272,7 +315,7 @@ def equivalence_class(
     found = found if not (best & unsettled).any() else np.array([*found, best])
     complete = finished and not unsettled.any()
     is_given = type(graph) is ADMG and (best == _one_hot(solver.given)).all()
-    representative = cast(ADMG, graph) if is_given else _graph(graph.nodes, pairs, best)
+    representative = cast(ADMG, graph) if is_given else _graph(graph, pairs, best)
     return EquivalenceClass(representative, complete, constraints, pairs, found, unsettled & ~best)
 
 
@@ -294,6 +337,16 @@ def aligned[G: Graph](graph: G, model: Graph) -> G:
     if odd := sorted(set(graph.nodes) ^ set(model.nodes)):
         raise GraphError(f"The graphs must have the same nodes, but only one has {listed(odd)}.")
     return graph.reordered(model.nodes)
+
+
+def _holding_hidden(graph: Graph, known: Constraints | None) -> Constraints:
+    """Extend constraints on the observed nodes by the edges at the hidden ones, as they stand."""
+    p = len(graph.observed)
+    held = graph.directed, graph.bidirected, ~graph.adjacent, np.zeros_like(graph.directed)
+    whole = Constraints.none(len(graph.nodes))
+    for matrix, inner, outer in zip(whole, known or Constraints.none(p), held, strict=True):
+        matrix[:], matrix[:p, :p] = outer, inner[:p, :p]
+    return whole
 
 
 def _any_member(solver: Solver) -> Bools:
@@ -366,12 +419,12 @@ def _one_hot(arcs: Bools) -> Bools:
     return table
 
 
-def _graph(nodes: tuple[str, ...], pairs: tuple[Edge, ...], member: Bools) -> ADMG:
+def _graph(like: Graph, pairs: tuple[Edge, ...], member: Bools) -> ADMG:
     links = [
         (b, "->", a) if kind == 1 else (a, TYPES[kind], b)
         for (a, b), kind in zip(pairs, member.argmax(axis=1).tolist(), strict=True)
     ]
-    return ADMG(nodes, links)
+    return ADMG(like.nodes, links, like.hidden)
 
 
 def _bow_free(graph: object) -> AcyclicGraph:

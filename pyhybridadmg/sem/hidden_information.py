@@ -1,0 +1,121 @@
+"""Fisher's information when the last nodes of a graph are hidden.
+
+Each parameter moves the covariance ``C`` of the observed nodes by ``x yᵀ + y xᵀ``, where ``x`` and
+``y`` are the observed columns of two rows of ``Σ`` stacked on ``T``:
+
+==================  =========  =========
+weight of u -> v    ``Σ[u]``   ``T[v]``
+``Ω[a, b]``         ``T[a]``   ``T[b]``
+==================  =========  =========
+
+halved for a variance. One row of data carries ``tr(C⁻¹ dC C⁻¹ dC') / 2`` on two parameters, which
+takes only the inner products of those rows under ``C⁻¹``. The matrix still has a block for each
+district, once each hidden node is joined to its children.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from pyhybridadmg.arrays import Bools, Floats, Ints
+from pyhybridadmg.sem.districts import districts
+from pyhybridadmg.sem.information import WEIGHT, Block, Information, Parameters
+
+_FLAT = 1e-11
+"""An eigenvalue of the information below this, once its diagonal is 1, is taken for zero."""
+
+
+def margin_districts(directed: Bools, bidirected: Bools, p: int) -> Ints:
+    """Label the districts that the projection on the first `p` nodes has, with their hidden nodes."""
+    loadings = directed.copy()
+    loadings[:p] = False
+    return districts(bidirected | loadings | loadings.T)
+
+
+class HiddenInformation(Information):
+    """The `Information` in the margin of the observed nodes.
+
+    A hidden node has no scale of its own, so one parameter of each is held. `markers` has for each
+    the child whose loading that is, or the node itself for its error variance.
+    """
+
+    def __init__(
+        self,
+        directed: Bools,
+        bidirected: Bools,
+        weights: Floats,
+        errors: Floats,
+        n: float | Ints,
+        markers: Ints,
+    ) -> None:
+        super().__init__(directed, bidirected, weights, errors, n)
+        self.p = len(directed) - len(markers)
+        self.district = margin_districts(directed, bidirected, self.p)
+        kind, left, right = self.parameters
+        held = np.concatenate([np.full(self.p, -1), markers])[left] == right
+        self.free = ~(held & ((kind == WEIGHT) | (left == right)))
+
+    @cached_property
+    def precision(self) -> Floats:
+        """``T C⁻¹ Tᵀ``, which is ``K`` where nothing is hidden."""
+        return self._products[len(self.total) :, len(self.total) :]
+
+    def between(
+        self, rows: Parameters, columns: Parameters, sample: Floats | None = None
+    ) -> Floats:
+        """Return the expected information in a row of data or, given the `sample`, the observed."""
+        x, y = self._ends(rows)
+        z, w = self._ends(columns)
+
+        def corners(matrix: Floats) -> list[Floats]:
+            return [part.take(j, axis=1) for part in (matrix[x], matrix[y]) for j in (z, w)]
+
+        xz, xw, yz, yw = corners(self._products)
+        matrix = xz * yw + xw * yz
+        if sample is not None:
+            # The second derivatives of C add the terms in Σ and T.
+            size, unexplained = len(self.total), self._products.copy()
+            unexplained[:size, :size] -= self.implied
+            unexplained[:size, size:] -= self.total.T
+            unexplained[size:, :size] -= self.total
+            excess = corners(self._excess(sample))
+            for first, second in zip(corners(unexplained), excess[::-1], strict=True):
+                matrix += first * second
+        return matrix * rows.halves[:, None] * columns.halves
+
+    def slopes(self, correlation: Floats, along: Parameters) -> Floats:
+        """Return the gradient of one row's log-likelihood."""
+        return self._excess(correlation)[self._ends(along)] * along.halves
+
+    def _block(self, positions: Ints, n: float | Ints) -> Block:
+        free = self.free[positions]
+        here = self.parameters.at(positions[free])
+        information = self.between(here, here)
+        own = np.diag(information)
+        scale = np.sqrt(np.where(own > _FLAT**2, own, 1.0))
+        values, vectors = np.linalg.eigh(information / scale / scale[:, None])
+        directions, is_flat = np.zeros((len(free), len(values))), values < _FLAT
+        directions[free] = vectors / scale[:, None]
+        root = directions[:, ~is_flat] / np.sqrt(values[~is_flat])
+        return Block(positions, root @ root.T / n, directions[:, is_flat])
+
+    def _ends(self, parameters: Parameters) -> tuple[Ints, Ints]:
+        """Return the rows of the stack that are each parameter's ``x`` and ``y``."""
+        kind, left, right = parameters
+        return left + len(self.total) * (kind != WEIGHT), right + len(self.total)
+
+    def _excess(self, sample: Floats) -> Floats:
+        """Return the inner products of the stack's rows under ``C⁻¹ (S − C) C⁻¹``."""
+        return self._weighted @ (sample - self.implied[: self.p, : self.p]) @ self._weighted.T
+
+    @cached_property
+    def _stack(self) -> Floats:
+        return np.vstack([self.implied[:, : self.p], self.total[:, : self.p]])
+
+    @cached_property
+    def _weighted(self) -> Floats:
+        return self._stack @ np.linalg.inv(self.implied[: self.p, : self.p])
+
+    @cached_property
+    def _products(self) -> Floats:
+        return self._weighted @ self._stack.T
