@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -12,14 +13,20 @@ import numpy as np
 from pyhybridadmg.backends import NATIVE, BackendLike, ricf_half
 from pyhybridadmg.data.intake import load, require_full_rank
 from pyhybridadmg.errors import GraphError, SettingError
+from pyhybridadmg.formats import sources
 from pyhybridadmg.graphs.base import Graph
-from pyhybridadmg.graphs.reading import read_graph
-from pyhybridadmg.graphs.types import ADMG, AncestralGraph, PartlyDirectedGraph
+from pyhybridadmg.graphs.reading import graph_of
+from pyhybridadmg.graphs.types import ADMG, AcyclicGraph, AncestralGraph, PartlyDirectedGraph
 from pyhybridadmg.protocols import name_of, versions_of
 from pyhybridadmg.runtime.files import protect
 from pyhybridadmg.sem.concentration import with_undirected
+from pyhybridadmg.sem.factors import unit_scaled
 from pyhybridadmg.sem.fit import Fit
-from pyhybridadmg.sem.identification import instrumental_start, require_identified
+from pyhybridadmg.sem.identification import (
+    instrumental_start,
+    require_identified,
+    require_identified_margin,
+)
 from pyhybridadmg.sem.maximum import climb, maximise
 from pyhybridadmg.sem.ricf import MAX_ITER, TOL
 from pyhybridadmg.sem.simulation import Model
@@ -39,23 +46,29 @@ def fit(
     data: Data,
     *,
     coding: Coding | None = None,
+    markers: Mapping[str, str] | None = None,
     backend: BackendLike = "native",
     start: Fit | Model | None = None,
     max_iter: int = MAX_ITER,
     tol: float = TOL,
     **reading: Unpack[Reading],
 ) -> Fit:
-    """Fit a graph by maximum likelihood, as ggm's ``fitAncestralGraph`` does.
+    """Fit a graph by maximum likelihood, as ggm's ``fitAncestralGraph`` and lavaan's ``sem`` do.
 
     Parameters
     ----------
     graph
         An `ADMG`, a `DAG`, an ancestral or undirected graph, or any text or file that
-        `read_graph` takes, such as arrows or a lavaan model. It may have identified bows.
+        `read_graph` takes, such as arrows or a lavaan model. It may have hidden nodes and bows, if
+        it is identified.
     data
         A table, a file or a `Covariance`. Columns that the graph does not name are left out.
     coding
         The coding of a matrix that does not show it.
+    markers
+        For a hidden node, the child whose loading is fixed at 1, or the node itself to fix its
+        error variance instead. The default is what a lavaan model says, or else the first child
+        that has no other hidden parent.
     backend
         ``"native"``, ``"r"`` for ggm, ``"auto"``, or an object with a ``ricf`` method.
     start
@@ -76,22 +89,33 @@ def fit(
     >>> print(f"{chain.coefficients.loc['X1', 'X2']:.2f}, {chain.deviance:.3f} on {chain.df} df")
     0.50, 0.445 on 1 df
     """
-    graph = _checked(read_model(graph, coding) if isinstance(graph, str | os.PathLike) else graph)
+    graph, stated = (
+        read_model(graph, coding) if isinstance(graph, str | os.PathLike) else (graph, {})
+    )
+    graph = _checked(graph)
+    markers = _markers(graph, stated, markers or {})
+    marked = np.array([graph.index(markers[name]) for name in graph.hidden], dtype=np.int64)
+    if graph.hidden and isinstance(graph, AcyclicGraph):
+        require_identified_margin(graph, marked)
+    if isinstance(graph, ADMG):
+        require_identified(graph)
     require_count("max_iter", max_iter, 1, 10**9)
     require_between("tol", tol)
-    half = ricf_half(backend)
-    reading["columns"] = reading.get("columns") or graph.nodes
-    dataset = load(data, **reading).select(graph.nodes)
+    half = ricf_half("native" if graph.hidden and backend == "auto" else backend)
+    if graph.hidden and half is not NATIVE:
+        raise SettingError("Only backend='native' fits a graph with hidden nodes.")
+    reading["columns"] = reading.get("columns") or graph.observed
+    dataset = load(data, **reading).select(graph.observed)
     require_full_rank(dataset)
 
     problem = dataset.correlation, graph.directed, graph.bidirected
     limits: dict[str, Any] = {"max_iter": int(max_iter), "tol": float(tol)}
     undirected = bool(graph.undirected.any())
-    first = None if start is None else _rescaled(start, dataset)
+    first = None if start is None else _rescaled(start, graph, dataset)
     if half is NATIVE and first is None:
         estimate = maximise(*problem, n=dataset.n, **limits)
     elif half is NATIVE:
-        estimate = climb(*problem, start=first, **limits)
+        estimate = climb(*problem, start=first, proper=False, **limits)
     else:
         if first is None and (graph.directed & graph.bidirected).any():
             first = instrumental_start(*problem)
@@ -100,19 +124,26 @@ def fit(
         estimate = half.ricf(*problem, start=first, **limits)
     if undirected:
         estimate = with_undirected(estimate, dataset.correlation, graph.undirected, **limits)
-    return Fit(graph, dataset, estimate, backend=name_of(half), versions=versions_of(half))
+    if graph.hidden:
+        estimate = unit_scaled(estimate, dataset.p, marked)
+    return Fit(
+        graph, dataset, estimate, backend=name_of(half), versions=versions_of(half), markers=markers
+    )
 
 
-def read_model(source: str | os.PathLike[str], coding: Coding | None = None) -> Graph:
-    """Read a graph to fit, in which ``--`` is the undirected edge of an ancestral graph."""
+def read_model(
+    source: str | os.PathLike[str], coding: Coding | None = None
+) -> tuple[Graph, Mapping[str, str]]:
+    """Read a graph to fit, with any markers. ``--`` is an ancestral graph's undirected edge."""
     if isinstance(source, str) and source.isidentifier() and not Path(source).exists():
-        return ADMG([source])
+        return ADMG([source]), {}
     protect(source)
-    graph = read_graph(source, coding=coding)
+    view = sources.read(source, coding)
+    graph = graph_of(view)
     if not isinstance(graph, PartlyDirectedGraph):
-        return graph
+        return graph, view.markers
     try:  # A CPDAG that is also ancestral is the same model.
-        return AncestralGraph(graph.nodes, graph.edges)
+        return AncestralGraph(graph.nodes, graph.edges), {}
     except GraphError as error:
         raise GraphError(f"{error} {_stands_for_many(type(graph).__name__)}") from None
 
@@ -125,7 +156,7 @@ def _stands_for_many(kind: str) -> str:
 
 
 def _checked(graph: object) -> Graph:
-    """Return a graph that stands for one identified model, or say why this does not."""
+    """Return a graph that stands for one model, or say why this does not."""
     kind = type(graph).__name__
     if not isinstance(graph, Graph):
         raise GraphError(
@@ -134,20 +165,38 @@ def _checked(graph: object) -> Graph:
         )
     if kind in _ONE_MEMBER:
         raise GraphError(_stands_for_many(kind))
-    if not graph.nodes:
-        raise GraphError("The graph has no nodes.")
-    if isinstance(graph, ADMG):
-        require_identified(graph)
+    if not graph.observed:
+        raise GraphError(f"The graph has no {'observed ' * bool(graph.hidden)}nodes.")
     return graph
 
 
-def _rescaled(start: object, dataset: Dataset) -> tuple[Floats, Floats]:
+def _markers(graph: Graph, stated: Mapping[str, str], given: object) -> dict[str, str]:
+    """Return the marker of each hidden node: the one given, the one stated, or the default."""
+    if not isinstance(given, Mapping) or not set(given) <= set(graph.hidden):
+        raise SettingError(
+            f"markers must map hidden nodes to their children, not {given!r}. The hidden nodes are "
+            f"{list(graph.hidden)}."
+        )
+    p, markers = len(graph.observed), {}
+    rank = graph.directed[p:].sum(axis=0) > 1
+    for name in graph.hidden:
+        found = sorted(np.flatnonzero(graph.directed[graph.index(name)]), key=rank.__getitem__)
+        allowed = [*(graph.nodes[child] for child in found), name]
+        markers[name] = given.get(name, stated.get(name, allowed[0]))
+        if markers[name] not in allowed:
+            raise SettingError(f"The marker of {name!r} must be one of {allowed}.")
+    return markers
+
+
+def _rescaled(start: object, graph: Graph, dataset: Dataset) -> tuple[Floats, Floats]:
     """Return a start's ``(B, Ω)`` on the correlation scale; a node that it lacks starts alone."""
     if not isinstance(start, Fit | Model):
         raise SettingError(f"start must be a Fit or a Model, not a {type(start).__name__}.")
     if not set(start.graph.nodes) & set(dataset.names):
         raise SettingError("start has none of the graph's nodes.")
-    names, scale = list(dataset.names), dataset.scale
+    for name in sorted(set(graph.hidden) - set(start.graph.nodes)):
+        raise SettingError(f"start has no loadings for the hidden node {name!r}. Leave start out.")
+    names, scale = list(graph.nodes), np.append(dataset.scale, np.ones(len(graph.hidden)))
     weights, errors = (
         matrix.reindex(index=names, columns=names).to_numpy()
         for matrix in (start.coefficients, start.error_covariance)

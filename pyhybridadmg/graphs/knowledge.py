@@ -237,7 +237,7 @@ def _read(field: str, item: object) -> list[Link]:
             raise KnowledgeError(f"{field}: {error}") from None
         for lone in sorted(set(names) - {end for a, _, b in links for end in (a, b)}):
             raise KnowledgeError(f"{field} has {lone!r}, which is no edge such as 'a -> b'.")
-        return links
+        return list(links)
     match [*map(str, item)] if isinstance(item, tuple | list | np.ndarray) else None:
         case [cause, effect] | [cause, "->", effect] | [effect, "<-", cause]:
             return [Link(cause, "->", effect)]

@@ -6,7 +6,7 @@ from typing import Final, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
-from matplotlib.patches import FancyBboxPatch, Rectangle
+from matplotlib.patches import Ellipse, FancyBboxPatch, Rectangle
 
 from pyhybridadmg.arrays import Floats
 from pyhybridadmg.formats.view import View
@@ -76,9 +76,11 @@ class Scene:
             wires.setdefault(_slot(link), wire)
         self._wires = {slot: (k, wire) for k, (slot, wire) in enumerate(wires.items())}
         sizes = np.array([measure(text, NAME_SIZE) for text in self._texts]).reshape(-1, 2)
-        self._geometry = arrange(
-            np.maximum(sizes + np.array([14, 8]), 24), [*wires.values()], direction
-        )
+        hidden = {name for graph in graphs for name in graph.hidden}
+        ovals = np.array([name in hidden for name in names], dtype=bool)
+        sizes = np.maximum(sizes + np.array([14, 8]), 24)
+        sizes[ovals] *= 1.3
+        self._geometry = arrange(sizes, [*wires.values()], direction, ovals)
 
         low, high = self._geometry.bounds()
         widths = [high[0] - low[0], *(measure(title, NAME_SIZE + 1)[0] for title in titles)]
@@ -116,9 +118,12 @@ class Scene:
         for name in graph.nodes:
             x, y, w, h = self._geometry.boxes[self._node[name]]
             shape = "round,pad=0,rounding_size=4"
-            box = FancyBboxPatch(
-                (x - w, y - h), 2 * w, 2 * h, shape, fc="#f3f5f7", ec=INK, lw=0.7 * scale
+            box = (
+                Ellipse((x, y), 2 * w, 2 * h, fc="white")
+                if name in graph.hidden
+                else FancyBboxPatch((x - w, y - h), 2 * w, 2 * h, shape, fc="#f3f5f7")
             )
+            box.set(ec=INK, lw=0.7 * scale)
             ax.add_artist(box)
             ax.add_artist(
                 Label(x, y, self._texts[self._node[name]], NAME_SIZE, color=INK, va="center")

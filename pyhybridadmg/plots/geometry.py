@@ -57,8 +57,13 @@ class Geometry(NamedTuple):
         return points.min(axis=0), points.max(axis=0)
 
 
-def arrange(sizes: Floats, wires: Sequence[Wire], direction: Direction = "down") -> Geometry:
-    """Lay out nodes of these widths and heights, spreading them until nothing is hidden."""
+def arrange(
+    sizes: Floats, wires: Sequence[Wire], direction: Direction = "down", ovals: Bools | None = None
+) -> Geometry:
+    """Lay out nodes of these widths and heights, spreading them until nothing is hidden.
+
+    The nodes that are `ovals` fill their boxes only in part, so their curves go on to meet them.
+    """
     if direction not in ("down", "right"):
         raise SettingError(f"direction must be 'down' or 'right', not {direction!r}.")
     if not 0 < len(sizes) <= MAX_NODES or len(wires) > MAX_EDGES:
@@ -81,8 +86,26 @@ def arrange(sizes: Floats, wires: Sequence[Wire], direction: Direction = "down")
             continue
         _part_ends(wires, curves, boxes)
         if (labels := _place_labels(wires, curves, boxes)) is not None:
+            for k, wire in enumerate(wires):
+                for node in wire[:2]:
+                    if ovals is not None and ovals[node]:
+                        curves[k] = _to_oval(curves[k], boxes[node])
+                    curves[k] = curves[k][::-1]
             return Geometry(boxes, curves, labels)
     raise GraphError("The graph is too dense to draw clearly. Try it without weights.")
+
+
+def _to_oval(curve: Floats, box: Floats) -> Floats:
+    """Lengthen a curve at its start, from the rim of a box to that of the oval inside it."""
+    centre, radii = box[:2], box[2:] + _GAP
+    start, heading = (curve[0] - centre) / radii, (curve[0] - curve[2]) / radii
+    heading /= np.hypot(*heading)
+    reach = (start @ heading) ** 2 - start @ start + 1
+    if reach > 0.05 and start @ heading < 0:
+        tip = start - (start @ heading + np.sqrt(reach)) * heading
+    else:  # Going straight on would miss the oval, or only graze it.
+        tip = start / np.hypot(*start)
+    return _evened(np.vstack([centre + tip * radii, curve]))
 
 
 def _attempts() -> Iterator[tuple[float, bool]]:

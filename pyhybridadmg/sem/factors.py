@@ -1,4 +1,4 @@
-"""Starting values and scales for the hidden nodes of a graph, which follow its `p` observed ones."""
+"""Starting values and scales for a graph's hidden nodes, which follow its `p` observed ones."""
 
 import numpy as np
 
@@ -44,7 +44,7 @@ def shrunk(errors: Floats) -> Floats:
     covariances = errors - np.diag(np.diag(errors))
     for share in 1.0, 0.9, 0.7, 0.4:
         if is_positive_definite(candidate := np.diag(variances) + share * covariances):
-            return candidate
+            return np.asarray(candidate)
     return np.diag(variances)
 
 

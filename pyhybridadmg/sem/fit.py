@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -12,14 +13,15 @@ import numpy as np
 import pandas as pd
 
 from pyhybridadmg.data.coverage import Coverage, rows_for
+from pyhybridadmg.data.messages import listed
 from pyhybridadmg.errors import GraphError
 from pyhybridadmg.formats.arrows import quote
 from pyhybridadmg.graphs.outputs import Columns, Outputs, Weights
 from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.marks import Link
-from pyhybridadmg.sem.districts import districts
+from pyhybridadmg.sem.hidden_information import HiddenInformation, margin_districts
 from pyhybridadmg.sem.information import IGNORES_SEARCH, Information, critical_value
-from pyhybridadmg.sem.likelihood import loglik
+from pyhybridadmg.sem.likelihood import is_positive_definite, loglik
 from pyhybridadmg.sem.maximum import saturated_misfit
 
 if TYPE_CHECKING:
@@ -55,9 +57,12 @@ class Fit(Outputs):
     versions: Mapping[str, str] = field(default_factory=dict)
     sample_sizes: Ints | None = None
     """With gaps in the data, the rows behind each node's standard errors; otherwise `n` serves."""
+    markers: Mapping[str, str] = field(default_factory=dict)
+    """For a hidden node, the child whose loading is 1 and whose units it thus takes. Any other
+    hidden node has an error variance of 1."""
 
     def __post_init__(self) -> None:
-        data = self.data.select(self.graph.nodes)
+        data = self.data.select(self.graph.observed)
         if data.has_gaps and not self.searched:
             vars(self)["sample_sizes"] = _sample_sizes(self.graph, data)
         vars(self)["data"] = replace(data, rows=None)
@@ -74,6 +79,11 @@ class Fit(Outputs):
         """Whether the iteration met its tolerance."""
         return bool(self.estimate.converged)
 
+    @cached_property
+    def proper(self) -> bool:
+        """Whether ``Ω`` is a covariance matrix. With hidden nodes, the maximum may lie outside."""
+        return not self.graph.hidden or is_positive_definite(self.estimate.errors)
+
     @property
     def sweeps(self) -> int:
         """How many times the iteration passed over the nodes."""
@@ -87,7 +97,7 @@ class Fit(Outputs):
 
     @property
     def bic(self) -> float:
-        """``−2 loglik + log(n) · (variables + edges)``; lower is better."""
+        """``−2 loglik + log(n) · (observed variables + edges)``; lower is better."""
         return -2 * self.loglik + math.log(self.n) * (self.data.p + len(self.graph.edges))
 
     @cached_property
@@ -97,8 +107,15 @@ class Fit(Outputs):
 
     @property
     def df(self) -> int:
-        """The deviance's degrees of freedom: pairs of variables, less edges."""
-        return math.comb(self.data.p, 2) - len(self.graph.edges)
+        """The deviance's degrees of freedom: pairs of observed variables, less edges.
+
+        Each way to move the parameters without changing the fit, such as a rotation, adds one.
+        """
+        flat = 0
+        if self.graph.hidden:
+            with suppress(GraphError):  # A district too large for standard errors.
+                flat = self.information.flat.shape[1]
+        return math.comb(self.data.p, 2) - len(self.graph.edges) + flat
 
     @property
     def p_value(self) -> float:
@@ -119,8 +136,9 @@ class Fit(Outputs):
 
     @property
     def covariance(self) -> pd.DataFrame:
-        """The covariance that the model implies, ``(I − B)⁻ᵀ Ω (I − B)⁻¹``."""
-        return self._labelled(self.information.implied * self._products)
+        """The covariance of the observed nodes in the model, from ``(I − B)⁻ᵀ Ω (I − B)⁻¹``."""
+        p = self.data.p
+        return self._labelled((self.information.implied * self._products)[:p, :p])
 
     @property
     def total_effects(self) -> pd.DataFrame:
@@ -130,7 +148,7 @@ class Fit(Outputs):
     @property
     def residual_correlations(self) -> pd.DataFrame:
         """The observed correlations minus those that the model implies."""
-        implied = self.information.implied
+        implied = self.information.implied[: self.data.p, : self.data.p]
         deviations = np.sqrt(np.diag(implied))
         return self._labelled(self.data.correlation - implied / np.outer(deviations, deviations))
 
@@ -139,6 +157,9 @@ class Fit(Outputs):
         """The expected information at the estimate, on the correlation scale."""
         graph, (weights, errors, *_) = self.graph, self.estimate
         n = self.n if self.sample_sizes is None else self.sample_sizes
+        if graph.hidden:
+            markers = np.array([graph.index(self.markers.get(h, h)) for h in graph.hidden])
+            return HiddenInformation(graph.directed, graph.bidirected, weights, errors, n, markers)
         return Information(graph.directed, graph.bidirected, weights, errors, n, graph.undirected)
 
     def estimates(self, *, standardized: bool = False, level: float = 0.95) -> pd.DataFrame:
@@ -146,7 +167,8 @@ class Fit(Outputs):
 
         The columns are left, arrow, right, estimate, se, z, p_value, lower and upper. The row
         ``a <-> a`` is an error variance; ``a -- b`` and ``a -- a`` are concentrations, which are
-        entries of ``Ω⁻¹``. After a search, ``attrs["note"]`` says that the tests ignore it.
+        entries of ``Ω⁻¹``. After a search, ``attrs["note"]`` says that the tests ignore it. The
+        parameter that sets a hidden node's scale (see `markers`) has a standard error of zero.
 
         Parameters
         ----------
@@ -207,7 +229,7 @@ class Fit(Outputs):
         Rows are centred on the mean of the data that was fitted, or on their own where only a
         matrix was. A row with missing cells counts by the cells that it has.
         """
-        return loglik(data, self.graph.nodes, self.data.mean, self.covariance.to_numpy())
+        return loglik(data, self.graph.observed, self.data.mean, self.covariance.to_numpy())
 
     @property
     def model(self) -> Model:
@@ -219,7 +241,8 @@ class Fit(Outputs):
 
         graph, labels = self.graph, self.information.district
         cliques = np.triu(labels[:, None] == labels, 1) & graph.undirected.any(axis=0)
-        admg = ADMG.from_matrices(graph.nodes, graph.directed, graph.bidirected | cliques)
+        bidirected = graph.bidirected | cliques
+        admg = ADMG.from_matrices(graph.nodes, graph.directed, bidirected, hidden=graph.hidden)
         return Model(admg, self.coefficients, self.error_covariance)
 
     def sample(self, n: int, seed: Seed = 0) -> pd.DataFrame:
@@ -232,6 +255,7 @@ class Fit(Outputs):
         statistics = ("n", "loglik", "bic", "deviance", "df", "p_value", "converged", "sweeps")
         return {
             **{name: getattr(self, name) for name in statistics},
+            "proper": self.proper,
             "level": level,
             "ignores_search": self.searched,
             "estimates": self.estimates(level=level).to_dict("records"),
@@ -251,6 +275,7 @@ class Fit(Outputs):
         return self.graph.to_view()._replace(
             labels={link: format(shown[link], style) for link in self.graph.edges if link in shown},
             weights=raw,
+            markers={name: self.markers.get(name, name) for name in self.graph.hidden},
             key={"<->": "hidden common cause", "labels": f"numbers: {scale} estimates"},
         )
 
@@ -285,11 +310,11 @@ class Fit(Outputs):
     def _units(self) -> Floats:
         """What takes each parameter from the correlation scale to the data's."""
         kind, left, right = self.information.parameters
-        a, b = self.data.scale[left], self.data.scale[right]
+        a, b = self._scale[left], self._scale[right]
         return kind.choose([b / a, a * b, 1 / (a * b)])
 
     def headline(self) -> str:
-        """Return the measures of fit as text, with a warning if the iteration did not converge."""
+        """Return the measures of fit as text, with a warning if the estimates cannot be used."""
         test = f", {_p_equals(self.p_value)}" if self.df else ""
         lines = [
             f"Log-likelihood {self.loglik:,.2f}, BIC {self.bic:,.2f}",
@@ -300,11 +325,28 @@ class Fit(Outputs):
                 f"NOT CONVERGED after {self.sweeps:,} sweeps: the estimates may be far from a "
                 "maximum of the likelihood."
             )
+        if not self.proper:
+            lines.append(
+                f"IMPROPER SOLUTION: {self._impropriety()}, so no population has these estimates. "
+                "The model may be wrong, or the sample too small for it."
+            )
         return "\n".join(lines)
+
+    def _impropriety(self) -> str:
+        errors, names = self.estimate.errors, np.array(self.graph.nodes, dtype=object)
+        variances = np.diag(errors)
+        if (variances <= 0).any():
+            return f"the error variance is negative at {listed([*names[variances <= 0]])}"
+        # The eigenvector that is at fault lies in one district, so it names few nodes.
+        worst = np.linalg.eigh(errors / np.sqrt(np.outer(variances, variances)))[1][:, 0]
+        among = listed([*names[np.abs(worst) > 0.2 * np.abs(worst).max()]])
+        return f"the error covariances of {among} imply a correlation beyond 1"
 
     def summary(self, *, level: float = 0.95) -> str:
         """Return the whole printout."""
-        size = f"{self.data.p:,} variables and {len(self.graph.edges):,} edges"
+        hidden = f", {len(self.graph.hidden):,} hidden" if self.graph.hidden else ""
+        hidden += "" if not hidden else " node" if len(self.graph.hidden) == 1 else " nodes"
+        size = f"{self.data.p:,} variables{hidden} and {len(self.graph.edges):,} edges"
         parts = [f"Fit of {size}, n = {self.n:,}\n{self.headline()}"]
         notes = [*self.data.notes]
         if math.isfinite(self.estimate.misfit):
@@ -341,6 +383,10 @@ class Fit(Outputs):
             a, b = np.unravel_index(np.abs(np.triu(residuals, 1)).argmax(), residuals.shape)
             pair = " and ".join(quote(self.graph.nodes[node]) for node in (a, b))
             notes.append(f"The largest residual correlation is {residuals[a, b]:.3f}, of {pair}.")
+        if self.graph.hidden:
+            notes.append(
+                "A row with a standard error of 0 is fixed, to give a hidden node a scale."
+            )
         if self.graph.undirected.any():
             notes.append("A -- row is a concentration; standardized, a partial correlation.")
         if self.sample_sizes is not None and self.sample_sizes.max() > self.n:
@@ -353,27 +399,42 @@ class Fit(Outputs):
             notes.append("Rows without a standard error are not determined by these data.")
         return [*notes, IGNORES_SEARCH] if self.searched else notes
 
+    @cached_property
+    def _scale(self) -> Floats:
+        """What one unit of the correlation scale is at each node, hidden ones among them."""
+        graph, (weights, errors, *_) = self.graph, self.estimate
+
+        def of(node: int) -> float:
+            if node < self.data.p:
+                return float(self.data.scale[node])
+            marker = graph.index(self.markers.get(graph.nodes[node], graph.nodes[node]))
+            if marker == node:
+                return 1 / math.sqrt(abs(errors[node, node]))
+            return float(weights[node, marker]) * of(marker)
+
+        return np.array([of(node) for node in range(len(weights))])
+
     @property
     def _ratios(self) -> Floats:
-        return self.data.scale / self.data.scale[:, None]
+        return self._scale / self._scale[:, None]
 
     @property
     def _products(self) -> Floats:
-        return self.data.scale * self.data.scale[:, None]
+        return self._scale * self._scale[:, None]
 
     def _labelled(self, matrix: Floats) -> pd.DataFrame:
-        names = pd.Index(self.graph.nodes)
+        names = pd.Index(self.graph.nodes[: len(matrix)])
         return pd.DataFrame(matrix, names, names)
 
 
 def _sample_sizes(graph: Graph, data: Dataset) -> Ints:
     """Return for each node the sample size of its district with that district's parents."""
-    coverage, labels = Coverage.of(data), districts(graph.bidirected | graph.undirected)
-    sizes = np.empty(data.p, np.int64)
+    labels = margin_districts(graph.directed, graph.bidirected | graph.undirected, data.p)
+    coverage, sizes = Coverage.of(data), np.empty(len(labels), np.int64)
     for label in np.unique(labels):
         inside = labels == label
         family = inside | graph.directed[:, inside].any(axis=1)
-        sizes[inside] = rows_for(coverage, np.flatnonzero(family))
+        sizes[inside] = rows_for(coverage, np.flatnonzero(family[: data.p]))
     return sizes
 
 

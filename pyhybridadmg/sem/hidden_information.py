@@ -13,20 +13,21 @@ takes only the inner products of those rows under ``C⁻¹``. The matrix still h
 district, once each hidden node is joined to its children.
 """
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
 from pyhybridadmg.sem.districts import districts
-from pyhybridadmg.sem.information import WEIGHT, Block, Information, Parameters
+from pyhybridadmg.sem.information import WEIGHT, Information, Parameters
 
 _FLAT = 1e-11
 """An eigenvalue of the information below this, once its diagonal is 1, is taken for zero."""
 
 
 def margin_districts(directed: Bools, bidirected: Bools, p: int) -> Ints:
-    """Label the districts that the projection on the first `p` nodes has, with their hidden nodes."""
+    """Label the districts of the projection on the first `p` nodes, with their hidden nodes."""
     loadings = directed.copy()
     loadings[:p] = False
     return districts(bidirected | loadings | loadings.T)
@@ -87,17 +88,38 @@ class HiddenInformation(Information):
         """Return the gradient of one row's log-likelihood."""
         return self._excess(correlation)[self._ends(along)] * along.halves
 
-    def _block(self, positions: Ints, n: float | Ints) -> Block:
-        free = self.free[positions]
-        here = self.parameters.at(positions[free])
-        information = self.between(here, here)
-        own = np.diag(information)
-        scale = np.sqrt(np.where(own > _FLAT**2, own, 1.0))
-        values, vectors = np.linalg.eigh(information / scale / scale[:, None])
-        directions, is_flat = np.zeros((len(free), len(values))), values < _FLAT
-        directions[free] = vectors / scale[:, None]
-        root = directions[:, ~is_flat] / np.sqrt(values[~is_flat])
-        return Block(positions, root @ root.T / n, directions[:, is_flat])
+    @cached_property
+    def flat(self) -> Floats:
+        """Columns of unit length, along which the parameters can move and leave the fit alone."""
+        pieces = []
+        for positions, (values, directions) in zip(self._shelves, self._spectra, strict=True):
+            pieces.append(np.zeros((len(self.free), np.count_nonzero(values < _FLAT))))
+            pieces[-1][positions] = directions[:, values < _FLAT]
+        flat = np.hstack(pieces)
+        return np.asarray(flat / np.linalg.norm(flat, axis=0))
+
+    @property
+    def _inverses(self) -> Iterator[Floats]:
+        """A generalized inverse on each of `_shelves`, with zeros for the parameters held."""
+        for values, directions in self._spectra:
+            root = directions[:, values >= _FLAT] / np.sqrt(values[values >= _FLAT])
+            yield root @ root.T
+
+    @cached_property
+    def _spectra(self) -> list[tuple[Floats, Floats]]:
+        """On each of `_shelves`, the scaled information's eigenvalues and their directions."""
+        spectra = []
+        for positions in self._shelves:
+            free = self.free[positions]
+            here = self.parameters.at(positions[free])
+            information = self.between(here, here)
+            own = np.diag(information)
+            scale = np.sqrt(np.where(own > _FLAT**2, own, 1.0))
+            values, vectors = np.linalg.eigh(information / scale / scale[:, None])
+            directions = np.zeros((len(free), len(values)))
+            directions[free] = vectors / scale[:, None]
+            spectra.append((values, directions))
+        return spectra
 
     def _ends(self, parameters: Parameters) -> tuple[Ints, Ints]:
         """Return the rows of the stack that are each parameter's ``x`` and ``y``."""

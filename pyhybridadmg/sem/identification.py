@@ -4,6 +4,9 @@ A bow-free graph is always identified, at all but a null set of parameters. With
 half-trek criterion (Foygel, Draisma and Drton 2012) to each district with its parents. It finds an
 order in which each node has enough instruments for its parents: variables that are uncorrelated
 with its error, or errors already worked out that are.
+
+With hidden nodes we ask that the information have full rank at a random point. That shows that
+no nearby values fit as well, which is the test that lavaan makes at the estimate.
 """
 
 from collections.abc import Iterator
@@ -11,12 +14,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyhybridadmg.arrays import Bools, Floats
+from pyhybridadmg.arrays import Bools, Floats, Ints
+from pyhybridadmg.data.messages import listed
 from pyhybridadmg.errors import GraphError
-from pyhybridadmg.formats.arrows import quote
+from pyhybridadmg.formats.arrows import quote, write_link
 from pyhybridadmg.graphs.reach import Families, bits, closure, members
-from pyhybridadmg.graphs.types import ADMG
+from pyhybridadmg.graphs.types import ADMG, AcyclicGraph
+from pyhybridadmg.marks import Link
 from pyhybridadmg.sem.districts import Part, parts
+from pyhybridadmg.sem.hidden_information import HiddenInformation
 from pyhybridadmg.sem.information import WEIGHT, Information
 
 
@@ -61,6 +67,27 @@ def require_identified(graph: ADMG) -> None:
         f"{fault} the bow{'s' * (len(bows) > 1)} {named}. Remove an edge of the pair, or add an "
         f"instrument: a cause of {cause} with no other connection to {effect}."
     )
+
+
+def require_identified_margin(graph: AcyclicGraph, markers: Ints) -> None:
+    """Raise `GraphError`, naming the parameters at fault, if hidden nodes leave some free."""
+    information = HiddenInformation(
+        graph.directed, graph.bidirected, *_random_point(graph), 1, markers
+    )
+    try:
+        kind, left, right = information.parameters.at(np.isnan(information.standard_errors))
+    except GraphError:  # Too large for standard errors, as the fit will say.
+        return
+    if len(kind):
+        free = [
+            write_link(Link(graph.nodes[a], "->" if k == WEIGHT else "<->", graph.nodes[b]))
+            for k, a, b in zip(kind, left, right, strict=True)
+        ]
+        raise GraphError(
+            f"The model is not identified: many values fit any data equally well at {listed(free)}."
+            " A hidden node needs three children of its own, or two and an edge to another node. "
+            "Add children, remove edges, or fit graph.projection(), which has no hidden nodes."
+        )
 
 
 def instrumental_start(
@@ -139,15 +166,20 @@ def _has_half_treks(families: Families, sources: int, targets: int) -> bool:
     return len(nx.bipartite.hopcroft_karp_matching(offers, nodes)) == 2 * len(nodes)
 
 
-def _free_weights(graph: ADMG) -> set[tuple[str, str]]:
-    """Return the edges whose weights can move without changing ``Σ``, at a random point."""
+def _random_point(graph: AcyclicGraph) -> tuple[Floats, Floats]:
+    """Return a ``B`` and an ``Ω`` that are well scaled, and in no special position."""
     rng, p = np.random.default_rng(0), len(graph.nodes)
     weights, errors = rng.uniform(0.5, 1, (2, p, p)) * rng.choice([-1, 1], (2, p, p))
     weights *= graph.directed / np.sqrt(1 + graph.directed.sum(axis=0))
     errors = np.triu(errors * graph.bidirected)
     errors += errors.T
     errors += np.diag(np.abs(errors).sum(axis=0) + 0.5)
-    information = Information(graph.directed, graph.bidirected, weights, errors, 1)
+    return weights, errors
+
+
+def _free_weights(graph: ADMG) -> set[tuple[str, str]]:
+    """Return the edges whose weights can move without changing ``Σ``, at a random point."""
+    information = Information(graph.directed, graph.bidirected, *_random_point(graph), 1)
     labels = information.district[information.parameters.right]
     free = set()
     for label in {information.district[graph.index(head)] for _, head in graph.bows}:

@@ -63,9 +63,6 @@ class Block(NamedTuple):
     positions: Ints
     covariance: Floats
     """Their sampling covariance; NaN where the information is singular."""
-    flat: Floats | None = None
-    """Columns along which the likelihood is flat. `covariance` then has no NaN, but holds only
-    for the functions of the parameters that do not move along them."""
 
 
 class Information:
@@ -162,29 +159,45 @@ class Information:
     def blocks(self) -> list[Block]:
         """The sampling covariance of the parameters, a district or a few small ones at a time."""
         blocks = []
-        for positions in shelves(self.district[self.parameters.right], _SHELF):
+        for positions, inverse in zip(self._shelves, self._inverses, strict=True):
+            nodes = self.parameters.right[positions]
+            n = self.n[nodes] if isinstance(self.n, np.ndarray) else self.n
+            blocks.append(Block(positions, inverse / n))
+        return blocks
+
+    @cached_property
+    def flat(self) -> Floats:
+        """Columns of unit length, along which the parameters can move and leave the fit alone.
+
+        `blocks` holds only for functions that do not change along them. With no hidden nodes there
+        are none, and `blocks` has NaN for a district whose information is singular.
+        """
+        return np.zeros((len(self.free), 0))
+
+    @cached_property
+    def _shelves(self) -> list[Ints]:
+        found = shelves(self.district[self.parameters.right], _SHELF)
+        for positions in found:
             if len(positions) > MAX_BLOCK:
                 raise GraphError(
                     f"Standard errors are limited to {MAX_BLOCK:,} parameters in one district, "
                     f"and this graph has a district with {len(positions):,}."
                 )
-            nodes = self.parameters.right[positions]
-            n = self.n[nodes] if isinstance(self.n, np.ndarray) else self.n
-            blocks.append(self._block(positions, n))
-        return blocks
+        return found
 
-    def _block(self, positions: Ints, n: float | Ints) -> Block:
-        here = self.parameters.at(positions)
-        return Block(positions, _inverse(self.between(here, here), self.district[here.right]) / n)
+    @property
+    def _inverses(self) -> Iterator[Floats]:
+        """The inverse of the information on each of `_shelves`."""
+        for here in map(self.parameters.at, self._shelves):
+            yield _inverse(self.between(here, here), self.district[here.right])
 
     @cached_property
     def standard_errors(self) -> Floats:
         """The standard error of each of `values`."""
         variances = np.empty(len(self.values))
-        for positions, covariance, flat in self.blocks:
+        for positions, covariance in self.blocks:
             variances[positions] = np.diag(covariance)
-            if flat is not None:
-                variances[positions[_moves(flat)]] = np.nan
+        variances[_moves(self.flat)] = np.nan
         return np.sqrt(variances)
 
     @cached_property
@@ -201,15 +214,14 @@ class Information:
         """The standard error of each of `standardized`, by the delta method."""
         variances = np.zeros(len(self.values))
         top, bottom, power = self._standardizing_variances
-        for positions, covariance, flat in self.blocks:
+        for positions, covariance in self.blocks:
             slopes = self._log_variance_slopes(self.parameters.at(positions))
             jacobian = (power[:, None] * slopes[top] - slopes[bottom] / 2) * (
                 self.standardized[:, None]
             )
             jacobian[positions, np.arange(len(positions))] += self._standardizers[positions]
             variances += _propagated(jacobian, covariance)
-            if flat is not None:
-                variances[_moves(flat, jacobian)] = np.nan
+            variances[_moves(jacobian @ self.flat[positions])] = np.nan
         return np.sqrt(np.where(np.abs(variances) < 1e-24, 0, variances))
 
     def effect_errors(self, causes: int | Ints) -> Floats:
@@ -241,7 +253,7 @@ class Information:
         reached = (
             (kind == WEIGHT) & np.asarray(into.any(axis=1))[left] & ~np.isnan(self.standard_errors)
         )
-        for positions, covariance, _ in self.blocks:
+        for positions, covariance in self.blocks:
             used = np.flatnonzero(reached[positions])
             used = used[np.lexsort([right[positions[used]], self.district[right[positions[used]]]])]
             tails, heads = into[left[positions[used]]], right[positions[used]]
@@ -329,11 +341,9 @@ def _propagated(jacobian: Floats, covariance: Floats) -> Floats:
     return variances
 
 
-def _moves(flat: Floats, jacobian: Floats | None = None) -> Bools:
-    """Say which parameters, or which functions of them, change along some directions."""
-    flat = flat / np.linalg.norm(flat, axis=0)
-    change = flat if jacobian is None else jacobian @ flat
-    return np.asarray((np.abs(change) > 1e-6).any(axis=1))
+def _moves(changes: Floats) -> Bools:
+    """Say which rows hold more than rounding."""
+    return np.asarray((np.abs(changes) > 1e-6).any(axis=1))
 
 
 def _summed(terms: list[tuple[Floats, Floats]]) -> Floats:

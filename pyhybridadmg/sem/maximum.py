@@ -3,7 +3,7 @@
 RICF climbs to a local maximum. With bidirected edges there can be more than one, mostly where the
 sample is small or the graph is wrong.
 
-A graph may have more nodes than the correlation matrix. The extra ones, which come last, are hidden.
+A graph may have more nodes than the correlation matrix. The extra ones come last, and are hidden.
 """
 
 import math
@@ -189,7 +189,8 @@ def _climb_hidden(
     p = len(correlation)
     labels = margin_districts(directed, bidirected, p)
     moving = np.isin(labels, labels[p:])
-    weights, errors = start[0] * directed, start[1] * (bidirected | np.eye(len(labels), dtype=bool))
+    weights = start[0] * directed
+    errors = shrunk(start[1] * (bidirected | np.eye(len(labels), dtype=bool)))
     (plain,), converged = np.nonzero(~moving), True
     if len(plain):
         problem = correlation, (directed & ~moving)[:p, :p], (bidirected & ~moving)[:p, :p]
@@ -204,7 +205,7 @@ def _climb_hidden(
     markers = strongest_children(weights, p)
     if proper:
         markers = np.where(directed[:, p:].any(axis=0), markers, np.arange(p, len(labels)))
-    here = HiddenInformation(directed, bidirected, weights, shrunk(errors), 1, markers)
+    here = HiddenInformation(directed, bidirected, weights, errors, 1, markers)
     steps = max(1, max_iter // _SWEEPS_PER_STEP)
     found = newton(correlation, here, steps, tol, moving=moving, proper=proper)
     return unit_scaled(found._replace(converged=converged and found.converged), p)

@@ -82,7 +82,9 @@ def _solver(
     @cache
     def metric() -> Floats:
         expected = here.between(along, along)
-        return expected + np.diag(np.diag(expected) + ridge) * math.sqrt(ridge) if ridge else expected
+        return (
+            expected + np.diag(np.diag(expected) + ridge) * math.sqrt(ridge) if ridge else expected
+        )
 
     def solve(damping: float) -> Floats | None:
         matrix = observed + damping * metric() if damping else observed

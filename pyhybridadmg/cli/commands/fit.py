@@ -34,8 +34,8 @@ def _graph_first(command: Command) -> Command:
     ) -> None:
         from pyhybridadmg.api.fit import read_model
 
-        read = read_model(graph, coding)
-        command(graph=read, columns=columns or list(read.nodes) or None, **rest)
+        read, markers = read_model(graph, coding)
+        command(graph=read, markers=markers, columns=columns or list(read.observed) or None, **rest)
 
     return with_graph
 
@@ -73,15 +73,15 @@ def fit(
 ) -> None:
     """Fit a given graph to DATA by maximum likelihood.
 
-    The graph may have directed and bidirected edges, bows that are identified, or the undirected
-    edges of an ancestral graph. Columns that it does not name are left out.
+    The graph may have directed and bidirected edges, bows and hidden factors that are identified,
+    or the undirected edges of an ancestral graph. Columns that it does not name are left out.
     """
     from pyhybridadmg.api.fit import fit as fit_graph
 
     fitted = fit_graph(graph, data, **{k: v for k, v in options.items() if v is not None})
     totals = fitted.effects(level=level) if effects else None
     if as_json:
-        edges = ("nodes", "directed_edges", "bidirected_edges", "undirected_edges")
+        edges = ("nodes", "hidden", "directed_edges", "bidirected_edges", "undirected_edges")
         record = {name: getattr(graph, name) for name in edges} | fitted.to_dict(level=level)
         echo_json(record | {"effects": totals and totals.to_dict(), "notes": data.notes})
     else:
