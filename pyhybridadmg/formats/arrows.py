@@ -40,7 +40,7 @@ _SYNTAX = re.compile(
     re.VERBOSE,
 )
 """What a name has only in quotes, since it is more likely an attempt at something else."""
-_HIDDEN = re.compile(r"\s*\[(?:hidden|latent|unobserved)\]$")
+_HIDDEN = re.compile(r"\s*\[hidden\]$")
 
 
 def parse(text: str) -> View:

@@ -16,6 +16,7 @@ def projected(view: View, names: Iterable[str] | None = None) -> View:
     links = set(view.edges)
     for name in sorted(gone):
         links = _without(name, links)
+    links = {min(e, Link(*e[::-1])) if e.arrow == "<->" else e for e in links}
     nodes = [name for name in view.nodes if name not in gone]
     hidden = [name for name in view.hidden if name not in gone]
     return View(nodes, sorted(links), view.kind, hidden=hidden, selected=view.selected)
@@ -32,7 +33,7 @@ def keeping_factors(view: View) -> View:
         for a, arrow, b in set(view.edges):
             if a in counts:
                 counts[a] += arrow == "->"
-                linked |= {a, b} if b in counts else set()
+                linked |= {a, b} if b in counts and a != b else set()
         spare = [name for name, count in counts.items() if count < 2]
         spare = spare or [name for name, count in counts.items() if count + (name in linked) < 3]
         if not spare:
@@ -49,7 +50,7 @@ def _without(hidden: str, links: set[Link]) -> set[Link]:
     if Link(hidden, "->", hidden) in touching:
         raise GraphError(f"The graph has a cycle through the latent node {hidden!r}.")
     children = {b for a, arrow, b in touching if arrow == "->" and a == hidden}
-    added = {Link(a, "<->", b) for a, b in combinations(sorted(children), 2)}
+    added = {Link(a, "<->", b) for a, b in combinations(children, 2)}
     for a, arrow, b in touching:
         if b == hidden or arrow == "<->":
             other = a if b == hidden else b

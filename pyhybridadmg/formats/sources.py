@@ -29,7 +29,7 @@ def read(source: Any, coding: Coding | None) -> View:
         return cast(View, graph.to_view())
     view = _from_source(source, coding)
     if not set(view.nodes) - set(view.hidden):
-        raise GraphError("The graph is empty: it has no observed nodes.")
+        raise GraphError("The graph is empty: it has no nodes.")
     return view
 
 

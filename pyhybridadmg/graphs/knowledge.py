@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -114,10 +115,19 @@ class Knowledge:
         return self if tiers == self.tiers else Knowledge(tiers, self.forbidden, self.required)
 
     def allows(self, graph: ADMG) -> bool:
-        """Say whether a graph of ``->`` and ``<->`` edges obeys all of this."""
+        """Say whether a graph of ``->`` and ``<->`` edges obeys all of this.
+
+        Hidden nodes count by their projection, so two children of one have a ``<->``.
+        """
         if not set(graph.arrows) <= {"->", "<->", "--"} or graph.undirected_edges:
             raise GraphError("Only a graph of -> and <-> edges can be checked against knowledge.")
-        return self.constraints(graph.nodes).admit(graph.directed, graph.bidirected)
+        graph, limits = graph.projection(), copy.copy(self)
+        self.constraints(graph.nodes)  # It checks the names.
+        # As a constraint, a required edge would also forbid the other half of a bow.
+        vars(limits)["required"] = ()
+        return set(self.required) <= {_normal(*link) for link in graph.edges} and (
+            limits.constraints(graph.nodes).admit(graph.directed, graph.bidirected)
+        )
 
     def to_dict(self) -> dict[str, list[list[str]]]:
         """Return plain lists, from which ``Knowledge(**it)`` makes this again."""

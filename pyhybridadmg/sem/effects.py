@@ -143,7 +143,7 @@ class Effects:
     @property
     def minimal_absolute(self) -> pd.DataFrame:
         """Each effect's smallest absolute value; the row is the cause and the column the effect."""
-        names, scale = list(self.fit.graph.nodes), self.fit.data.scale
+        names, scale = list(self.fit.graph.observed), self.fit.data.scale
         return pd.DataFrame(self._overall.least * scale / scale[:, None], names, names)
 
     @property
@@ -190,6 +190,11 @@ class Effects:
                 f"Name a cause and an effect, as in effects['x', 'y'], not {pair!r}."
             )
         a, b = (self.fit.graph.index(str(name)) for name in pair)
+        if max(a, b) >= self.fit.data.p:
+            raise SettingError(
+                f"{self.fit.graph.nodes[max(a, b)]!r} is hidden, and these effects are among the "
+                "observed variables. The fit's total_effects has the hidden ones too."
+            )
         if a == b:
             raise SettingError(f"The cause and the effect must differ, but both are {pair[0]!r}.")
         row = {k: v.tolist()[0] for k, v in self._columns(np.array([a]), np.array([b])).items()}
@@ -240,7 +245,8 @@ class Effects:
 
     def _possible(self) -> tuple[Ints, ...]:
         possible = (self._overall.low != 0) | (self._overall.high != 0)
-        possible |= self.fit.information.total != 0 if self._drawn else ~self._class.exact
+        p = self.fit.data.p
+        possible |= self.fit.information.total[:p, :p] != 0 if self._drawn else ~self._class.exact
         np.fill_diagonal(possible, False)
         return np.nonzero(possible)
 
@@ -291,6 +297,10 @@ class Effects:
                 f"Incomplete (*): the ranges come from {self.members:,} graphs, only a part of "
                 "those that fit as well, so they may be too narrow. Raise effort to visit more."
             )
+        if graph.hidden and not self._drawn:
+            notes.append("The ranges take the edges at the hidden nodes as given.")
+        if not self.fit.proper:
+            notes.append("The solution is improper, so these estimates are not reliable.")
         if not self.fit.converged:
             notes.append("The fit did not converge, so these estimates are not reliable.")
         return (*notes, IGNORES_SEARCH) if self.fit.searched and not self._drawn else (*notes,)
@@ -305,7 +315,7 @@ def effects(
     graph, information = fit.graph, fit.information
     if graph.undirected.any():
         raise GraphError("A graph with undirected edges has no causal effects to estimate.")
-    span = Span.of(information.total)
+    span = Span.of(information.total, fit.data.p)
     if not (graph.directed & graph.bidirected).any():
         members = equivalence_class(graph, knowledge)
         if graph not in members:

@@ -57,7 +57,8 @@ def strongest_children(weights: Floats, p: int) -> Ints:
 def unit_scaled(estimate: Estimate, p: int, markers: Ints | None = None) -> Estimate:
     """Give each hidden node variance 1, or −1 if that is negative, and positive `markers`.
 
-    `markers` has a child of each hidden node, whose loading it then is, or the node itself.
+    `markers` has a child of each hidden node, whose loading it is that is made positive, or the
+    node itself to have the first child serve.
     """
     weights, errors = estimate[:2]
     total = total_effects(weights)[:, p:]
@@ -66,6 +67,7 @@ def unit_scaled(estimate: Estimate, p: int, markers: Ints | None = None) -> Esti
     if markers is not None:
         for node in (node for node in reversed(topological_order(weights != 0)) if node >= p):
             child = markers[node - p]
+            child = np.argmax(weights[node] != 0) if child == node else child
             scale[node] *= -1 if weights[node, child] * scale[child] < 0 else 1
     return estimate._replace(
         weights=weights * scale[:, None] / scale + 0.0, errors=errors / scale / scale[:, None] + 0.0

@@ -371,7 +371,9 @@ class Fit(Outputs):
                 f"{level * 100:g}% from": table["lower"],
                 "to": table["upper"],
                 "p": [_p_value(value) for value in table["p_value"]],
-                "standardized": [f"{value:.3f}" for value in self.information.standardized],
+                "standardized": [
+                    f"{value:.3f}".replace("nan", "-") for value in self.information.standardized
+                ],
             }
         ).set_axis([f"{quote(left)} {arrow} {quote(right)}" for left, arrow, right in edges])
         return shown.to_string(float_format="{:.4g}".format, na_rep="-")

@@ -15,6 +15,7 @@ from pyhybridadmg.sem.districts import MANY_NODES, districts, parts
 from pyhybridadmg.sem.equivalence import EquivalenceClass
 from pyhybridadmg.sem.equivalence.classes import aligned
 from pyhybridadmg.sem.information import Information
+from pyhybridadmg.sem.maximum import climb
 from pyhybridadmg.sem.products import total_effects
 from pyhybridadmg.sem.ricf import closed_form, ricf
 
@@ -35,8 +36,9 @@ class Span(NamedTuple):
     """How many graphs were visited."""
 
     @classmethod
-    def of(cls, total: Floats) -> Span:
-        """Return the span of one graph's total effects."""
+    def of(cls, total: Floats, p: int) -> Span:
+        """Return the span of one graph's total effects among its `p` observed nodes."""
+        total = total[:p, :p]
         return cls(total, total, np.abs(total), np.ones(total.shape, bool), 1)
 
     def join(self, other: Span) -> Span:
@@ -61,29 +63,31 @@ def over_class(graph: Graph, fitted: Information, members: EquivalenceClass, lim
     All members imply the same covariance at their maxima, so the closed form gives each one's
     weights without a fit. Those that show each edge's every type come first.
     """
-    span, seen = Span.of(fitted.total), {graph.directed_edges}
+    p = len(graph.observed)
+    span, seen = Span.of(fitted.total, p), {graph.directed_edges}
     for member in chain(members.each_witness(), members.members()):
         member = aligned(member, graph)
         if member.directed_edges in seen:
             continue
         if span.graphs >= limit:
-            return span._replace(exact=_invariant(members, graph.nodes))
+            return span._replace(exact=_invariant(members, graph.nodes)[:p, :p])
         seen.add(member.directed_edges)
-        span = span.join(Span.of(total_effects(_weights(member, graph, fitted))))
+        span = span.join(Span.of(total_effects(_weights(member, graph, fitted)), p))
     return span
 
 
 def over_graphs(span: Span, data: Dataset, graphs: Iterable[Graph]) -> Span:
     """Widen a span by the effects in other graphs, which have the data's nodes in their order."""
     for graph in graphs:
-        fitted = ricf(data.correlation, graph.directed, graph.bidirected, max_iter=100)
-        span = span.join(Span.of(total_effects(fitted.weights)))
+        problem = data.correlation, graph.directed, graph.bidirected
+        fitted = climb(*problem, tol=1e-9) if graph.hidden else ricf(*problem, max_iter=100)
+        span = span.join(Span.of(total_effects(fitted.weights), data.p))
     return span
 
 
 def _weights(member: Graph, graph: Graph, fitted: Information) -> Floats:
     """Return the weights with which an equivalent graph implies the same covariance."""
-    if len(graph.nodes) <= MANY_NODES:
+    if len(graph.nodes) <= MANY_NODES or graph.hidden:  # An improper Σ cannot be cut in parts.
         return closed_form(fitted.implied, member.directed)[0]
     changed = (member.directed != graph.directed) | (member.bidirected != graph.bidirected)
     weights = fitted.weights.copy()

@@ -165,7 +165,7 @@ def test_a_matrix_of_ones_needs_its_coding(tmp_path):
         ("no/such/graph.txt", "No such file"),
         ("dag { a -> ", "ends early"),
         ("dag { a -> ; }", "Expected the name"),
-        ("f =~ a + b", "only lavaan's"),
+        ("f <~ a + b", "only lavaan's"),
         ("y ~ 0.5*x", "cannot hold the term"),
         ('{"nodes": 3}', "Cannot read the graph"),
         ("from,type,to\na,causes,b\n", "no type of edge"),
