@@ -15,7 +15,6 @@ from .api.outputs import plot_difference as plot_difference
 from .backends import Mixed as Mixed
 from .data.dataset import Covariance as Covariance
 from .data.dataset import Dataset as Dataset
-from .data.intake import load as load
 from .discovery.constraint.result import ConstraintResult as ConstraintResult
 from .errors import BackendError as BackendError
 from .errors import DataError as DataError
@@ -46,6 +45,7 @@ from .independence.fisher import FisherZ as FisherZ
 from .independence.kci import KCI as KCI
 from .independence.oracle import Oracle as Oracle
 from .independence.protocol import IndependenceTest as IndependenceTest
+from .measure.loading import load as load
 from .posterior.bow import Bow as Bow
 from .results.bootstrap import Bootstrap as Bootstrap
 from .results.dag_learners import GesResult as GesResult

@@ -11,7 +11,6 @@ from pyhybridadmg.api.pairs import Pairs, pair_matrix
 from pyhybridadmg.backends import NATIVE, BackendLike, fci_half
 from pyhybridadmg.data.coverage import nearly_empty
 from pyhybridadmg.data.dataset import Dataset
-from pyhybridadmg.data.intake import Reading, load
 from pyhybridadmg.discovery.constraint.column_order import order_check
 from pyhybridadmg.discovery.constraint.knowledge_effect import solve_with_knowledge
 from pyhybridadmg.discovery.constraint.nearly_empty import add_nearly_empty, without_columns
@@ -20,10 +19,12 @@ from pyhybridadmg.discovery.constraint.problem import Problem
 from pyhybridadmg.discovery.constraint.result import ConstraintResult
 from pyhybridadmg.discovery.constraint.search import Source
 from pyhybridadmg.errors import BackendError, DataError, SettingError
+from pyhybridadmg.graphs.design import with_design
 from pyhybridadmg.graphs.knowledge import KnowledgeLike, resolve
 from pyhybridadmg.graphs.zhang import ALL_RULES
 from pyhybridadmg.independence.fisher import FisherZ
 from pyhybridadmg.independence.protocol import IndependenceTest
+from pyhybridadmg.measure.loading import Reading, load_as_given
 from pyhybridadmg.protocols import name_of, versions_of
 from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.settings import require_choice
@@ -227,7 +228,7 @@ def gauss_ci_test(
     >>> round(gauss_ci_test("X1", "X2", [], [[1, 0.2], [0.2, 1]], n=100), 4)
     0.0459
     """
-    dataset = load(data, **reading)
+    dataset = load_as_given(data, **reading)
     others = [given] if isinstance(given, str | int | Integral) else [] if given is None else given
     names = [_name(variable, dataset) for variable in (x, y, *others)]
     if len(set(names)) < len(names):
@@ -268,6 +269,8 @@ def _run(
             fixed_gaps=pair_matrix("fixed_gaps", fixed_gaps, names),
             fixed_edges=pair_matrix("fixed_edges", fixed_edges, names),
         )
+    if isinstance(holder, Dataset):
+        knowledge = with_design(knowledge, holder, confounded=False)
     problem = Problem(method, holder, options, resolve(knowledge, names))
     with control:
         if isinstance(holder, Dataset) and not callable(indep_test) and nearly_empty(holder).any():
@@ -283,7 +286,7 @@ def _search(
 ) -> ConstraintResult:
     """Join the data to its test, and hand the search to the backend."""
     method, options, constraints = problem.method, problem.options, problem.constraints
-    file = problem.source.source if isinstance(problem.source, Dataset) else None
+    table = problem.source if isinstance(problem.source, Dataset) else None
     source = _source(problem.source, indep_test)
     problem, notes = replace(problem, source=source), [*getattr(source, "notes", ())]
     complete = isinstance(source, Dataset) and not source.has_gaps
@@ -307,7 +310,8 @@ def _search(
         backend=name_of(half),
         versions=versions_of(half),
         run_notes=tuple(dict.fromkeys((*notes, *found.run_notes))),
-        source=file,
+        source=table.source if table else None,
+        data_checks=table.checks if table else (),
         check_order=order_check(found, problem) if equals_native else None,
     )
 
@@ -349,7 +353,7 @@ def _holder(data: Data | IndependenceTest, indep_test: object, reading: Reading)
         raise SettingError("A test that holds its own data goes in place of the data.")
     if not callable(indep_test):
         require_choice("indep_test", indep_test, ("fisher_z", "kci"))
-    return load(data, **reading)
+    return load_as_given(data, **reading)
 
 
 def _source(holder: Source, indep_test: str | TestFunction) -> Source:

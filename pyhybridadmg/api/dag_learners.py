@@ -12,7 +12,7 @@ import numpy as np
 
 from pyhybridadmg.api.pairs import Pairs, pair_matrix
 from pyhybridadmg.data.coverage import nearly_empty
-from pyhybridadmg.data.intake import Data, Reading, load, require_full_rank, whole_rows
+from pyhybridadmg.data.intake import Data, require_full_rank, whole_rows
 from pyhybridadmg.data.messages import listed
 from pyhybridadmg.discovery import lingam as ica
 from pyhybridadmg.discovery.ges.moves import PHASES
@@ -21,9 +21,11 @@ from pyhybridadmg.discovery.lrps import tuning
 from pyhybridadmg.discovery.lrps.solver import split_precision
 from pyhybridadmg.errors import DataError, KnowledgeError, SettingError
 from pyhybridadmg.formats.arrows import write_link
+from pyhybridadmg.graphs.design import with_design
 from pyhybridadmg.graphs.knowledge import KnowledgeLike, resolve
 from pyhybridadmg.graphs.types import CPDAG, DAG, PDAG
 from pyhybridadmg.marks import Link
+from pyhybridadmg.measure.loading import Reading, load_as_given
 from pyhybridadmg.results.dag_learners import (
     GesResult,
     LingamResult,
@@ -131,6 +133,7 @@ def ges(
         dataset.source,
         found.steps,
         knowledge_effect=effect,
+        data_checks=dataset.checks,
     )
 
 
@@ -177,7 +180,7 @@ def lrps(
             if tune == "cv":
                 dataset = whole_rows(dataset)
                 assert dataset.rows is not None
-                require_count("folds", folds, 2, dataset.n)
+                require_count("folds", folds, 2, len(dataset.rows))
                 parts = tuning.random_folds(dataset.rows, folds, np.random.default_rng(seed))
             trials = tuning.tune(dataset, gammas, parts, control)
             lambda_, chosen, _ = min(trials, key=lambda trial: trial.criterion)
@@ -239,6 +242,7 @@ def lrps_ges(
         found.steps,
         split,
         knowledge_effect=effect,
+        data_checks=dataset.checks,
     )
 
 
@@ -303,6 +307,7 @@ def lingam(
         _weights=found.weights * dataset.scale / dataset.scale[:, None],
         _p_values=p_values,
         knowledge_effect=effect,
+        data_checks=dataset.checks,
     )
 
 
@@ -339,7 +344,7 @@ def _load(learner: Callable[..., object], data: Data, reading: Reading) -> Datas
     for name in reading.keys() - Reading.__annotations__:
         known = ", ".join([*own, *Reading.__annotations__])
         raise SettingError(f"{learner.__name__} has no option {name!r}. Its options are {known}.")
-    return load(data, **reading)
+    return load_as_given(data, **reading)
 
 
 def _without_nearly_empty(
@@ -373,7 +378,7 @@ def _dag_constraints(
 ) -> Constraints | None:
     """Resolve knowledge, and refuse required edges that no DAG within the limits could have."""
     names = dataset.names
-    if (constraints := resolve(knowledge, names)) is None:
+    if (constraints := resolve(with_design(knowledge, dataset, confounded=False), names)) is None:
         return None
     required = ~constraints.absent
     for a, b in np.argwhere(required & constraints.bidirected).tolist():

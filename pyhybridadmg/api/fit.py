@@ -11,12 +11,15 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from pyhybridadmg.backends import NATIVE, BackendLike, ricf_half
-from pyhybridadmg.data.intake import load, require_full_rank
-from pyhybridadmg.errors import GraphError, SettingError
+from pyhybridadmg.data.dataset import Dataset
+from pyhybridadmg.data.intake import NEEDS_ROWS, require_full_rank
+from pyhybridadmg.errors import DataError, GraphError, SettingError
 from pyhybridadmg.formats import sources
 from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.reading import graph_of
 from pyhybridadmg.graphs.types import ADMG, AcyclicGraph, AncestralGraph, PartlyDirectedGraph
+from pyhybridadmg.measure.loading import load_with
+from pyhybridadmg.measure.options import Options
 from pyhybridadmg.protocols import name_of, versions_of
 from pyhybridadmg.runtime.files import protect
 from pyhybridadmg.sem.concentration import with_undirected
@@ -34,9 +37,9 @@ from pyhybridadmg.settings import require_between, require_count
 
 if TYPE_CHECKING:
     from pyhybridadmg.arrays import Floats
-    from pyhybridadmg.data.dataset import Dataset
-    from pyhybridadmg.data.intake import Data, Reading
+    from pyhybridadmg.data.intake import Data
     from pyhybridadmg.formats.codings import Coding
+    from pyhybridadmg.measure.loading import Reading
 
 _ONE_MEMBER = {"CPDAG": "to_dag", "PDAG": "to_dag", "PAG": "to_mag"}
 
@@ -51,6 +54,7 @@ def fit(
     start: Fit | Model | None = None,
     max_iter: int = MAX_ITER,
     tol: float = TOL,
+    robust: bool = False,
     **reading: Unpack[Reading],
 ) -> Fit:
     """Fit a graph by maximum likelihood, as ggm's ``fitAncestralGraph`` and lavaan's ``sem`` do.
@@ -78,8 +82,12 @@ def fit(
         The most sweeps over the nodes from one start. A fit that needs more is not `converged`.
     tol
         The fit has converged when sweeps lower ``deviance / n`` by less than this.
+    robust
+        Whether to give sandwich standard errors, which do not assume normal errors. They are
+        always given with ``cluster``, ``time``, ``lags`` or ``weights``.
     **reading
-        Options for `load`, such as ``n`` and ``missing``.
+        Options for `load`, such as ``n`` and ``missing``. As in lavaan, the data are taken as
+        given, and clusters change only the errors; ``plain=False`` and ``within=True`` do more.
 
     Examples
     --------
@@ -104,8 +112,9 @@ def fit(
     half = ricf_half("native" if graph.hidden and backend == "auto" else backend)
     if graph.hidden and half is not NATIVE:
         raise SettingError("Only backend='native' fits a graph with hidden nodes.")
-    reading["columns"] = reading.get("columns") or graph.observed
-    dataset = load(data, **reading).select(graph.observed)
+    dataset = load_for(graph, data, **reading).select(graph.observed)
+    if robust and dataset.rows is None:
+        raise DataError(NEEDS_ROWS)
     require_full_rank(dataset)
 
     problem = dataset.correlation, graph.directed, graph.bidirected
@@ -127,8 +136,20 @@ def fit(
     if graph.hidden:
         estimate = unit_scaled(estimate, dataset.p, marked)
     return Fit(
-        graph, dataset, estimate, backend=name_of(half), versions=versions_of(half), markers=markers
+        graph,
+        dataset,
+        estimate,
+        backend=name_of(half),
+        versions=versions_of(half),
+        markers=markers,
+        robust=bool(robust),
     )
+
+
+def load_for(graph: Graph, data: Data, **reading: Unpack[Reading]) -> Dataset:
+    """Load the columns that a graph names, as `fit` reads them."""
+    reading["columns"] = reading.get("columns") or graph.observed or None
+    return load_with(Options(plain=True, within=False), data, reading)
 
 
 def read_model(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from pyhybridadmg import backends
-from pyhybridadmg.data.intake import Reading, load, require_full_rank
+from pyhybridadmg.data.intake import require_full_rank
 from pyhybridadmg.discovery.best import representative, rescored, tempered
 from pyhybridadmg.discovery.nearly_empty import fullest_first
 from pyhybridadmg.discovery.penalty import PenaltyLike
@@ -17,7 +17,10 @@ from pyhybridadmg.discovery.published import method_options, published
 from pyhybridadmg.discovery.task import Best, Task
 from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE
 from pyhybridadmg.graphs.constraints import Constraints
-from pyhybridadmg.graphs.knowledge import Knowledge, KnowledgeLike
+from pyhybridadmg.graphs.design import with_design
+from pyhybridadmg.graphs.knowledge import Knowledge, KnowledgeLike, resolve
+from pyhybridadmg.measure.loading import Reading, load_with
+from pyhybridadmg.measure.options import Options
 from pyhybridadmg.posterior.bow import likely_bow
 from pyhybridadmg.posterior.margins import Margin, margins_of
 from pyhybridadmg.posterior.near import Near, near_best
@@ -81,8 +84,8 @@ def learn(
     margins
         Whether to draw graphs, for the probabilities, and to find what the knowledge decided.
     **options
-        Options of `load`, such as ``n`` and ``exclude``; and the method's own, which are the
-        fields of `HybridOptions` or `GreedyOptions`.
+        Options of `load`, such as ``exclude``, ``cluster`` and ``plain``; and the method's own,
+        which are the fields of `HybridOptions` or `GreedyOptions`.
 
     Examples
     --------
@@ -100,10 +103,10 @@ def learn(
     own = method_options(method, options)
     search = published(own) if own else tempered
 
-    dataset = load(data, **reading)
-    require_full_rank(dataset)
     if isinstance(knowledge, str | os.PathLike):
         knowledge = Knowledge.read(knowledge)
+    dataset = load_for(method, knowledge, data, reading)
+    require_full_rank(dataset)
     task = Task.of(dataset, knowledge, penalty, seed, effort, backends.resolve(backend), control)
     settings: dict[str, Any]
     settings = {"method": method, "penalty": penalty, "seed": int(seed), "effort": float(effort)}
@@ -122,6 +125,12 @@ def learn(
         if margins and knowledge is not None and not control.stopped:
             result = replace(result, knowledge_effect=_knowledge_effect(search, task, best))
     return replace(result, cut_short=control.cut_short)
+
+
+def load_for(method: str, knowledge: KnowledgeLike, data: Data, reading: Reading) -> Dataset:
+    """Load data as `learn` does. The published methods take it as given."""
+    assigned = knowledge.randomized if isinstance(knowledge, Knowledge) else ()
+    return load_with(Options(plain=method != "tempered", assigned=assigned), data, reading)
 
 
 def best_graph(data: Data, **options: Any) -> ADMG:
@@ -174,13 +183,14 @@ def _with_draws(result: Result, best: Best, draws: Draws) -> Result:
         for found in near_best(best, draws)
     )
     bow, draws = likely_bow(best, draws, result.fit), draws.select(names)
-    margins = margins_of(result.graph, draws, result.knowledge)
+    margins = margins_of(result.graph, draws, result.all_knowledge)
     return replace(result, margins=margins, near=near, bow=bow, draws=draws)
 
 
 def _knowledge_effect(search: Method, task: Task, best: Best) -> KnowledgeEffect | None:
     """Search again without the knowledge, and compare."""
-    nothing = Constraints.none(task.data.p)
+    implied = resolve(with_design(None, task.data, confounded=True), task.data.names)
+    nothing = implied or Constraints.none(task.data.p)
     free = fullest_first(search, replace(task, constraints=nothing, with_bows=nothing))
     if task.control.cut_short:
         return None

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pyhybridadmg.cli.options import (
-    INPUT,
     Command,
     data_options,
     echo_json,
     export_options,
     json_option,
+    knowledge_options,
     write_exports,
 )
 
@@ -22,9 +22,6 @@ if TYPE_CHECKING:
     from pyhybridadmg.data.dataset import Dataset
 
 max_degree_option = click.option("--max-degree", type=int, help="The most edges at a variable.")
-_knowledge_option = click.option(
-    "--knowledge", type=INPUT, help="Tiers, forbidden and required edges (Tetrad's format)."
-)
 _penalty_option = click.option(
     "--penalty", type=float, help="What an edge costs, on the scale of BIC.  [default: log n]"
 )
@@ -32,7 +29,7 @@ _penalty_option = click.option(
 
 def dag_options(command: Command) -> Command:
     """Give a command DATA, ``--knowledge``, ``--penalty`` and the options for output."""
-    return data_options(_knowledge_option(_penalty_option(export_options(json_option(command)))))
+    return data_options(knowledge_options(_penalty_option(export_options(json_option(command)))))
 
 
 def run_learner(

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pyhybridadmg.cli.options import (
-    INPUT,
     Command,
     data_options,
     echo_json,
     export_options,
     json_option,
+    knowledge_options,
     n_jobs_option,
     progress_option,
     write_exports,
@@ -41,7 +41,6 @@ _PARAMETERS = (
     ),
     click.option("--conservative", is_flag=True, help="Orient only the unanimous colliders."),
     click.option("--maj-rule", is_flag=True, help="Orient the colliders by majority."),
-    click.option("--knowledge", type=INPUT, help="Prior knowledge, in Tetrad's format."),
     click.option("--max-tests", type=int, help="Stop testing after about this many."),
     click.option("--backend", default="native", help="native, r (pcalg) or auto."),
     n_jobs_option,
@@ -54,7 +53,7 @@ def search_options(command: Command) -> Command:
     """Give a command DATA and the options of every constraint-based search."""
     for parameter in reversed(_PARAMETERS):
         parameter(command)
-    return data_options(export_options(command))
+    return data_options(knowledge_options(export_options(command)))
 
 
 def _rules(_: click.Context, __: click.Parameter, value: str | None) -> list[bool]:
@@ -75,10 +74,8 @@ def run_search(
 ) -> None:
     """Run a search and print its result."""
     from pyhybridadmg.api import constraint
-    from pyhybridadmg.graphs.knowledge import Knowledge
 
-    path = options.pop("knowledge")
-    knowledge = None if path is None else Knowledge.read(path)
+    knowledge = options.pop("knowledge")
     result = getattr(constraint, method)(data, knowledge=knowledge, **options)
     if as_json:
         echo_json(

@@ -100,27 +100,86 @@ _DATA_PARAMETERS = (
         metavar="CODE,COLUMN=CODE",
         help="Codes for a missing value, such as -99. Give '' if there are none.",
     ),
+    click.option(
+        "--plain/--no-plain",
+        default=None,
+        help="Take the columns and rows as given.  [default: except in learn's own method]",
+    ),
+    click.option(
+        "--scales",
+        multiple=True,
+        callback=_names,
+        metavar="COLUMN=SCALE",
+        help="auto, raw, log, ranks, ordinal, nominal, or the levels in order, as 'low|mid|high'.",
+    ),
+    click.option(
+        "--outliers", type=click.Choice(["drop", "keep"]), help="What to do with junk rows."
+    ),
+    click.option("--cluster", metavar="COLUMN", help="The group that each row is from."),
+    click.option(
+        "--within/--no-within",
+        default=None,
+        help="Compare rows only within their cluster.  [default: except in fit]",
+    ),
+    click.option("--time", metavar="COLUMN", help="What puts the rows in order."),
+    click.option("--lags", type=int, help="How many earlier periods become variables."),
+    click.option("--weights", metavar="COLUMN", help="The rows' sampling weights."),
 )
 
 
-def data_options(command: Command) -> Command:
-    """Give a command the DATA argument and its options, and hand it a `Dataset` as ``data``.
+def source_options(command: Command) -> Command:
+    """Give a command the DATA argument and its options, as ``source`` and ``reading``.
 
     DATA is a file, or ``-`` for standard input.
     """
 
     @functools.wraps(command)
-    def with_data(data: str, **options: Any) -> None:
-        from pyhybridadmg.data.intake import load
+    def with_source(data: str, **options: Any) -> None:
+        from pyhybridadmg.measure.loading import Reading
 
-        keys = ("n", "columns", "exclude", "missing", "sheet", "decimal", "header", "na_values")
-        reading = {key: options.pop(key) for key in keys}
-        source = sys.stdin.buffer if data == "-" else data
-        command(data=load(source, **reading), **options)
+        reading = {key: options.pop(key) for key in Reading.__annotations__}
+        command(source=sys.stdin.buffer if data == "-" else data, reading=reading, **options)
 
     for parameter in reversed(_DATA_PARAMETERS):
-        parameter(with_data)
-    return with_data
+        parameter(with_source)
+    return with_source
+
+
+def data_options(command: Command) -> Command:
+    """Give a mirror of R the DATA argument and its options, and hand it a `Dataset` as ``data``."""
+
+    @functools.wraps(command)
+    def with_data(source: Any, reading: dict[str, Any], **options: Any) -> None:
+        from pyhybridadmg.measure.loading import load_as_given
+
+        command(data=load_as_given(source, **reading), **options)
+
+    return source_options(with_data)
+
+
+def knowledge_options(command: Command) -> Command:
+    """Give a command ``--knowledge`` and the roles, and hand it a `Knowledge` or None."""
+    roles = {
+        "exogenous": "Columns that nothing in the table causes.",
+        "randomized": "Columns that nothing causes, hidden or not.",
+        "outcomes": "Columns that cause nothing in the table.",
+    }
+
+    @functools.wraps(command)
+    def with_knowledge(knowledge: str | None, **options: Any) -> None:
+        from pyhybridadmg.graphs.knowledge import Knowledge
+
+        known = None if knowledge is None else Knowledge.read(knowledge)
+        if named := {role: names for role in roles if (names := options.pop(role))}:
+            known = Knowledge(**(known.to_dict() if known else {}), **named)
+        command(knowledge=known, **options)
+
+    for role, text in reversed(roles.items()):
+        click.option(f"--{role}", multiple=True, callback=_names, metavar="A,B", help=text)(
+            with_knowledge
+        )
+    text = "Tiers, forbidden and required edges (Tetrad's format)."
+    return click.option("--knowledge", type=INPUT, help=text)(with_knowledge)
 
 
 def export_options(command: Command) -> Command:

@@ -18,6 +18,8 @@ MISSING: Final = frozenset(
     | {"na", "n/a", "nan", "NAN", "null", "n.a."}
 )
 """What R, SAS, Stata, Tetrad, Julia, pandas, databases and spreadsheets write for no value."""
+LEVELS: Final = frozenset({"None"})
+"""Those of them that, in a column of labels, may well be one: None, Mild, Severe."""
 
 _GROUPING: Final = {".": "[, '’\xa0\u202f]", ",": "[. '’\xa0\u202f]"}
 _SPELLING: Final = {

@@ -23,7 +23,7 @@ _NEAR: Final = 1e-2
 """A column is examined as a possible total if others leave less than this of its variance."""
 
 
-def moments(rows: Floats) -> tuple[Floats, Floats]:
+def moments(rows: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
     """Return the mean and covariance (divisor n), in one pass that no large offset can spoil."""
     n, p = rows.shape
     step = max(2048, 4 * p)
@@ -32,9 +32,11 @@ def moments(rows: Floats) -> tuple[Floats, Floats]:
         shift = rows[0] + (rows[:: max(1, n // 100)] - rows[0]).mean(axis=0)
         for start in range(0, n, step):
             block = rows[start : start + step] - shift
-            total += block.sum(axis=0)
-            products += block.T @ block
-        return shift + total / n, products / n - np.outer(total, total) / n**2
+            weighted = block if weights is None else block * weights[start : start + step, None]
+            total += weighted.sum(axis=0)
+            products += weighted.T @ block
+        size = n if weights is None else weights.sum()
+        return shift + total / size, products / size - np.outer(total, total) / size**2
 
 
 def standardise(covariance: Floats) -> tuple[Floats, Floats]:

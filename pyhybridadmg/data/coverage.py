@@ -19,14 +19,14 @@ class Coverage(NamedTuple):
     """Which rows have a value in each column."""
 
     observed: Ints
-    """A bit for each row, with one line for each column; no bits where there are no gaps."""
+    """A bit for each row, with one line for each column; none unless gaps alone decide n."""
     n: int
     """The effective sample size of the whole table, which every set of columns has at least."""
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
         """Return the coverage of a table."""
-        if dataset.rows is None or not dataset.has_gaps:
+        if dataset.rows is None or not dataset.has_gaps or dataset.worth < 1:
             return cls(np.zeros((dataset.p, 0), np.int64), int(dataset.n))
         present = np.pad(~np.isnan(dataset.rows.T), ((0, 0), (0, -len(dataset.rows) % _WORD)))
         words = np.ascontiguousarray(np.packbits(present, axis=1)).view(np.uint32)

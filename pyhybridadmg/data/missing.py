@@ -52,9 +52,10 @@ class _Gaps(NamedTuple):
     starts: Ints
     """Row ``r`` lacks the columns ``columns[starts[r]:starts[r + 1]]``."""
     columns: Ints
+    weights: Floats
 
 
-def estimate(names: Sequence[str], rows: Floats) -> Estimate:
+def estimate(names: Sequence[str], rows: Floats, weights: Floats | None = None) -> Estimate:
     """Return the maximum-likelihood moments of rows that have NaN in some cells.
 
     Where rows are too few for that maximum to exist, the gaps are predicted by ridge regression.
@@ -63,6 +64,8 @@ def estimate(names: Sequence[str], rows: Floats) -> Estimate:
     absent = np.isnan(rows)
     together = _require_overlap(names, ~absent)
     gaps, centre, spread = _standardised(names, rows, absent, np.diag(together))
+    if weights is not None:
+        gaps = gaps._replace(weights=weights / weights.mean())
     ridge, worth = 0.0, np.zeros((p, p))
     if together.min() > _AMPLE * p:
         mean, covariance, converged = _iterate(gaps, ridge)
@@ -140,25 +143,28 @@ def _standardised(
     np.putmask(values, absent, 0)
     starts = np.concatenate([[0], np.cumsum(absent.sum(axis=1))])
     columns = np.flatnonzero(absent) % len(names)
-    return _Gaps(values, starts, columns), first + offset, np.sqrt(variance)
+    return _Gaps(values, starts, columns, np.ones(len(rows))), first + offset, np.sqrt(variance)
 
 
 def _iterate(gaps: _Gaps, ridge: float) -> tuple[Floats, Floats, bool]:
     """Run EM until its step is far below the sampling error, or the covariance is singular."""
     n, p = gaps.values.shape
-    observed = gaps.values.T @ gaps.values
+    size, equal = gaps.weights.sum(), not np.ptp(gaps.weights)
+    observed = gaps.values.T @ (gaps.values if equal else gaps.values * gaps.weights[:, None])
+    sums = gaps.weights @ gaps.values
     mean, covariance, tolerance = np.zeros(p), np.eye(p), 1e-3 / n**0.5 if ridge else 1e-6
     if n > 4 * (few := max(10_000, 50 * p)):
         tolerance = 0.01 / math.sqrt(n)
-        rough = _iterate(_Gaps(gaps.values[:few], gaps.starts[: few + 1], gaps.columns), ridge)
+        head = _Gaps(gaps.values[:few], gaps.starts[: few + 1], gaps.columns, gaps.weights[:few])
+        rough = _iterate(head, ridge)
         mean, covariance = rough[:2] if rough[2] else (mean, covariance)
     for _ in range(_MAX_ITERATIONS):
         precision = np.asarray(np.linalg.inv(covariance + ridge * np.eye(p)), float)
         if np.abs(precision).max() > 10 / _SUSPECT:
             break
         total, products = _expect(gaps, mean, precision)
-        mean, previous = total / n, covariance
-        covariance = (observed + products + products.T) / n - np.outer(mean, mean)
+        mean, previous = (sums + total) / size, covariance
+        covariance = (observed + products + products.T) / size - np.outer(mean, mean)
         change = precision @ (covariance - previous)
         if np.sqrt(abs(np.sum(change * change.T))) / p < max(tolerance, 1e-15 * precision.max()):
             return mean, covariance, True
@@ -184,13 +190,15 @@ def _expect(gaps: _Gaps, mean: Floats, precision: Floats) -> tuple[Floats, Float
         lacks = gaps.columns[gaps.starts[r] : gaps.starts[r + 1]]
         if len(lacks):
             _inverse_root(precision, lacks, root)
-            _add_row(gaps.values[r], lacks, mean, precision, root, row, pull, total, products)
+            values, weight = gaps.values[r], gaps.weights[r]
+            _add_row(values, weight, lacks, mean, precision, root, row, pull, total, products)
     return total, products
 
 
 @step
 def _add_row(
     values: Floats,
+    weight: float,
     lacks: Ints,
     mean: Floats,
     precision: Floats,
@@ -219,10 +227,10 @@ def _add_row(
             conditional = 0.0
             for c in range(max(a, b), k):
                 conditional += root[c, a] * root[c, b]
-            products[lacks[a], lacks[b]] += conditional / 2
+            products[lacks[a], lacks[b]] += weight * conditional / 2
             row[lacks[a]] -= conditional * pull[b] / 2
     for a in range(k):
-        expected = 2 * row[lacks[a]]
+        expected = 2 * weight * row[lacks[a]]
         total[lacks[a]] += expected
         for j in range(p):
             products[lacks[a], j] += expected * row[j]

@@ -22,7 +22,15 @@ import pyarrow as pa
 import pyarrow.csv
 
 from pyhybridadmg.data import statistical
-from pyhybridadmg.data.cells import MISSING, Decimal, count_marks, decimal_mark, is_number, is_word
+from pyhybridadmg.data.cells import (
+    LEVELS,
+    MISSING,
+    Decimal,
+    count_marks,
+    decimal_mark,
+    is_number,
+    is_word,
+)
 from pyhybridadmg.data.layout import HEAD_ROWS, Grid, Sheet, find_header
 from pyhybridadmg.data.messages import listed
 from pyhybridadmg.errors import DataError, Error, SettingError
@@ -205,7 +213,7 @@ def _parse(sheet: Sheet, raw: Content, skip: int, numeric: list[int]) -> None:
             ),
             pyarrow.csv.ConvertOptions(
                 column_types={} if handler else {str(j): pa.float64() for j in numeric},
-                null_values=sorted(MISSING),
+                null_values=sorted(MISSING - LEVELS),
                 strings_can_be_null=True,
                 decimal_point=sheet.decimal or "\x01",  # With no mark, only whole numbers.
             ),

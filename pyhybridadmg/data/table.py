@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal as Exact
 from numbers import Real
@@ -14,6 +14,7 @@ import pandas as pd
 from pyhybridadmg.arrays import Floats
 from pyhybridadmg.data import summaries
 from pyhybridadmg.data.cells import (
+    LEVELS,
     MISSING,
     Decimal,
     as_text,
@@ -42,19 +43,25 @@ class Table:
 
     def numbers(self) -> Floats:
         """Return our own array, with NaN for a missing value. Refuse a column of another kind."""
-        kinds = {str(name): dtype.kind for name, dtype in self.frame.dtypes.items()}
-        if others := [name for name, kind in kinds.items() if kind not in "fiub"]:
-            what = {"dates" if kinds[name] in "Mm" else "text or categories" for name in others}
-            example = [_quote(cell) for cell in self.frame[others[0]].dropna().iloc[:1]]
-            one = len(others) == 1
-            raise DataError(
-                f"{'Column' if one else 'Columns'} {listed(others)} {'holds' if one else 'hold'} "
-                f"{', such as '.join([' or '.join(sorted(what)), *example])}, and the methods "
-                f"need numbers. Leave {'it' if one else 'them'} out with {leave_out(others)}."
-            )
+        dtypes = self.frame.dtypes.items()
+        if others := [str(name) for name, dtype in dtypes if dtype.kind not in "fiub"]:
+            raise DataError(self.not_numbers(others))
         if all(isinstance(dtype, np.dtype) for dtype in self.frame.dtypes):
             return self.frame.to_numpy(np.float64, copy=not self.private)
         return self.frame.to_numpy(np.float64, copy=True, na_value=np.nan)
+
+    def not_numbers(self, names: Sequence[str]) -> str:
+        """Return what these columns hold instead, and how to leave them out."""
+        what = {
+            "dates" if self.frame[n].dtype.kind in "Mm" else "text or categories" for n in names
+        }
+        example = [_quote(cell) for cell in self.frame[names[0]].dropna().iloc[:1]]
+        one = len(names) == 1
+        return (
+            f"{'Column' if one else 'Columns'} {listed(names)} {'holds' if one else 'hold'} "
+            f"{', such as '.join([' or '.join(sorted(what)), *example])}, and the methods "
+            f"need numbers. Leave {'it' if one else 'them'} out with {leave_out(names)}."
+        )
 
 
 class Columns:
@@ -81,9 +88,15 @@ class Columns:
         return len(self._cells)
 
     def table(
-        self, names: Sequence[str], codes: Mapping[str, Sequence[str]] | None = None
+        self,
+        names: Sequence[str],
+        codes: Mapping[str, Sequence[str]] | None = None,
+        labels: Collection[str] = (),
     ) -> Table:
-        """Return these columns, with each one's missing codes taken out."""
+        """Return these columns, with each one's missing codes taken out.
+
+        Those named in `labels` stay text even if most of their cells are numbers.
+        """
         position = {name: j for j, name in enumerate(self.names)}
         chosen = [position[name] for name in names]
         frame = self._values if list(names) == self.names else self._values.take(chosen, axis=1)
@@ -92,10 +105,10 @@ class Columns:
         for name, j in zip(names, chosen, strict=True):
             declared = [code for code in (codes or {}).get(name, ()) if code]
             if declared or _is_text(dtypes[j]):
-                frame[name] = self._column(j, declared).array
+                frame[name] = self._column(j, declared, name in labels).array
         return Table(frame, self._private)
 
-    def _column(self, j: int, codes: list[str]) -> pd.Series:
+    def _column(self, j: int, codes: list[str], is_label: bool) -> pd.Series:
         cells, values = self._cells.iloc[:, j], self._values.iloc[:, j]
         numbers = [float(code.replace(",", ".")) for code in codes if _is_plain(code)]
         if _is_text(cells.dtype):
@@ -103,8 +116,8 @@ class Columns:
             absent = text.isin([*MISSING, *codes])
             bad = (values.isna() & ~absent).to_numpy()
             cell = text.iloc[bad.argmax()] if bad.any() else ""
-            if bad.sum() > values.count() and not is_number(cell):
-                return text.mask(absent)
+            if (is_label and bad.any()) or (bad.sum() > values.count() and not is_number(cell)):
+                return text.mask(absent & ~text.isin({*LEVELS} - {*codes}))
             if bad.any():
                 raise DataError(self._fault(j, int(bad.argmax()), cell, int(bad.sum())))
             values = values.mask(text.isin(codes))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from pyhybridadmg.graphs.constraints import Constraints
+from pyhybridadmg.graphs.design import with_design
 from pyhybridadmg.graphs.knowledge import Knowledge
 from pyhybridadmg.graphs.knowledge import resolve as resolve_knowledge
 
@@ -52,6 +53,7 @@ class Task:
         control: Control,
     ) -> Task:
         """Set a task, with the variables in the order of `select`."""
+        knowledge = with_design(knowledge, data, confounded=True)
         constraints = resolve_knowledge(knowledge, data.names) or Constraints.none(data.p)
         with_bows = constraints
         if isinstance(knowledge, Knowledge):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -13,14 +14,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pyhybridadmg.api.learn import learn
-from pyhybridadmg.data.dataset import Covariance, Dataset, from_rows
-from pyhybridadmg.data.intake import Data, Reading, load, require_full_rank
+from pyhybridadmg.api.learn import learn, load_for
+from pyhybridadmg.data.dataset import Covariance, Dataset
+from pyhybridadmg.data.intake import Data, require_full_rank
 from pyhybridadmg.discovery.tempered.tuning import TUNING
 from pyhybridadmg.errors import DataError
 from pyhybridadmg.graphs.constraints import Constraints
-from pyhybridadmg.graphs.knowledge import KnowledgeLike, resolve
+from pyhybridadmg.graphs.design import with_design
+from pyhybridadmg.graphs.knowledge import Knowledge, KnowledgeLike, resolve
 from pyhybridadmg.marks import Edge
+from pyhybridadmg.measure.loading import Reading, load
 from pyhybridadmg.results.bootstrap import Bootstrap, Failure
 from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.runtime.executors import ExecutorLike, as_finished
@@ -45,7 +48,8 @@ def bootstrap(
 ) -> Bootstrap:
     """Repeat `learn` on resamples, and count how often each adjacency and edge type comes back.
 
-    Rows are drawn with replacement. Given only a covariance matrix, each resample is that of
+    Rows, or whole clusters or stretches of time, are drawn with replacement.
+    Given only a covariance matrix, each resample is that of
     ``n`` Gaussian rows drawn from it. Ctrl-C returns the replicates done so far, if there are any.
 
     Parameters
@@ -73,8 +77,11 @@ def bootstrap(
     """
     require_count("replicates", replicates, 1, MAX_REPLICATES)
     require_count("seed", seed)
-    reading = {key: options.pop(key) for key in Reading.__annotations__ if key in options}
-    dataset = load(data, **reading)
+    reading: Any = {key: options.pop(key) for key in Reading.__annotations__ if key in options}
+    if isinstance(knowledge, str | os.PathLike):
+        knowledge = Knowledge.read(knowledge)
+    dataset = load_for(options.get("method", "tempered"), knowledge, data, reading)
+    knowledge = with_design(knowledge, dataset, confounded=True)
     require_full_rank(dataset)
     if dataset.p <= TUNING.exact_up_to:
         options.setdefault("effort", _SMALL_EFFORT)
@@ -153,8 +160,7 @@ def _resample(dataset: Dataset, rng: np.random.Generator) -> Dataset:
         factor = np.linalg.cholesky(dataset.correlation) @ factor * dataset.scale[:, None]
         resample = load(Covariance(pd.DataFrame(factor @ factor.T / (n - 1), names, names), n))
     else:
-        chosen = np.sort(rng.integers(len(dataset.rows), size=len(dataset.rows)))
-        resample = from_rows(names, dataset.rows[chosen], "em" if dataset.missing_cells else None)
+        resample = dataset.resample(rng)
     require_full_rank(resample)
     return replace(resample, rows=None)
 

@@ -12,10 +12,10 @@ from pyhybridadmg.api import constraint
 from pyhybridadmg.api.fit import fit
 from pyhybridadmg.api.learn import best_graph
 from pyhybridadmg.backends import NATIVE, BackendLike, fci_half, ricf_half
-from pyhybridadmg.data.intake import load
 from pyhybridadmg.discovery.constraint.options import Options
 from pyhybridadmg.errors import BackendError, DataError, SettingError
 from pyhybridadmg.formats.arrows import quote
+from pyhybridadmg.measure.loading import load_as_given
 from pyhybridadmg.protocols import name_of, versions_of
 from pyhybridadmg.sem.equivalence import equivalent
 from pyhybridadmg.settings import require_choice
@@ -24,8 +24,9 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from pyhybridadmg.data.dataset import Dataset
-    from pyhybridadmg.data.intake import Data, Reading
+    from pyhybridadmg.data.intake import Data
     from pyhybridadmg.graphs.base import Graph
+    from pyhybridadmg.measure.loading import Reading
 
 CHECKS: Final = ("skeleton", "pc", "fci", "rfci", "fit", "hybrid")
 
@@ -181,7 +182,7 @@ def crosscheck(
         "maj_rule": maj_rule,
         "selection_bias": selection_bias,
     }
-    options, dataset = Options(**settings), load(data, **reading)
+    options, dataset = Options(**settings), load_as_given(data, **reading)
     halves, missing = _halves(backend, names)
     done = []
     for name in names:

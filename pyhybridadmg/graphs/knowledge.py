@@ -7,7 +7,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Final, Self
 
 import numpy as np
 
@@ -22,11 +22,14 @@ from pyhybridadmg.marks import Link
 from pyhybridadmg.runtime.files import protect
 
 type Edges = str | Graph | Iterable[str | Sequence[str]] | None
+type Names = str | Iterable[str] | None
+
+ROLES: Final = ("exogenous", "randomized", "outcomes")
 
 
 @dataclass(frozen=True, init=False, repr=False)
 class Knowledge:
-    """Tiers, forbidden edges and required edges, by name. Contradictions are refused at once.
+    """Tiers, edges and the roles of variables, by name. Contradictions are refused at once.
 
     Edges are arrow text, or a list of such texts, of pairs ``(cause, effect)`` or of triples such
     as ``("a", "<->", "b")``.
@@ -41,6 +44,12 @@ class Knowledge:
         likewise. ``a -- b`` forbids an edge of any type.
     required
         ``a -> b`` or ``a <-> b``.
+    exogenous
+        Variables that nothing in the table causes, such as age. They may still be confounded.
+    randomized
+        Variables that nothing causes, hidden or not, such as an assigned treatment.
+    outcomes
+        Variables that cause nothing in the table.
 
     Examples
     --------
@@ -52,16 +61,25 @@ class Knowledge:
     tiers: tuple[tuple[str, ...], ...]
     forbidden: tuple[Link, ...]
     required: tuple[Link, ...]
+    exogenous: tuple[str, ...]
+    randomized: tuple[str, ...]
+    outcomes: tuple[str, ...]
 
     def __init__(
         self,
         tiers: Iterable[str | Iterable[str]] | None = None,
         forbidden: Edges = None,
         required: Edges = None,
+        *,
+        exogenous: Names = None,
+        randomized: Names = None,
+        outcomes: Names = None,
     ) -> None:
         vars(self)["tiers"] = _tiers(tiers)
         vars(self)["forbidden"] = _links("forbidden", forbidden, ("->", "<->", "--"))
         vars(self)["required"] = _links("required", required, ("->", "<->"))
+        for role, names in zip(ROLES, (exogenous, randomized, outcomes), strict=True):
+            vars(self)[role] = () if names is None else _group(names)
         self._check()
 
     @classmethod
@@ -77,7 +95,13 @@ class Knowledge:
     def names(self) -> tuple[str, ...]:
         """Every variable that is mentioned."""
         ends = (end for link in self.forbidden + self.required for end in (link.left, link.right))
-        return tuple(dict.fromkeys([*(name for tier in self.tiers for name in tier), *ends]))
+        groups = *self.tiers, ends, *self.roles.values()
+        return tuple(dict.fromkeys(name for group in groups for name in group))
+
+    @property
+    def roles(self) -> dict[str, tuple[str, ...]]:
+        """The variables of each role that has any."""
+        return {role: names for role in ROLES if (names := getattr(self, role))}
 
     def constraints(self, names: Sequence[str], *, bows: bool = False) -> Constraints:
         """Return the states left open to each pair of `names`, which must hold all of ours.
@@ -95,6 +119,10 @@ class Knowledge:
             rank[[index[name] for name in tier]] = level
         later |= rank[:, None] > rank
         directed &= ~later
+        directed[:, [index[name] for name in self.exogenous + self.randomized]] = False
+        directed[[index[name] for name in self.outcomes]] = False
+        for name in self.randomized:
+            bidirected[index[name]] = bidirected[:, index[name]] = False
         for left, arrow, right in self.forbidden:
             a, b = index[left], index[right]
             directed[a, b] &= arrow == "<->"
@@ -110,9 +138,13 @@ class Knowledge:
     def in_effect(self) -> Knowledge | None:
         """Return this without a lone tier, which orders nothing; None if nothing else is left."""
         tiers = self.tiers if len(self.tiers) > 1 else ()
-        if not (tiers or self.forbidden or self.required):
+        if not (tiers or self.forbidden or self.required or self.roles):
             return None
-        return self if tiers == self.tiers else Knowledge(tiers, self.forbidden, self.required)
+        return (
+            self
+            if tiers == self.tiers
+            else Knowledge(tiers, self.forbidden, self.required, **self.roles)
+        )
 
     def allows(self, graph: ADMG) -> bool:
         """Say whether a graph of ``->`` and ``<->`` edges obeys all of this.
@@ -129,15 +161,18 @@ class Knowledge:
             limits.constraints(graph.nodes).admit(graph.directed, graph.bidirected)
         )
 
-    def to_dict(self) -> dict[str, list[list[str]]]:
+    def to_dict(self) -> dict[str, list[Any]]:
         """Return plain lists, from which ``Knowledge(**it)`` makes this again."""
-        return {field: [list(item) for item in items] for field, items in vars(self).items()}
+        nested = {field: getattr(self, field) for field in ("tiers", "forbidden", "required")}
+        lists = {field: [list(item) for item in items] for field, items in nested.items()}
+        return {**lists, **{role: list(names) for role, names in self.roles.items()}}
 
     def __repr__(self) -> str:
         parts = [f"tiers={[list(tier) for tier in self.tiers]}"] if self.tiers else []
         for field, links in ("forbidden", self.forbidden), ("required", self.required):
             if links:
                 parts.append(f"{field}={write((), links)!r}")
+        parts += [f"{role}={list(names)}" for role, names in self.roles.items()]
         return f"Knowledge({', '.join(parts)})"
 
     def _check(self) -> None:
@@ -147,6 +182,7 @@ class Knowledge:
                 raise KnowledgeError(
                     f"{write_link(link)} is required, but {write_link(clash)} is forbidden."
                 )
+            self._check_roles(link)
         try:
             graph = ADMG(self.names, self.required)
         except GraphError as error:
@@ -164,6 +200,18 @@ class Knowledge:
                         f"The required edges make {cause!r} a cause of {effect!r}, which is in an "
                         "earlier tier."
                     )
+
+    def _check_roles(self, required: Link) -> None:
+        left, arrow, right = required
+        clashes = [(left, "outcomes"), (right, "exogenous"), (right, "randomized")]
+        if arrow == "<->":  # The arms of one experiment do share a cause: the draw.
+            both = left in self.randomized and right in self.randomized
+            clashes = [] if both else [(left, "randomized"), (right, "randomized")]
+        for name, role in clashes:
+            if name in getattr(self, role):
+                raise KnowledgeError(
+                    f"{write_link(required)} is required, but {role} has {name!r}."
+                )
 
 
 type KnowledgeLike = Knowledge | Constraints | str | os.PathLike[str] | None
@@ -212,13 +260,15 @@ def _tiers(tiers: Iterable[str | Iterable[str]] | None) -> tuple[tuple[str, ...]
     # Iterating over a mapping or a table would give its keys, and over a set no order at all.
     if isinstance(tiers, str | set | frozenset) or hasattr(tiers, "keys") or not _is_many(tiers):
         raise KnowledgeError("tiers must be a list of lists of names, such as [['a'], ['b', 'c']].")
-    groups = tuple(
-        tuple(sorted(set(map(str, tier)))) if _is_many(tier) else (str(tier),) for tier in tiers
-    )
+    groups = tuple(map(_group, tiers))
     for name, count in Counter(name for tier in groups for name in tier).items():
         if count > 1:
             raise KnowledgeError(f"{name!r} is in more than one tier.")
     return tuple(filter(None, groups))
+
+
+def _group(names: str | Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(map(str, names)))) if _is_many(names) else (str(names),)
 
 
 def _links(field: str, edges: Edges, arrows: tuple[str, ...]) -> tuple[Link, ...]:

@@ -8,9 +8,10 @@ import numpy as np
 
 from pyhybridadmg.arrays import Floats, Ints
 from pyhybridadmg.data.coverage import Coverage, rows_for
-from pyhybridadmg.data.intake import Data, load
+from pyhybridadmg.data.intake import Data
 from pyhybridadmg.errors import DataError
 from pyhybridadmg.jit.decorators import inline, kernel
+from pyhybridadmg.measure.loading import load_as_given
 
 CLIP = 0.9999999
 """The largest partial correlation that the test admits, as in pcalg."""
@@ -35,7 +36,7 @@ class FisherZ:
     """
 
     def __init__(self, data: Data) -> None:
-        dataset = load(data)
+        dataset = load_as_given(data)
         self.dataset = dataset
         self.coverage = Coverage.of(dataset)
         self.names = dataset.names

@@ -19,8 +19,9 @@ import pandas as pd
 from scipy.special import gammaincc, ndtri
 
 from pyhybridadmg.arrays import Floats
-from pyhybridadmg.data.intake import Data, load, whole_rows
+from pyhybridadmg.data.intake import Data, whole_rows
 from pyhybridadmg.errors import DataError
+from pyhybridadmg.measure.loading import load_as_given
 from pyhybridadmg.settings import require_between, require_count
 
 _GIVEN_WIDTH = 0.75
@@ -72,7 +73,7 @@ class KCI:
     def __init__(self, data: Data, *, rank: int = 300, width: float = 1.0) -> None:
         require_count("rank", rank, 1)
         require_between("width", width)
-        dataset = whole_rows(load(data))
+        dataset = whole_rows(load_as_given(data))
         self.names, self.n, self.notes = dataset.names, dataset.n, dataset.notes
         self._rank = min(rank, self.n)
         if self.n * max(self._rank, _DIRECTIONS**2) > _MAX_NUMBERS:

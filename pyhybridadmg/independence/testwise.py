@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from pyhybridadmg.data.dataset import Dataset, from_rows
+from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.errors import DataError
 from pyhybridadmg.independence.protocol import IndependenceTest
 
@@ -19,7 +19,7 @@ class TestwiseDeletion:
     def __init__(self, dataset: Dataset, make_test: MakeTest) -> None:
         assert dataset.rows is not None
         self.names = dataset.names
-        self._rows, self._make_test = dataset.rows, make_test
+        self._data, self._rows, self._make_test = dataset, dataset.rows, make_test
         self._counts = dataset.counts
         self._observed: dict[int, np.ndarray] = {}
 
@@ -29,10 +29,10 @@ class TestwiseDeletion:
         emptiest = min(columns, key=self._counts.__getitem__)
         if emptiest not in self._observed:
             self._observed[emptiest] = np.flatnonzero(~np.isnan(self._rows[:, emptiest]))
-        rows = self._rows[np.ix_(self._observed[emptiest], columns)]
-        rows = rows[~np.isnan(rows).any(axis=1)]
+        rows = self._observed[emptiest]
+        rows = rows[~np.isnan(self._rows[np.ix_(rows, columns)]).any(axis=1)]
         if len(rows) > len(given) + 3:
             with suppress(DataError):  # In these rows a column is constant, or others determine it.
-                part = from_rows([self.names[j] for j in columns], rows, None)
+                part = self._data.subset([self.names[j] for j in columns], rows)
                 return self._make_test(part)(0, 1, range(2, len(columns)))
         return 0.0 if given else math.nan

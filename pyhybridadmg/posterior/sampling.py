@@ -4,6 +4,9 @@ A chain that moves one node's edges at a time can stay in one mode, where every 
 like 1. So each chain starts from one of the search's winners as if there were far fewer rows, which
 lets it forget the start, and returns to the real number before its graphs are kept. Chains that
 settle in different modes then share the probability among them. While they differ, more are run.
+
+Where the table has more than one reading, the chains are shared equally among them, so that a claim
+is sure only if it holds under each.
 """
 
 from collections.abc import Callable
@@ -14,6 +17,8 @@ from typing import Final
 import numpy as np
 
 from pyhybridadmg.arrays import Floats
+from pyhybridadmg.data.dataset import Dataset
+from pyhybridadmg.data.findings import Alternative
 from pyhybridadmg.discovery.penalty import resolve
 from pyhybridadmg.discovery.prior import Prior
 from pyhybridadmg.discovery.task import Best
@@ -21,6 +26,7 @@ from pyhybridadmg.discovery.tempered.chain import Problem
 from pyhybridadmg.jit.random import reseed
 from pyhybridadmg.posterior.draws import Draws
 from pyhybridadmg.posterior.sweeps import COLUMNS, KEEP, ROWS, TUCKS, Kept, Target, run
+from pyhybridadmg.sem.fit import Fit
 
 _CHAINS: Final = 16
 """In each round."""
@@ -56,19 +62,23 @@ def sample(best: Best) -> Draws | None:
     """
     task, control = best.task, best.task.control
     core = best.core and sample(best.core)
-    sampler = _Sampler(best)
+    samplers = [_Sampler(best, data) for data in _readings(best)]
     searched = best.searched.trace[-1][0] if best.searched.trace else 0
-    afforded = min(2 * searched / task.effort / (_CHAINS * sampler.length), _MOST_ROUNDS)
+    afforded = min(2 * searched / task.effort / (_CHAINS * samplers[0].length), _MOST_ROUNDS)
     least, most = max(1, round(task.effort)), max(1, round(task.effort * max(afforded, 1)))
     draws, chains = None, list[Draws]()
+
+    def chain(number: int, advance: Callable[[float], object]) -> Draws | None:
+        return samplers[number % len(samplers)].chain(number, len(samplers), advance)
+
     with control.bar("Drawing graphs", most * _CHAINS) as advance:
         for done in range(most):
             numbers = range(done * _CHAINS, (done + 1) * _CHAINS)
-            found = control.map(partial(sampler.chain, advance=advance), numbers)
+            found = control.map(partial(chain, advance=advance), numbers)
             if control.cut_short:
                 break
             chains += filter(None, found)
-            draws = _pooled(chains, best)
+            draws = _pooled(chains, best, len(samplers))
             if done + 1 >= least and draws.error < _PRECISE:
                 break
     if draws and core and best.core:
@@ -77,10 +87,26 @@ def sample(best: Best) -> Draws | None:
     return draws
 
 
+def _readings(best: Best) -> list[Dataset]:
+    """Return the task's data, then each other reading that the checks call for."""
+    data = replace(best.task.data, rows=None)
+    others = list(data.alternatives)
+    if not data.plain and (share := Fit(best.graph, data, best.estimate).credited_share) < 1:
+        others.append(Alternative(data.correlation, share))
+    fewest = min(data.n, data.p + 2)
+    return [
+        data,
+        *(
+            replace(data, correlation=c, n=max(round(data.n * share), fewest))
+            for c, share in others
+        ),
+    ]
+
+
 class _Sampler:
-    def __init__(self, best: Best) -> None:
+    def __init__(self, best: Best, data: Dataset) -> None:
         self.task = task = best.task
-        self.data = data = replace(task.data, rows=None)
+        self.data = data
         penalty = resolve("bic", data.n, data.p) if task.learns_prior else best.penalty
         pairs = Prior.of(task.constraints).open.sum() / 2 if task.learns_prior else 0.0
         self.target = Target(penalty.score(data.n), float(pairs))
@@ -91,12 +117,12 @@ class _Sampler:
         self.warm_up, self.kept = round(scale * _WARM_UP), round(scale * _KEPT)
         self.length = self.warm_up + _THINNING * self.kept
 
-    def chain(self, number: int, advance: Callable[[float], object]) -> Draws | None:
-        """Run one chain, unless the job is stopped."""
+    def chain(self, number: int, readings: int, advance: Callable[[float], object]) -> Draws | None:
+        """Run one chain, unless the job is stopped. Every so many `readings` has this one."""
         workspace, p, start = (
             self.problem.workspace,
             self.data.p,
-            self.starts[number % len(self.starts)],
+            self.starts[number // readings % len(self.starts)],
         )
         workspace.state.uses[:], workspace.state.values[:] = start.uses, start.values
         reseed(workspace.seed, np.random.default_rng([self.task.seed, 5, number]))
@@ -125,11 +151,20 @@ class _Sampler:
         return schedule
 
 
-def _pooled(chains: list[Draws], best: Best) -> Draws:
+def _pooled(chains: list[Draws], best: Best, readings: int) -> Draws:
     """Join the chains, but for those that never found their way back to a good graph."""
+    parts = [_settled(chains[k::readings], best) for k in range(readings)]
+    size = min(max(map(len, parts)), _MOST_DRAWS // readings)
+    for k, part in enumerate(parts):
+        if not np.array_equal(part.data.correlation, parts[0].data.correlation):
+            part = replace(part, misfits=part.misfits + np.inf)  # They are of other correlations.
+        parts[k] = part.subset(np.arange(size) * len(part) // size)
+    return Draws.joined(parts)
+
+
+def _settled(chains: list[Draws], best: Best) -> Draws:
     draws = Draws.joined(chains)
     scores = draws.scores(best.penalty.score(draws.data.n)).reshape(len(chains), -1)
     means, deviation = scores.mean(axis=1), np.median(scores.std(axis=1))
     kept = np.repeat(means <= np.quantile(means, 0.125) + _LOST * deviation + 4, scores.shape[1])
-    step = -(-int(kept.sum()) // _MOST_DRAWS)
-    return draws.subset(np.flatnonzero(kept)[::step])
+    return draws.subset(np.flatnonzero(kept))

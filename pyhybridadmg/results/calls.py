@@ -59,6 +59,8 @@ def shell_call(result: Result) -> str | None:
         flag = "--" + name.replace("_", "-")
         if isinstance(value, list):
             words.append(name_flags(flag, value))
+        elif isinstance(value, bool) and name in ("plain", "within"):
+            words.append(flag if value else f"--no-{name}")
         elif value is not None:
             words.append(f"{flag} {shlex.quote(str(value))}")
     return " ".join(words)

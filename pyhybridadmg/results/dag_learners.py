@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from pyhybridadmg.data.findings import Check, check_table
 from pyhybridadmg.discovery.lrps.tuning import Trial, rank
 from pyhybridadmg.formats.arrows import quote, write_link
 from pyhybridadmg.graphs.outputs import Outputs
@@ -37,6 +38,12 @@ class _Learned(Outputs):
     """The file that the data came from."""
     knowledge_effect: KnowledgeEffect | None = field(default=None, kw_only=True)
     """What prior knowledge cost and decided, if there was any."""
+    data_checks: tuple[Check, ...] = field(default=(), kw_only=True)
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        """A row for each assumption about the data: its verdict, the evidence and what was done."""
+        return check_table(self.data_checks)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as plain values, as ``--json`` prints it."""
@@ -51,6 +58,7 @@ class _Learned(Outputs):
             "settings": dict(self.settings),
             **self._details(),
             "knowledge_effect": self.knowledge_effect and asdict(self.knowledge_effect),
+            "checks": [check._asdict() for check in self.data_checks],
             "notes": self.notes,
         }
 
@@ -114,7 +122,16 @@ class LrpsResult(_Learned):
         notes = dataset.notes
         if not split.converged:
             notes += ("The split had not converged when it was stopped.",)
-        return cls(graph, dataset.n, settings, notes, dataset.source, split, tuple(trials))
+        return cls(
+            graph,
+            dataset.n,
+            settings,
+            notes,
+            dataset.source,
+            split,
+            tuple(trials),
+            data_checks=dataset.checks,
+        )
 
     @property
     def sparse(self) -> pd.DataFrame:

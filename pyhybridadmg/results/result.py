@@ -13,9 +13,11 @@ import numpy as np
 import pandas as pd
 
 from pyhybridadmg import backends
+from pyhybridadmg.data.findings import AS_GIVEN, Check, check_table
 from pyhybridadmg.discovery.best import tempered
 from pyhybridadmg.discovery.task import Task
 from pyhybridadmg.errors import SettingError
+from pyhybridadmg.graphs.design import free_pairs, with_design
 from pyhybridadmg.graphs.knowledge import Knowledge, KnowledgeLike
 from pyhybridadmg.graphs.outputs import Columns, Outputs, Weights, with_alternatives
 from pyhybridadmg.posterior.intervals import intervals
@@ -109,13 +111,24 @@ class Result(Outputs):
     @cached_property
     def equivalence_class(self) -> EquivalenceClass:
         """The graphs that no Gaussian data could tell from this one, within the knowledge."""
-        return equivalence_class(self.graph, self.knowledge)
+        return equivalence_class(self.graph, self.all_knowledge)
+
+    @cached_property
+    def all_knowledge(self) -> KnowledgeLike:
+        """The `knowledge`, with what lags and nominal columns imply."""
+        return with_design(self.knowledge, self.fit.data, confounded=True)
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        """A row for each assumption of the model: its verdict, the evidence and what was done."""
+        return check_table([*self.fit.data.checks, self._overall_fit])
 
     @property
     def determined(self) -> tuple[tuple[str, str, str], ...]:
         """The graph's edges with a probability above 0.9."""
         edges = zip(self.graph.edges, self._edge_margins(), strict=True)
-        return tuple(edge for edge, margin in edges if margin.type > self.threshold)
+        sure = (edge for edge, margin in edges if margin.type > self.threshold)
+        return tuple(edge for edge in sure if (edge.left, edge.right) not in self._free_pairs)
 
     def probability(self, a: str, b: str, claim: Claim = "adjacent") -> float:
         """Return the probability of a claim about two variables.
@@ -220,6 +233,9 @@ class Result(Outputs):
             "bootstrap": self.bootstrap and self.bootstrap.to_dict(),
             "cut_short": self.cut_short,
             "agreed": self.agreed,
+            "scales": fit.data.scales,
+            "outliers": fit.data.outliers,
+            "checks": self.checks.to_dict("records"),
             "notes": [*fit.data.notes, *self.notes],
             "settings": dict(self.settings),
             "knowledge": knowledge.to_dict() if isinstance(knowledge, Knowledge) else None,
@@ -230,6 +246,13 @@ class Result(Outputs):
     def remarks(self) -> list[str]:
         """Return what a reader should know of the data and the search, in sentences."""
         remarks = [*self.fit.data.notes, *self.notes]
+        if (overall := self._overall_fit).verdict == "fails":
+            remarks.append(f"The best graph fits poorly. {overall.evidence} {overall.action}")
+        if self._free_pairs:
+            remarks.append(
+                "Earlier periods, and the levels of one column, are left free to correlate. The "
+                "graph joins them by <->, which claims nothing."
+            )
         if self.knowledge_effect:
             remarks.append(str(self.knowledge_effect))
         if self.cut_short:
@@ -253,10 +276,13 @@ class Result(Outputs):
         size = f"{len(graph.nodes):,} variables and {len(graph.edges):,} edges, n = {self.n:,}"
         head = f"{size}; {self.settings['method']} search by {self.penalty.name}"
         parts = [f"{head}\n{fit.headline()}"]
+        table, free = self.table(), self._free_pairs
+        table = table.loc[[(a, b) not in free for a, _, b in graph.edges]]
         if self.draws is not None:
-            parts += printing.findings(self.table(), self._probability_records())
+            pairs = [p for p in self._probability_records() if (p["left"], p["right"]) not in free]
+            parts += printing.findings(table, pairs)
         elif graph.edges:
-            parts += printing.listing(self.table())
+            parts += printing.listing(table)
         parts += [str(part) for part in (self.bow, self.bootstrap) if part is not None]
         return "\n\n".join([*parts, "\n".join(self.remarks())]).rstrip()
 
@@ -289,6 +315,19 @@ class Result(Outputs):
             "adjacency_margin": [margin.adjacency for margin in margins],
             "type_margin": [margin.type for margin in margins],
         }
+
+    @cached_property
+    def _free_pairs(self) -> frozenset[Edge]:
+        return frozenset(free_pairs(self.fit.data))
+
+    @property
+    def _overall_fit(self) -> Check:
+        check = self.fit.overall_fit
+        if check.verdict != "fails":
+            return check
+        share = self.fit.credited_share
+        caution = f"A sure claim must also hold with {share:.0%} of the evidence."
+        return check._replace(action=AS_GIVEN if self.fit.data.plain else caution)
 
     @cached_property
     def _draws(self) -> Draws:

@@ -21,6 +21,7 @@ import numpy as np
 
 from pyhybridadmg.arrays import Floats
 from pyhybridadmg.data.dataset import Dataset
+from pyhybridadmg.data.findings import Alternative, Check, Variable
 from pyhybridadmg.data.reading import MAX_BYTES, read_bytes
 from pyhybridadmg.discovery.penalty import Penalty
 from pyhybridadmg.errors import DataError
@@ -57,7 +58,8 @@ def dumps(result: Result, folder: FilePath = ".") -> str:
     source = None
     with suppress(ValueError):  # There is no path to another drive.
         source = data.source and Path(os.path.relpath(data.source, folder)).as_posix()
-    fields = ("correlation", "scale", "mean", "notes", "missing_cells", "reading")
+    fields: tuple[str, ...] = ("correlation", "scale", "mean", "notes", "missing_cells", "reading")
+    fields += ("variables", "checks", "outliers", "alternatives", "plain")
     state = {
         "data": {"source": source, **{name: getattr(data, name) for name in fields}},
         "fit": _fit_record(result.fit),
@@ -121,6 +123,14 @@ def _fields(record: Record, folder: Path) -> Record:
         missing_cells=saved["missing_cells"],
         source=saved["source"] and (folder / saved["source"]).resolve(),
         reading=saved["reading"],
+        variables={
+            name: Variable(column, scale, tuple(levels), lag)
+            for name, (column, scale, levels, lag) in saved["variables"].items()
+        },
+        checks=tuple(Check(*check) for check in saved["checks"]),
+        outliers=tuple(saved["outliers"]),
+        alternatives=tuple(Alternative(_floats(c, p, p), s) for c, s in saved["alternatives"]),
+        plain=saved["plain"],
     )
     protect(data.source)
     fit = _fit(state["fit"], data)
@@ -206,6 +216,13 @@ def _upgrade_version_1(record: Record) -> None:
     """Rewrite a record in the present format. Its margins keep their own threshold."""
     state = record["state"]
     record["knowledge_effect"] = state["draws"] = None
+    state["data"] |= {
+        "variables": {},
+        "checks": [],
+        "outliers": [],
+        "alternatives": [],
+        "plain": True,
+    }
     for entry in state["margins"]:
         others, assessed = [(other, float(excess)) for other, excess in entry[2]], entry[3]
         least = min((excess for _, excess in others), default=math.inf)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from pyhybridadmg.data.messages import listed
 from pyhybridadmg.errors import GraphError, SettingError
 from pyhybridadmg.formats.arrows import quote
 from pyhybridadmg.sem.equivalence import equivalence_class
@@ -21,6 +22,8 @@ from pyhybridadmg.settings import require_between, require_count
 
 if TYPE_CHECKING:
     from pyhybridadmg.arrays import Floats, Ints
+    from pyhybridadmg.data.dataset import Dataset
+    from pyhybridadmg.data.findings import Scale
     from pyhybridadmg.graphs.knowledge import KnowledgeLike
     from pyhybridadmg.sem.fit import Fit
 
@@ -37,6 +40,11 @@ _DRAWN = (
     "allows for a hidden cause beside a direct one only where the data can tell them apart."
 )
 _SHOWN = 25
+_UNITS: dict[Scale, str] = {
+    "log": "in natural logarithms",
+    "ranks": "in SDs of their normal scores",
+    "ordinal": "in SDs of the continuum behind them",
+}
 
 
 class Intervals(NamedTuple):
@@ -87,6 +95,8 @@ class Effect:
     """The least absolute value from `low` to `high`; for a given graph, over its class."""
     complete: bool
     """False if the class was too large to visit in full, so that its range may be too narrow."""
+    units: str
+    """What the numbers are in: the effect's unit per the cause's."""
     level: float
     notes: tuple[str, ...]
 
@@ -115,6 +125,7 @@ class Effect:
                 "in the best graph": f"{self.estimate:.4g}",
             }
         lines = [f"Total effect of {quote(self.cause)} on {quote(self.effect)}"]
+        rows["units"] = self.units
         lines += [f"  {label:<20}{value}" for label, value in rows.items()]
         return "\n".join([*lines, *_wrapped(self.notes)])
 
@@ -234,7 +245,8 @@ class Effects:
         if self.count > len(top):
             title += f" ({len(top)} of the {self.count:,} in table())"
         text = shown.to_string(float_format="{:.4g}".format, na_rep="-")
-        return "\n".join([title, text, *_wrapped(self.notes)])
+        units = units_note(self.fit.data, dict.fromkeys([*top["cause"], *top["effect"]]))
+        return "\n".join([title, text, *_wrapped([units, *self.notes])])
 
     @cached_property
     def _overall(self) -> Span:
@@ -261,6 +273,9 @@ class Effects:
         errors = information.effect_errors(distinct)[rows, effects] * units
         estimate, reach = at(information.total), critical_value(self.level) * errors
         names = np.array(self.fit.graph.nodes, dtype=object)
+        variables = list(map(self.fit.data.variable, names))
+        amounts = np.array([variable.unit for variable in variables], dtype=object)
+        steps = np.array([variable.step for variable in variables], dtype=object)
         unknown, drawn, direct = units * np.nan, self._drawn, at(self.fit.estimate.weights)
         return {
             "cause": names[causes],
@@ -285,6 +300,7 @@ class Effects:
             "with_bow": at(self._bow.information.total) if self._bow else unknown,
             "minimal_absolute": at(self._overall.least),
             "complete": self._class.exact[pairs],
+            "units": amounts[effects] + " per " + steps[causes],
         }
 
     def _notes(self, complete: bool) -> tuple[str, ...]:
@@ -322,6 +338,15 @@ def effects(
             raise GraphError("The graph breaks the knowledge, so it is not in the narrowed class.")
         span = over_class(graph, information, members, graph_limit(fit.data.p, effort))
     return Effects(fit, level, span, span)
+
+
+def units_note(data: Dataset, names: Iterable[str]) -> str:
+    """Return a sentence on the units of effects among some variables."""
+    scales = data.scales
+    groups = {scale: [name for name in names if scales[name] == scale] for scale in _UNITS}
+    others = [f"{listed(group)} {_UNITS[scale]}" for scale, group in groups.items() if group]
+    but = f", with {'; '.join(others)}" if others else ""
+    return f"Effects are in the columns' own units{but}."
 
 
 def probability_text(probability: float) -> str:

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from pyhybridadmg.data.coverage import Coverage, rows_for
+from pyhybridadmg.data.findings import Check, check_table
 from pyhybridadmg.data.messages import listed
 from pyhybridadmg.errors import GraphError
 from pyhybridadmg.formats.arrows import quote
@@ -23,6 +24,7 @@ from pyhybridadmg.sem.hidden_information import HiddenInformation, margin_distri
 from pyhybridadmg.sem.information import IGNORES_SEARCH, Information, critical_value
 from pyhybridadmg.sem.likelihood import is_positive_definite, loglik
 from pyhybridadmg.sem.maximum import saturated_misfit
+from pyhybridadmg.sem.sandwich import score_variance
 
 if TYPE_CHECKING:
     from pyhybridadmg.arrays import Floats, Ints
@@ -36,6 +38,10 @@ if TYPE_CHECKING:
     from pyhybridadmg.sem.simulation import Model, Seed
 
 _ARROWS = np.array(["->", "<->", "--"])
+
+OVERALL_FIT = "overall fit"
+POOR_FIT = 0.001
+"""The p-value of the deviance below which the check of overall fit fails."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,12 +66,25 @@ class Fit(Outputs):
     markers: Mapping[str, str] = field(default_factory=dict)
     """For a hidden node, the child whose loading is 1 and whose units it thus takes. Any other
     hidden node has an error variance of 1."""
+    robust: bool = False
+    """Whether the standard errors are sandwich estimates, as they are for any declared design."""
+    score_variance: Floats | None = None
+    """What those need of the rows."""
 
     def __post_init__(self) -> None:
         data = self.data.select(self.graph.observed)
         if data.has_gaps and not self.searched:
             vars(self)["sample_sizes"] = _sample_sizes(self.graph, data)
         vars(self)["data"] = replace(data, rows=None)
+        designed = not (self.searched or data.sampling.is_simple)
+        if (
+            (self.robust or designed)
+            and data.rows is not None
+            and math.isfinite(self.estimate.misfit)
+        ):
+            vars(self).update(
+                robust=True, score_variance=score_variance(self._model_information(), data)
+            )
         for matrix in self.estimate[:2]:
             matrix.flags.writeable = False
 
@@ -125,6 +144,39 @@ class Fit(Outputs):
         return float(chdtrc(self.df, self.deviance)) if self.df else math.nan
 
     @property
+    def cfi(self) -> float:
+        """Bentler's comparative fit index; above 0.95 is commonly called good."""
+        empty = self.n * (self.data.p - saturated_misfit(self.data.correlation))
+        excess = max(self.deviance - self.df, 0.0)
+        return 1 - excess / max(empty - math.comb(self.data.p, 2), excess) if excess else 1.0
+
+    @property
+    def rmsea(self) -> float:
+        """The root mean square error of approximation; below 0.05 is commonly called good."""
+        return math.sqrt(max(self.deviance / self.df - 1, 0.0) / self.n) if self.df else 0.0
+
+    @property
+    def overall_fit(self) -> Check:
+        """The test of the deviance, as a check."""
+        if not self.df:
+            return Check(OVERALL_FIT, "not checked", "A graph with no df fits any correlations.")
+        evidence = (
+            f"Deviance {self.deviance:,.1f} on {self.df:,} df, {_p_equals(self.p_value)}; "
+            f"CFI {self.cfi:.3f}, RMSEA {self.rmsea:.3f}."
+        )
+        return Check(OVERALL_FIT, "holds" if self.p_value >= POOR_FIT else "fails", evidence)
+
+    @property
+    def credited_share(self) -> float:
+        """The share of `n` at which a poor fit would be an ordinary one; 1 for any other fit."""
+        return self.df / self.deviance if self.p_value < POOR_FIT else 1.0
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        """A row for each assumption of the model: its verdict, the evidence and what was done."""
+        return check_table([*self.data.checks, self.overall_fit])
+
+    @property
     def coefficients(self) -> pd.DataFrame:
         """``B``: the row is the cause and the column the effect."""
         return self._labelled(self.estimate.weights * self._ratios)
@@ -154,7 +206,13 @@ class Fit(Outputs):
 
     @cached_property
     def information(self) -> Information:
-        """The expected information at the estimate, on the correlation scale."""
+        """The parameters and their sampling errors, on the correlation scale."""
+        information = self._model_information()
+        if self.score_variance is not None:
+            information.make_robust(self.data.correlation, self.score_variance)
+        return information
+
+    def _model_information(self) -> Information:
         graph, (weights, errors, *_) = self.graph, self.estimate
         n = self.n if self.sample_sizes is None else self.sample_sizes
         if graph.hidden:
@@ -229,7 +287,7 @@ class Fit(Outputs):
         Rows are centred on the mean of the data that was fitted, or on their own where only a
         matrix was. A row with missing cells counts by the cells that it has.
         """
-        return loglik(data, self.graph.observed, self.data.mean, self.covariance.to_numpy())
+        return loglik(data, self.data, self.covariance.to_numpy())
 
     @property
     def model(self) -> Model:
@@ -256,6 +314,11 @@ class Fit(Outputs):
         return {
             **{name: getattr(self, name) for name in statistics},
             "proper": self.proper,
+            "cfi": self.cfi,
+            "rmsea": self.rmsea,
+            "checks": self.checks.to_dict("records"),
+            "scales": self.data.scales,
+            "robust": self.robust,
             "level": level,
             "ignores_search": self.searched,
             "estimates": self.estimates(level=level).to_dict("records"),
@@ -391,7 +454,9 @@ class Fit(Outputs):
             )
         if self.graph.undirected.any():
             notes.append("A -- row is a concentration; standardized, a partial correlation.")
-        if self.sample_sizes is not None and self.sample_sizes.max() > self.n:
+        if self.robust:
+            notes.append("The standard errors are robust: they come from the rows' own scores.")
+        elif self.sample_sizes is not None and self.sample_sizes.max() > self.n:
             notes.append(
                 "Each standard error rests on the rows that have its own variables: from "
                 f"{self.sample_sizes.min():,} to {self.sample_sizes.max():,}. The deviance and "

@@ -89,6 +89,17 @@ class Information:
         variances = [COVARIANCE + undirected.any(axis=0), nodes, nodes]
         self.parameters = Parameters(*np.concatenate([pairs, variances], axis=1))
         self.free = np.ones(len(self.parameters.kind), bool)
+        self._sample: Floats | None = None
+
+    def make_robust(self, correlation: Floats, score_variance: Floats) -> None:
+        """Take the errors from the variance of the mean score, between two inverse informations."""
+        self._sample = correlation
+        bread = np.zeros_like(score_variance)
+        for positions, inverse in zip(self._shelves, self._inverses, strict=True):
+            bread[np.ix_(positions, positions)] = inverse
+        lost, bread = np.isnan(bread.diagonal()), np.nan_to_num(bread)
+        covariance = np.where(lost & lost[:, None], np.nan, bread @ score_variance @ bread)
+        self.blocks = [Block(np.arange(len(bread)), covariance)]
 
     def moved(self, along: Parameters, step: Floats, least_variance: float = -math.inf) -> Self:
         """Return the same at the values that a step in some weights and covariances leads to."""
@@ -189,7 +200,7 @@ class Information:
     def _inverses(self) -> Iterator[Floats]:
         """The inverse of the information on each of `_shelves`."""
         for here in map(self.parameters.at, self._shelves):
-            yield _inverse(self.between(here, here), self.district[here.right])
+            yield _inverse(self.between(here, here, self._sample), self.district[here.right])
 
     @cached_property
     def standard_errors(self) -> Floats:
@@ -249,15 +260,17 @@ class Information:
         two nodes ``v`` and ``w`` of one district add a factor of ``c`` times ``T[v, e] T[w, e]``.
         """
         kind, left, right = self.parameters
+        # Robust estimates may be correlated across districts too.
+        linked = self.district * (self._sample is None)
         into = np.ascontiguousarray(sources.T)
         reached = (
             (kind == WEIGHT) & np.asarray(into.any(axis=1))[left] & ~np.isnan(self.standard_errors)
         )
         for positions, covariance in self.blocks:
             used = np.flatnonzero(reached[positions])
-            used = used[np.lexsort([right[positions[used]], self.district[right[positions[used]]]])]
+            used = used[np.lexsort([right[positions[used]], linked[right[positions[used]]]])]
             tails, heads = into[left[positions[used]]], right[positions[used]]
-            starts, labels = np.flatnonzero(np.diff(heads, prepend=-1)), self.district[heads]
+            starts, labels = np.flatnonzero(np.diff(heads, prepend=-1)), linked[heads]
             ends = np.searchsorted(labels, labels[starts], side="right")
             for first, last, end in zip(starts, [*starts[1:], len(used)], ends, strict=False):
                 shared = covariance[used[first:end, None], used[first:last]] @ tails[first:last]

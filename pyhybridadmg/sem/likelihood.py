@@ -1,28 +1,51 @@
 """The Gaussian log-likelihood of a given covariance, on a matrix or on new rows."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats
 from pyhybridadmg.data.checks import moments
 from pyhybridadmg.data.dataset import Covariance, Dataset
-from pyhybridadmg.data.intake import Data, load, read_rows
+from pyhybridadmg.data.intake import NEEDS_ROWS, Data
+from pyhybridadmg.data.messages import listed
+from pyhybridadmg.errors import DataError
+from pyhybridadmg.measure.loading import load_as_given, read_rows
 
 
-def loglik(data: Data, names: Sequence[str], mean: Floats | None, covariance: Floats) -> float:
-    """Return the log-likelihood of the named columns. With no `mean`, theirs is used."""
+def loglik(data: Data, fitted: Dataset, covariance: Floats) -> float:
+    """Return the log-likelihood of new data, under a covariance and the mean of `fitted`."""
+    names, mean = fitted.names, fitted.mean
+    variables = {name: fitted.variable(name) for name in names}
+    if odd := [n for n, v in variables.items() if v.lag or v.scale not in ("raw", "0/1", "log")]:
+        raise DataError(
+            f"New data has no likelihood under this fit, since {listed(odd)} are not columns on a "
+            "raw or log scale. Fit with plain=True."
+        )
     if isinstance(data, Covariance | Dataset):
-        dataset = load(data, columns=names)
-        if dataset.rows is None:
-            scatter = dataset.covariance
-            if mean is not None and dataset.mean is not None:
-                scatter = scatter + np.outer(dataset.mean - mean, dataset.mean - mean)
-            return dataset.n * _per_row(scatter, covariance)
+        dataset = load_as_given(data, columns=names)
+        if any(dataset.variable(name).scale not in ("raw", "0/1") for name in names):
+            raise DataError("The new data was loaded on other scales. Load it with plain=True.")
         rows = dataset.rows
     else:
-        rows = read_rows(data, columns=names)
+        rows = read_rows(data, variables)
+    logged = np.array([variable.scale == "log" for variable in variables.values()])
+    if rows is None:
+        if logged.any():
+            raise DataError(NEEDS_ROWS)
+        scatter = dataset.covariance
+        if mean is not None and dataset.mean is not None:
+            scatter = scatter + np.outer(dataset.mean - mean, dataset.mean - mean)
+        return dataset.n * _per_row(scatter, covariance)
+    if (rows[:, logged] <= 0).any():
+        return -math.inf
+    if logged.any():
+        rows = np.log(rows, out=rows.copy(), where=logged)
+    return _of_rows(rows, mean, covariance) - float(np.nansum(rows[:, logged]))
+
+
+def _of_rows(rows: Floats, mean: Floats | None, covariance: Floats) -> float:
+    """Return the log-likelihood of rows with gaps. With no `mean`, theirs is used."""
     seen = ~np.isnan(rows)
     if mean is None:
         mean = np.nansum(rows, axis=0) / np.maximum(seen.sum(axis=0), 1)

@@ -63,6 +63,7 @@ def test_the_optimum_and_near_graphs_are_those_of_brute_force(p, n, seed):
 
 def test_a_class_that_is_barely_worse_leaves_nothing_determined(shared):
     frame = pd.read_csv(shared / "data/political-democracy/data.csv")[["y1", "y4", "y6", "y7"]]
+    frame = ha.load(frame, plain=True)
     assert_agrees_with_brute_force(frame)
     result = ha.learn(frame, penalty="bic")
     assert all(len(types) == 1 for types in result.equivalence_class.types.values())

@@ -6,7 +6,9 @@ import pyarrow as pa
 import pytest
 
 from pyhybridadmg import Covariance, DataError, SettingError, load
-from pyhybridadmg.data.intake import read_rows, require_full_rank, whole_rows
+from pyhybridadmg.data.findings import Variable
+from pyhybridadmg.data.intake import require_full_rank, whole_rows
+from pyhybridadmg.measure.loading import read_rows
 
 
 @pytest.mark.parametrize(
@@ -59,7 +61,7 @@ def test_later_edits_do_not_reach_the_dataset(frame):
         (lambda f: f.age - f.pay / 7, "'z' is a weighted sum of 'age' and 'pay'."),
         (lambda f: f.age * 1e200, "'z' are too large"),
         ("east", "'z' holds text .* --exclude z"),
-        (pd.Categorical([1, 2] * 30), "'z' holds text or categories"),
+        (pd.Categorical([1, 2, 3] * 20), "'z' holds text or categories"),
         (pd.date_range("2020-01-01", periods=60), "'z' holds dates"),
         (1j, "'z' holds text"),
         (np.nan, "no values, or fewer than 4, in 'z'"),
@@ -86,7 +88,8 @@ def test_choosing_columns(frame):
         np.testing.assert_allclose(chosen.correlation, frame[["bp", "age"]].corr())
         with pytest.raises(DataError, match=r"no column named 'BMI'\. Did you mean 'bmi'"):
             load(data, exclude="BMI")
-    np.testing.assert_array_equal(read_rows(frame[:1], ["bp", "age"]), frame[["bp", "age"]][:1])
+    variables = {name: Variable(name) for name in ("bp", "age")}
+    np.testing.assert_array_equal(read_rows(frame[:1], variables), frame[["bp", "age"]][:1])
 
 
 @pytest.mark.parametrize(
@@ -175,7 +178,7 @@ def test_the_public_data_sets_load_as_they_are(shared):
     for path in paths:
         expected = pd.read_csv(path, sep="\t" if path.suffix == ".txt" else ",")
         is_matrix = path.name == "matrix.csv"
-        dataset = load(path, n=44 if is_matrix else None)
+        dataset = load(path, n=44 if is_matrix else None, plain=True)
         require_full_rank(dataset)
         assert dataset.names == tuple(expected)
         wanted = expected * 43 / 44 if is_matrix else expected.cov(ddof=0)

@@ -70,7 +70,7 @@ def test_a_summary_above_unknown_rows_is_refused(frame):
 def test_observations_are_not_taken_for_summaries(frame):
     for seed in range(150):
         scores = ratings(40, 2 + seed % 7, seed)
-        assert load(scores).n == load(scores.sort_values(list(scores))).n == 40
+        assert len(load(scores).rows) == len(load(scores.sort_values(list(scores))).rows) == 40
     for value in (1, 3, 5):
         assert read(pd.concat([ratings(), ratings()[:1] * 0 + value])).n == 61
     assert read(frame.assign(who=[*map("p{}".format, range(59)), "Max"]), exclude="who").n == 60
@@ -152,7 +152,7 @@ def test_an_undeclared_code_is_refused_with_both_ways_out(frame, column, codes):
     np.testing.assert_array_equal(
         read(coded, na_values=suggested(message, "na_values")).rows, expected
     )
-    np.testing.assert_array_equal(read(coded, na_values=[]).rows, coded)
+    np.testing.assert_array_equal(read(coded, na_values=[], plain=True).rows, coded)
 
 
 def test_a_code_in_one_column_may_be_a_value_in_another(frame):

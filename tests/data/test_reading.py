@@ -115,7 +115,7 @@ def test_what_r_writes(frame, tmp_path):
         write.csv(s, "cov1.csv"); write.table(s, "cov2.txt"); saveRDS(s, "cov3.rds")
         write.csv2(t, "cov4.csv"); save(d, s, file = "both.rda")
         d$age[3] <- NA; d$count <- c(NA, 1:59 %% 7L)
-        d$site <- factor(1:2); saveRDS(d, "odd.rds")"""
+        d$site <- factor(1:3); saveRDS(d, "odd.rds")"""
     subprocess.run(["Rscript", "-e", script], cwd=tmp_path, check=True)
     assert len(list(tmp_path.glob("rows*"))) + len(list(tmp_path.glob("cov*"))) == 10
     for path in tmp_path.glob("rows*"):

@@ -38,6 +38,7 @@ def test_the_page_in_a_browser(page, result, tmp_path):
         "Edges",
         "Total effects",
         "Fit",
+        "Checks",
         "Bootstrap",
         "Search",
         "Data",

@@ -2,47 +2,29 @@
 
 from __future__ import annotations
 
-import functools
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from pyhybridadmg.cli.options import (
     INPUT,
-    Command,
-    data_options,
     echo_json,
     export_options,
     json_option,
+    source_options,
     write_exports,
 )
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from pyhybridadmg.data.dataset import Dataset
     from pyhybridadmg.formats.codings import Coding
-    from pyhybridadmg.graphs.base import Graph
-
-
-def _graph_first(command: Command) -> Command:
-    """Read the graph before the data, so that only the columns that it names are checked."""
-
-    @functools.wraps(command)
-    def with_graph(
-        graph: str, coding: Coding | None, columns: list[str] | None, **rest: Any
-    ) -> None:
-        from pyhybridadmg.api.fit import read_model
-
-        read, markers = read_model(graph, coding)
-        command(graph=read, markers=markers, columns=columns or list(read.observed) or None, **rest)
-
-    return with_graph
 
 
 @click.command()
 @click.option(
     "--graph",
+    "text",
     type=INPUT,
     required=True,
     metavar="TEXT|FILE",
@@ -53,9 +35,9 @@ def _graph_first(command: Command) -> Command:
     type=click.Choice(["ggm", "pag", "cpdag"]),
     help="The coding, when the graph is an adjacency matrix.",
 )
-@_graph_first
-@data_options
+@source_options
 @click.option("--level", default=0.95, help="The coverage of the intervals.")
+@click.option("--robust", is_flag=True, help="Give sandwich standard errors.")
 @click.option("--effects", is_flag=True, help="Also give the total effects, with their ranges.")
 @click.option("--backend", default="native", help="native, r (ggm) or auto.")
 @click.option("--max-iter", type=int, help="The most sweeps from one start.  [default: 5000]")
@@ -63,8 +45,10 @@ def _graph_first(command: Command) -> Command:
 @json_option
 @export_options
 def fit(
-    data: Dataset,
-    graph: Graph,
+    source: Any,
+    reading: dict[str, Any],
+    text: str,
+    coding: Coding | None,
     level: float,
     effects: bool,
     as_json: bool,
@@ -77,7 +61,10 @@ def fit(
     or the undirected edges of an ancestral graph. Columns that it does not name are left out.
     """
     from pyhybridadmg.api.fit import fit as fit_graph
+    from pyhybridadmg.api.fit import load_for, read_model
 
+    graph, options["markers"] = read_model(text, coding)
+    data = load_for(graph, source, **reading)
     fitted = fit_graph(graph, data, **{k: v for k, v in options.items() if v is not None})
     totals = fitted.effects(level=level) if effects else None
     if as_json:

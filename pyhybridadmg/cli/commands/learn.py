@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pyhybridadmg.cli.options import (
-    INPUT,
     OUTPUT,
-    data_options,
     echo_json,
     export_options,
     json_option,
+    knowledge_options,
     n_jobs_option,
     progress_option,
+    source_options,
     write_exports,
 )
 from pyhybridadmg.errors import Error
@@ -35,14 +35,12 @@ def _penalty(_: click.Context, __: click.Parameter, value: str) -> str | float:
 
 
 @click.command()
-@data_options
+@source_options
 @click.option("--method", type=click.Choice(["tempered", "hybrid", "greedy"]), default="tempered")
 @click.option(
     "--penalty", default="auto", callback=_penalty, help="auto, bic, ebic, or a multiple of BIC's."
 )
-@click.option(
-    "--knowledge", type=INPUT, help="Tiers, forbidden and required edges (Tetrad's format)."
-)
+@knowledge_options
 @click.option("--seed", default=0, help="The same seed gives the same result.")
 @click.option("--effort", default=1.0, help="Scales the work of the search.")
 @click.option("--time-limit", type=float, help="Seconds after which to give the best graph so far.")
@@ -63,7 +61,8 @@ def _penalty(_: click.Context, __: click.Parameter, value: str) -> str | float:
 )
 @json_option
 def learn(
-    data: Dataset,
+    source: Any,
+    reading: Any,
     replicates: int | None,
     effects: bool,
     exports: list[Path],
@@ -74,6 +73,7 @@ def learn(
 ) -> None:
     """Find the best graph for DATA, and give the probability of each edge."""
     from pyhybridadmg.api.learn import learn as learn_graph
+    from pyhybridadmg.api.learn import load_for
     from pyhybridadmg.evaluation.bootstrap import MAX_REPLICATES
     from pyhybridadmg.results.saving import FORMAT_VERSION
     from pyhybridadmg.settings import require_count
@@ -81,6 +81,7 @@ def learn(
     options = {name: value for name, value in given.items() if value is not None}
     if replicates is not None:
         require_count("--bootstrap", replicates, 1, MAX_REPLICATES)
+    data = load_for(given["method"], given["knowledge"], source, reading)
     result = learn_graph(data, **options)
     try:
         if replicates and result.cut_short != "interrupted":

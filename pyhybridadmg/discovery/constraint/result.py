@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pyhybridadmg.arrays import Floats
+from pyhybridadmg.data.findings import Check, check_table
 from pyhybridadmg.discovery.constraint.differences import KnowledgeEffect, OrderCheck, Versions
 from pyhybridadmg.discovery.constraint.options import Options
 from pyhybridadmg.errors import BackendError, GraphError
@@ -61,6 +62,7 @@ class ConstraintResult(Outputs):
     """Runs the search in other orders of the columns; None where that could show nothing."""
     core: ConstraintResult | None = None
     """If some columns are nearly empty, the result on the others."""
+    data_checks: tuple[Check, ...] = ()
 
     def __post_init__(self) -> None:
         if self.method == "pc" and isinstance(self.graph, PDAG):
@@ -93,6 +95,11 @@ class ConstraintResult(Outputs):
             *(self.knowledge_effect.notes() if self.knowledge_effect else ()),
             *(self._order_check.notes(self.method) if self._order_check else ()),
         )
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        """A row for each assumption about the data: its verdict, the evidence and what was done."""
+        return check_table(self.data_checks)
 
     @property
     def order_dependent(self) -> Versions:
@@ -174,6 +181,7 @@ class ConstraintResult(Outputs):
             "backend": self.backend,
             "versions": dict(self.versions),
             "cut_short": self.cut_short,
+            "checks": [check._asdict() for check in self.data_checks],
             "notes": self.notes,
             "order_dependent": _records(self.order_dependent),
             "decided_by_knowledge": _records(self.decided_by_knowledge),

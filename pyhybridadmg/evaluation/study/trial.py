@@ -12,10 +12,10 @@ from pyhybridadmg.api.dag_learners import lrps_ges
 from pyhybridadmg.api.fit import fit
 from pyhybridadmg.api.learn import learn
 from pyhybridadmg.data.dataset import Dataset
-from pyhybridadmg.data.intake import load
 from pyhybridadmg.evaluation.metrics import compare
 from pyhybridadmg.evaluation.study.design import TEST_ROWS, Run
 from pyhybridadmg.graphs.types import ADMG
+from pyhybridadmg.measure.loading import load_as_given
 from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.sem.fit import Fit
 from pyhybridadmg.sem.simulation import Model, random_admg, random_model, simulate
@@ -58,7 +58,7 @@ def perform(run: Run, *, seed: int, time_limit: float | None) -> Outcome:
 
 def _perform(run: Run, seed: int, time_limit: float | None) -> Outcome:
     model, rows, new_rows, search_seed = problem_of(run, seed)
-    data = load(rows)
+    data = load_as_given(rows)
     _warm_up(run.method)
     began, cpu_began = time.perf_counter(), time.thread_time()
     found, cut_short = _learn(run.method, data, search_seed, time_limit)
@@ -94,4 +94,4 @@ def _learn(method: str, data: Dataset, seed: int, time_limit: float | None) -> t
 @cache
 def _warm_up(method: str) -> None:
     """Import and compile what a method needs, so that no run is charged for it."""
-    _learn(method, load(simulate(p=5, n=1_000).data), 0, None)
+    _learn(method, load_as_given(simulate(p=5, n=1_000).data), 0, None)

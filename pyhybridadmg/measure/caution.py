@@ -1,0 +1,56 @@
+"""Where an assumption fails and nothing mends it: more readings under which a claim must hold."""
+
+from dataclasses import replace
+from typing import Final
+
+import numpy as np
+
+from pyhybridadmg.data.findings import AS_GIVEN, Alternative, Check
+from pyhybridadmg.measure import assumptions
+from pyhybridadmg.measure.measured import Measured
+from pyhybridadmg.measure.options import Options
+from pyhybridadmg.measure.sample import Sample
+
+_NOISE: Final = 0.01
+"""The share of noise that is added to each column, to undo near-determinism."""
+
+
+def examine(
+    data: Measured,
+    sample: Sample,
+    near_sums: list[str],
+    options: Options,
+) -> tuple[Measured, list[Check]]:
+    """Check linearity, the errors' shape and near-determinism, and allow for each failure."""
+    if not sample.is_ample or data.p < 2:
+        names = assumptions.LINEARITY, assumptions.SHAPE
+        unchecked = [Check(name, "not checked", assumptions.TOO_FEW) for name in names]
+        return data, [*unchecked, assumptions.determinism(None, data.names, near_sums)]
+    readings: list[Alternative] = []
+    coarse = sample.coarse | np.array(
+        [scale not in ("raw", "log", "ranks") for scale in data.scales.values()]
+    )
+    shape, inflation = assumptions.shape(sample, data.worth)
+    linearity, curvature = assumptions.linearity(sample, data.names, coarse, data.worth / inflation)
+    determinism = assumptions.determinism(data.correlation, data.names, near_sums)
+    checks = [linearity, shape, determinism]
+    if options.plain:
+        return data, [c._replace(action=AS_GIVEN) if c.verdict == "fails" else c for c in checks]
+
+    if shape.verdict == "fails":
+        data = data.inflated(inflation)
+        checks[1] = shape._replace(verdict="mended", action="So n was divided by that.")
+    if linearity.verdict == "fails":
+        # A curve that explains a share s of a residual leaves partial correlations of that order.
+        share = 1 / (1 + data.n * curvature**2)
+        readings.append(Alternative(data.correlation, share))
+        checks[0] = linearity._replace(
+            action=f"A sure claim must also hold with {share:.0%} of the evidence."
+        )
+    if determinism.verdict == "fails":
+        noisy = (1 - _NOISE) * data.correlation + _NOISE * np.eye(data.p)
+        readings.append(Alternative(noisy, 1.0))
+        checks[2] = determinism._replace(
+            action=f"A sure claim must also hold with {_NOISE:.0%} of noise in each column."
+        )
+    return replace(data, alternatives=tuple(readings)), checks

@@ -1,0 +1,156 @@
+"""Choosing between a column as it stands, its logarithm and its normal scores.
+
+The best scale is the one that the other columns predict best, which is the one with the least
+determinant of the correlation matrix. So an input that is far from normal but acts linearly stays
+raw. Raw is preferred, then log, unless the next does clearly better.
+"""
+
+import math
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from pyhybridadmg.arrays import Bools, Floats, Ints
+from pyhybridadmg.measure.latent import normal_scores
+from pyhybridadmg.measure.sample import Sample
+
+RAW, LOG, RANKS = range(3)
+
+_PRICES: Final = np.array([0.0, 10.0, 20.0])
+"""What each scale must gain in ``−2 log L``, about the price of an edge for each step."""
+_LEAST_GAINS: Final = np.array([0.0, 0.005, 0.04])
+"""And the share of the column's residual variance that it must remove, however many the rows."""
+_MODEST: Final = 0.12
+"""A gain below this, and below this share of what is explained, is not worth a column's units."""
+_SKEWED: Final = 2.0
+_ROUNDS: Final = 6
+
+
+class Chosen(NamedTuple):
+    """The scale of each column."""
+
+    best: Ints
+    """Those on which the columns are most nearly linear."""
+    kept: Ints
+    """The same, but raw where that does nearly as well."""
+
+
+def choose(sample: Sample, fixed: Ints, positive: Bools, worth: float) -> Chosen:
+    """Choose each column's scale, unless it is `fixed` at something other than −1.
+
+    Only `positive` columns have a logarithm. A row is `worth` that many independent ones.
+    """
+    free = (fixed < 0) & (sample.levels > 2) & (sample.abnormal | sample.coarse)
+    raw, smooth = np.maximum(fixed, RAW), free & ~sample.coarse
+    if not free.any() or len(free) < 2:
+        return Chosen(raw, raw)
+    versions = _Versions(sample, free | (raw != RAW), positive)
+    prices = np.maximum(_PRICES / (sample.counts[:, None] * max(worth, 0.1)), _LEAST_GAINS)
+    prices[~positive | sample.coarse, LOG] = np.inf
+
+    def price(scales: Ints) -> float:
+        return float(prices[free, scales[free]].sum())
+
+    # Two skewed neighbours may gain only if both change, so the descent starts from each end.
+    ends = [versions.descend(start, prices, free) for start in (raw, np.where(free, RANKS, raw))]
+    best = min(ends, key=lambda scales: versions.log_determinant(scales) + price(scales))
+
+    # Variance misleads where tails are heavy, in both directions, so entropy has the last word.
+    skewed = smooth & (best == RAW) & (np.abs(sample.skewness) > _SKEWED)
+    if skewed.any():
+        tamed = np.where(skewed, np.where(positive & (sample.skewness > 0), LOG, RANKS), best)
+        every = ~sample.coarse
+        best = max(best, tamed, key=lambda s: versions.information(s, s, every).sum() - price(s))
+    changed = smooth & (best != RAW)
+    before, after = (versions.information(best, own, changed) for own in (raw, best))
+    best[changed] = np.where(after < before, RAW, best[changed])
+
+    left = np.log(versions.residuals(best))
+    explained = -left[np.arange(len(best)), best]
+    gain = left[:, RAW] + explained
+    modest = (
+        free & (np.abs(sample.skewness) < _SKEWED) & (gain < _MODEST * np.minimum(explained, 1))
+    )
+    return Chosen(best, np.where(modest, RAW, best))
+
+
+def choose_for_trends(rows: Floats, fixed: Ints, positive: Bools) -> Ints:
+    """Return log for the series whose steps grow with their level, by Box and Cox's likelihood.
+
+    The determinant is no guide here, since any two series that rise have nearly the same ranks.
+    """
+    scales = np.maximum(fixed, RAW)
+    for j in np.flatnonzero((fixed < 0) & positive):
+        column = rows[~np.isnan(rows[:, j]), j]
+        logs = np.log(column)
+        raw, logged = np.diff(column).var(), np.diff(logs).var() * math.exp(2 * logs.mean())
+        if raw > logged * math.exp(max(_PRICES[LOG] / len(column), 0.1)):
+            scales[j] = LOG
+    return scales
+
+
+class _Versions:
+    """The columns on each scale that they may take."""
+
+    def __init__(self, sample: Sample, wanted: Bools, positive: Bools) -> None:
+        (n, p), columns = sample.rows.shape, list(sample.rows.T)
+        self._place = np.repeat(np.arange(p), 3).reshape(-1, 3)
+        for j in np.flatnonzero(wanted):
+            self._place[j, RANKS] = len(columns)
+            columns.append(normal_scores(columns[j]).values)
+            if positive[j]:
+                self._place[j, LOG] = len(columns)
+                columns.append(np.log(columns[j]))
+        self._all = Sample(np.array(columns).T)
+        self._gram = self._all.gram + np.eye(len(columns)) * (1e-4 if sample.is_ample else p / n)
+
+    def log_determinant(self, scales: Ints) -> float:
+        return float(np.linalg.slogdet(self._gram[np.ix_(*[self._at(scales)] * 2)])[1])
+
+    def residuals(self, scales: Ints) -> Floats:
+        """Return the variance that the others, on these scales, leave of each version."""
+        precision, slopes = self._regressions(scales)
+        left = self._gram.diagonal() - np.einsum("ij,ij->j", self._gram[self._at(scales)], slopes)
+        # What all the columns leave of a version, plus what only its own column explained.
+        own = np.take_along_axis(slopes, self._place, axis=1)
+        return np.asarray(left[self._place] + own**2 / precision.diagonal()[:, None])
+
+    def descend(self, scales: Ints, prices: Floats, free: Bools) -> Ints:
+        """Give each free column the scale that the others, on theirs, predict best; and repeat."""
+        for _ in range(_ROUNDS):
+            best = np.where(free, (np.log(self.residuals(scales)) + prices).argmin(axis=1), scales)
+            if (best == scales).all():
+                break
+            scales = best
+        return best
+
+    def information(self, scales: Ints, own: Ints, which: Bools) -> Floats:
+        """Return the entropy that the others take from some columns, which are on `own` scales."""
+        precision, slopes = self._regressions(scales)
+        columns, targets = np.flatnonzero(which), self._at(own)[which]
+        slopes = (
+            slopes[:, targets]
+            - precision[:, columns] * slopes[columns, targets] / precision[columns, columns]
+        )
+        values, present = self._all.values[:, targets], self._all.present[:, targets]
+        errors = values - self._all.values[:, self._at(scales)] @ slopes
+        triples = zip(values.T, errors.T, present.T, strict=True)
+        return np.array(
+            [_entropy(value[seen]) - _entropy(error[seen]) for value, error, seen in triples]
+        )
+
+    def _at(self, scales: Ints) -> Ints:
+        return np.asarray(self._place[np.arange(len(scales)), scales])
+
+    def _regressions(self, scales: Ints) -> tuple[Floats, Floats]:
+        chosen = self._at(scales)
+        precision = np.asarray(np.linalg.inv(self._gram[np.ix_(chosen, chosen)]), float)
+        return precision, precision @ self._gram[chosen]
+
+
+def _entropy(values: Floats) -> float:
+    """Return Vasicek's (1976) estimate from the spacings, up to a constant."""
+    step = max(math.isqrt(len(values)), 1)
+    padded = np.pad(np.sort(values), step, mode="edge")
+    spacings = padded[2 * step :] - padded[: -2 * step]
+    return float(np.log(np.maximum(spacings, 1e-3)).mean())
