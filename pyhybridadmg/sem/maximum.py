@@ -26,6 +26,8 @@ Start = tuple[Floats, Floats] | None
 _SAME = 1e-9
 _LARGE_SAMPLE = 500
 _NEARLY_FITS = 0.5
+_SLIGHT = 2.0
+"""A difference in deviance that is no evidence."""
 _PLAIN_ROUNDS = 20
 _RANDOM_STARTS = 6
 _CRAWLING = 30
@@ -172,7 +174,10 @@ def _highest_hidden(
         is_large = len(directed) + count_edges(directed, bidirected) > _NEWTON_PARAMETERS
         if is_sound and (is_large or (n >= _LARGE_SAMPLE and not _doubtful(best, *problem, n))):
             break
-    return best
+    # A climb that only gains a little by running off to infinity yields to a proper maximum.
+    close = [each for each in found if n * (each.misfit - best.misfit) < _SLIGHT]
+    sound = [each for each in close if each.converged and is_positive_definite(each.errors)]
+    return best if best.converged or not sound else _best(sound)
 
 
 def _climb_hidden(

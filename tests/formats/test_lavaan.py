@@ -21,8 +21,10 @@ FREE_IN_SEM = """function(models) vapply(models, function(model) {
         do.fit = FALSE, se = "none", test = "none", h1 = FALSE, baseline = FALSE)))
     if (inherits(fit, "try-error")) return("")
     t <- lavaan::parTable(fit)
-    t <- t[t$op %in% c("~", "~~") & t$lhs != t$rhs & (t$free > 0 | t$exo == 1), ]
-    paste(c(names, paste(t$rhs, ifelse(t$op == "~", "->", "<->"), t$lhs)), collapse = "; ")
+    hidden <- sprintf("%s [hidden]", unique(t$lhs[t$op == "=~"]))
+    arrows <- c("~" = "->", "~~" = "<->", "=~" = "<-")
+    t <- t[t$op %in% names(arrows) & t$lhs != t$rhs & (t$free > 0 | t$exo == 1 | t$ustart %in% 1), ]
+    paste(c(names, hidden, paste(t$rhs, arrows[t$op], t$lhs)), collapse = "; ")
 }, "", USE.NAMES = FALSE)"""
 
 
@@ -66,6 +68,30 @@ def test_a_model_has_the_edges_that_sem_frees(lavaan):
     assert len(answered) > 100
     for model, theirs in answered:
         assert read_graph(model) == theirs, model
+
+
+def test_a_measurement_model_has_the_edges_that_sem_frees_and_so_has_its_export(lavaan):
+    rng = np.random.default_rng(2)
+    models = []
+    for _ in range(50):
+        names = list(rng.permutation(["f", "g", "h", "a", "b", "c"])) + [f"x{i}" for i in range(6)]
+        statements, items = [], iter(names[6:])
+        for i, name in enumerate(names[:6]):
+            later = [other for other in names[i + 1 :] if rng.random() < 0.15]
+            if name in "fgh":
+                own = [next(items), next(items)]
+                statements.append(f"{name} =~ {' + '.join(dict.fromkeys(own + later[:1]))}")
+                later = [other for other in later[1:] if other not in own]
+            statements += [f"{other} ~ {name}" for other in later]
+        statements += ["{} ~~ {}".format(*rng.choice(names, 2, replace=False))] * rng.integers(2)
+        models.append("\n".join(statements))
+    answers = zip(models, free_in_sem(lavaan, models), strict=True)
+    answered = {model: theirs for model, theirs in answers if theirs.nodes}
+    assert len(answered) > 40
+    for model, theirs in answered.items():
+        assert read_graph(model) == theirs == read_graph(theirs.to_lavaan()), model
+    graphs = list(answered.values())
+    assert free_in_sem(lavaan, [graph.to_lavaan() for graph in graphs]) == graphs
 
 
 def test_an_export_has_the_same_edges_for_sem_and_for_us(lavaan):
