@@ -99,7 +99,11 @@ def write(graph: View) -> str:
     leaves = structural - {e.left for e in graph.edges if e.arrow == "->" and e not in loadings}
     joined = {frozenset((a, b)) for a, arrow, b in graph.edges if arrow == "<->"}
     for a, b in combinations([node for node in nodes if node in structural], 2):
-        if ({a, b} <= roots or {a, b} <= leaves) and {a, b} not in joined:
+        if (a in indicators) == (b in indicators):
+            is_default = {a, b} <= roots or {a, b} <= leaves
+        else:
+            is_default = {a, b} <= leaves - roots
+        if is_default and {a, b} not in joined:
             covariances[a].append(f"0*{name[b]}")
     lines = [f"# {new} is {_literal(old)}" for old, new in name.items() if new != old]
     lines += factors
