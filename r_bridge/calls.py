@@ -10,6 +10,7 @@ import pandas as pd
 from pyhybridadmg.errors import BackendError, GraphError, SettingError
 from pyhybridadmg.formats.codings import Coding
 from pyhybridadmg.graphs.base import Graph
+from pyhybridadmg.graphs.distance import over_observed
 from pyhybridadmg.graphs.types import (
     ADMG,
     CPDAG,
@@ -73,9 +74,9 @@ def call(function: str, /, *args: Any, **kwargs: Any) -> Any:
     """Call an R function, such as ``"pcalg::ida"``, converting its arguments and its result.
 
     Keywords may be in snake case: ``m_max`` is R's ``m.max``. A graph goes to pcalg or ggm in the
-    form that the parameter takes, and where pcalg asks for the positions of nodes, their names
-    will do. Numbers are passed as they are, so positions count from 1. A set of nodes that pcalg
-    returns as positions comes back as a list of names.
+    form that the parameter takes, with any hidden nodes projected out, and where pcalg asks for
+    the positions of nodes, their names will do. Numbers are passed as they are, so positions count
+    from 1. A set of nodes that pcalg returns as positions comes back as a list of names.
 
     Examples
     --------
@@ -94,6 +95,7 @@ def call(function: str, /, *args: Any, **kwargs: Any) -> Any:
     free = [parameter for parameter in parameters if parameter not in named]
     free = free[: free.index("...")] if "..." in free else free
     bound = [*zip([*free, *[""] * len(args)], args, strict=False), *named.items()]
+    bound = [(key, over_observed(v) if isinstance(v, Graph) else v) for key, v in bound]
     nodes = _common_order([value for _, value in bound]) if package == "pcalg" else None
     if package == "pcalg" and name in _TAKES_TYPE:
         bound = _with_type(name, bound)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -153,13 +152,9 @@ class Knowledge:
         """
         if not set(graph.arrows) <= {"->", "<->", "--"} or graph.undirected_edges:
             raise GraphError("Only a graph of -> and <-> edges can be checked against knowledge.")
-        graph, limits = graph.projection(), copy.copy(self)
-        self.constraints(graph.nodes)  # It checks the names.
-        # As a constraint, a required edge would also forbid the other half of a bow.
-        vars(limits)["required"] = ()
-        return set(self.required) <= {_normal(*link) for link in graph.edges} and (
-            limits.constraints(graph.nodes).admit(graph.directed, graph.bidirected)
-        )
+        graph = graph.projection()
+        admitted = self.constraints(graph.nodes, bows=True).admit(graph.directed, graph.bidirected)
+        return admitted and set(self.required) <= {_normal(*link) for link in graph.edges}
 
     def to_dict(self) -> dict[str, list[Any]]:
         """Return plain lists, from which ``Knowledge(**it)`` makes this again."""

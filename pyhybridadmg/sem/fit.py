@@ -390,8 +390,8 @@ class Fit(Outputs):
             )
         if not self.proper:
             lines.append(
-                f"IMPROPER SOLUTION: {self._impropriety()}, so no population has these estimates. "
-                "The model may be wrong, or the sample too small for it."
+                f"IMPROPER SOLUTION: {self._impropriety()}.\nNo population has these estimates: "
+                "the model may be wrong, or the sample too small for it."
             )
         return "\n".join(lines)
 

@@ -14,6 +14,7 @@ district, once each hidden node is joined to its children.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -79,56 +80,62 @@ class HiddenInformation(Information):
             unexplained[:size, :size] -= self.implied
             unexplained[:size, size:] -= self.total.T
             unexplained[size:, :size] -= self.total
-            excess = corners(self._excess(sample))
+            excess = corners(self._weighted @ self._residuals(sample) @ self._weighted.T)
             for first, second in zip(corners(unexplained), excess[::-1], strict=True):
                 matrix += first * second
         return matrix * rows.halves[:, None] * columns.halves
 
     def slopes(self, correlation: Floats, along: Parameters) -> Floats:
         """Return the gradient of one row's log-likelihood."""
-        return self._excess(correlation)[self._ends(along)] * along.halves
+        x, y = self._ends(along)
+        halfway = self._weighted @ self._residuals(correlation)
+        return np.asarray((halfway[x] * self._weighted[y]).sum(axis=1) * along.halves)
 
     @cached_property
     def flat(self) -> Floats:
         """Columns of unit length, along which the parameters can move and leave the fit alone."""
         pieces = []
-        for positions, (values, directions) in zip(self._shelves, self._spectra, strict=True):
-            pieces.append(np.zeros((len(self.free), np.count_nonzero(values < _FLAT))))
-            pieces[-1][positions] = directions[:, values < _FLAT]
+        for positions, (_, directions) in zip(self._shelves, self._bases, strict=True):
+            pieces.append(np.zeros((len(self.free), directions.shape[1])))
+            pieces[-1][positions] = directions
         flat = np.hstack(pieces)
         return np.asarray(flat / np.linalg.norm(flat, axis=0))
 
     @property
     def _inverses(self) -> Iterator[Floats]:
         """A generalized inverse on each of `_shelves`, with zeros for the parameters held."""
-        for values, directions in self._spectra:
-            root = directions[:, values >= _FLAT] / np.sqrt(values[values >= _FLAT])
-            yield root @ root.T
+        for positions, (root, _) in zip(self._shelves, self._bases, strict=True):
+            if self._sample is None:
+                yield root @ root.T
+            else:
+                here = self.parameters.at(positions)
+                yield root @ np.linalg.solve(
+                    root.T @ self.between(here, here, self._sample) @ root, root.T
+                )
 
     @cached_property
-    def _spectra(self) -> list[tuple[Floats, Floats]]:
-        """On each of `_shelves`, the scaled information's eigenvalues and their directions."""
-        spectra = []
+    def _bases(self) -> list[tuple[Floats, Floats]]:
+        """On each of `_shelves`, orthogonal directions of unit information, and those of none."""
+        bases = []
         for positions in self._shelves:
             free = self.free[positions]
             here = self.parameters.at(positions[free])
             information = self.between(here, here)
             own = np.diag(information)
             scale = np.sqrt(np.where(own > _FLAT**2, own, 1.0))
-            values, vectors = np.linalg.eigh(information / scale / scale[:, None])
-            directions = np.zeros((len(free), len(values)))
-            directions[free] = vectors / scale[:, None]
-            spectra.append((values, directions))
-        return spectra
+            found, rank = _whitening(information / scale / scale[:, None])
+            directions = np.zeros((len(free), len(found)))
+            directions[free] = found / scale[:, None]
+            bases.append((directions[:, :rank], directions[:, rank:]))
+        return bases
 
     def _ends(self, parameters: Parameters) -> tuple[Ints, Ints]:
         """Return the rows of the stack that are each parameter's ``x`` and ``y``."""
         kind, left, right = parameters
         return left + len(self.total) * (kind != WEIGHT), right + len(self.total)
 
-    def _excess(self, sample: Floats) -> Floats:
-        """Return the inner products of the stack's rows under ``C⁻¹ (S − C) C⁻¹``."""
-        return self._weighted @ (sample - self.implied[: self.p, : self.p]) @ self._weighted.T
+    def _residuals(self, sample: Floats) -> Floats:
+        return sample - self.implied[: self.p, : self.p]
 
     @cached_property
     def _stack(self) -> Floats:
@@ -141,3 +148,14 @@ class HiddenInformation(Information):
     @cached_property
     def _products(self) -> Floats:
         return self._weighted @ self._stack.T
+
+
+def _whitening(matrix: Floats) -> tuple[Floats, int]:
+    """Return columns that turn a matrix into the identity, then its null space; and its rank."""
+    with suppress(np.linalg.LinAlgError):
+        root = np.linalg.inv(np.linalg.cholesky(matrix)).T
+        if np.vdot(root, root) < 1 / _FLAT:
+            return root, len(root)
+    values, vectors = (part[..., ::-1] for part in np.linalg.eigh(matrix))
+    is_flat = values < _FLAT
+    return vectors / np.sqrt(np.where(is_flat, 1, values)), int(np.sum(~is_flat))

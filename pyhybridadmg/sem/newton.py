@@ -7,7 +7,6 @@ information, damped by a multiple of the expected one until the misfit falls.
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 
 import numpy as np
@@ -75,6 +74,8 @@ def _solver(
     here: Information, along: Parameters, correlation: Floats, slopes: Floats
 ) -> Callable[[float], Floats | None]:
     """Return the step as a function of the damping; None where it would not lead to a maximum."""
+    from scipy.linalg.lapack import dposv
+
     observed = here.between(along, along, correlation)
     ridge = _RIDGE * (len(here.weights) > len(correlation))
     observed[np.diag_indices_from(observed)] += ridge * (np.abs(np.diag(observed)) + ridge)
@@ -88,10 +89,8 @@ def _solver(
 
     def solve(damping: float) -> Floats | None:
         matrix = observed + damping * metric() if damping else observed
-        with suppress(np.linalg.LinAlgError):
-            np.linalg.cholesky(matrix)
-            return np.asarray(np.linalg.solve(matrix, slopes), dtype=float)
-        return None
+        _, step, failed = dposv(matrix.T, slopes, lower=True)
+        return None if failed or not np.isfinite(step).all() else np.asarray(step, dtype=float)
 
     return solve
 

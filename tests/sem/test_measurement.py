@@ -31,8 +31,8 @@ MODELS = [
     "f =~ x1 + x2; g =~ x4 + x5",
     "f =~ x1 + x2 + x3 + x4 + x5 + x6 + x7 + x8 + x9; g =~ x4 + x5 + x6; f ~~ 0*g",
 ]
-IN_LAVAAN = """function(model, path) {
-    fit <- suppressWarnings(lavaan::sem(model, read.csv(path), fixed.x = FALSE))
+IN_LAVAAN = """function(model, path, se) {
+    fit <- suppressWarnings(lavaan::sem(model, read.csv(path), fixed.x = FALSE, se = se))
     t <- lavaan::parameterEstimates(fit)
     s <- lavaan::standardizedSolution(fit)
     t <- cbind(t, std = s$est.std, std_se = s$se, chisq = lavaan::fitMeasures(fit, "chisq")[[1]],
@@ -56,8 +56,8 @@ def rows():
     return frame.assign(x3=-frame["x3"])
 
 
-def in_lavaan(lavaan, model, path):
-    text = lavaan.evaluate(f"({IN_LAVAAN})({json.dumps(model)}, {json.dumps(str(path))})")
+def in_lavaan(lavaan, model, path, se="standard"):
+    text = lavaan.evaluate(f"({IN_LAVAAN})({json.dumps([model, str(path), se])[1:-1]})")
     table = pd.read_csv(io.StringIO(text if isinstance(text, str) else text[0]))
     keys = [
         frozenset((a, b)) if op == "~~" else (a, b) if op == "=~" else (b, a)
@@ -88,6 +88,14 @@ def test_estimates_and_errors_are_lavaans(lavaan, rows, model, tmp_path):
     assert_same(fit, in_lavaan(lavaan, model, path))
     assert_same(fit, in_lavaan(lavaan, fit.to_lavaan(), path))
     assert read_graph(fit.to_lavaan()) == read_graph(fit.graph.to_lavaan()) == fit.graph
+
+
+def test_robust_errors_are_lavaans(lavaan, rows, tmp_path):
+    skewed = rows.assign(x2=np.exp(rows["x2"] / rows["x2"].std()))
+    skewed.to_csv(path := tmp_path / "rows.csv", index=False)
+    model = THREE + "; g ~ f + age; x2 ~ x1"
+    theirs = in_lavaan(lavaan, model, path, "robust.huber.white")
+    assert_same(ha.fit(model, skewed, robust=True), theirs)
 
 
 def test_three_factors_on_holzinger(shared):

@@ -186,7 +186,7 @@ class EquivalenceClass(Outputs):
         allowed = self.constraints is None or self.constraints.admit(
             graph.directed, graph.bidirected
         )
-        return allowed and equivalent(self.representative, graph)
+        return allowed and _equivalent_wholes(self.representative, graph)
 
     def __repr__(self) -> str:
         varying = sum(len(types) > 1 for types in self._types.values())
@@ -236,7 +236,11 @@ def equivalent(graph: Graph, other: Graph) -> bool:
     graph, other = _bow_free(graph), _bow_free(other)
     if graph.hidden or other.hidden:
         return _equivalent_margins(graph, other)
-    other = aligned(other, graph)
+    return _equivalent_wholes(graph, aligned(other, graph))
+
+
+def _equivalent_wholes(graph: Graph, other: Graph) -> bool:
+    """Say whether two graphs with one order of nodes would be equivalent with none hidden."""
     if (graph.adjacent != other.adjacent).any():
         return False
     directed = np.array(other.directed)
@@ -245,8 +249,7 @@ def equivalent(graph: Graph, other: Graph) -> bool:
 
 
 def _equivalent_margins(graph: AcyclicGraph, other: AcyclicGraph) -> bool:
-    if graph.to_pag() != aligned(other.to_pag(), graph.projection()):
-        return False
+    aligned(ADMG(other.observed), ADMG(graph.observed))
     if len(graph.hidden) == len(other.hidden):
         # Hidden nodes are matched by name if they can be, and else in the order of their children.
         name = {node: node for node in other.nodes}
@@ -256,8 +259,10 @@ def _equivalent_margins(graph: AcyclicGraph, other: AcyclicGraph) -> bool:
             )
             name |= dict(zip(theirs, ours, strict=True))
         renamed = ADMG(graph.nodes, [(name[a], arrow, name[b]) for a, arrow, b in other.edges])
-        if equivalent(ADMG(graph.nodes, graph.edges), renamed):
+        if _equivalent_wholes(graph, renamed):
             return True
+    if graph.to_pag() != other.to_pag():
+        return False
     raise GraphError(
         "Cannot tell whether these graphs with hidden nodes are equivalent. They have the same "
         "separations, but may differ in the ranks that they impose. Compare their fits."
