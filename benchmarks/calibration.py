@@ -47,7 +47,7 @@ def bootstrapped(truth, search):
 
 def best_graph(rows):
     """Return the claims of the best graph."""
-    return claims_of(ha.learn(rows, margins=False, effort=0.2, progress=False).graph)
+    return claims_of(ha.learn(rows, margins=False, effort=0.2, progress=False).graph.projection())
 
 
 def fci(rows):
@@ -85,9 +85,9 @@ def f1(estimate, truth):
 
 def of_result(result, truth):
     """Judge the graph and the intervals."""
-    graph = result.graph.reordered(truth.graph.nodes)
-    measures = {"F1": f1(graph, truth.graph)}
-    if not truth.graph.bows:
+    graph = result.graph.projection().reordered(truth.graph.nodes)
+    measures = {"F1": f1(graph, truth.graph), "factors": len(result.graph.hidden)}
+    if not truth.graph.bows and not result.graph.hidden:
         measures["F1 of the class"] = ha.compare(graph, truth.graph).f1
         best = ha.equivalence_class(truth.graph).representative
         measures["F1 of the true class's graph"] = f1(best, truth.graph)
@@ -127,6 +127,7 @@ def summary(graphs, claims):
     if "effects" in graphs:
         figures["cover"] = graphs["covered"].sum() / graphs["effects"].sum()
         figures["width"] = graphs["width"].sum() / graphs["effects"].sum()
+        figures["with a factor"] = (graphs["factors"] > 0).mean()
     return figures | {"CPU seconds": graphs["CPU seconds"].median()}
 
 

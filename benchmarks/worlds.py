@@ -49,6 +49,12 @@ def hidden(p, n, rng):
     return _sampled(_random_dag(p, 2.6, rng), children, n, rng)
 
 
+def factor(p, n, rng):
+    """Draw a DAG with 1.5 neighbours a node, and two hidden causes, of 9 and 5 nodes in 16."""
+    children = [rng.choice(p, round(p * size / 16), replace=False) for size in (9, 5)]
+    return _sampled(_random_dag(p, 1.5, rng), children, n, rng)
+
+
 def study(p, n, rng):
     """Draw as the thesis does: dense uniform graphs, with standard normal weights."""
     truth = ha.simulate(p, n, seed=rng)
@@ -187,7 +193,7 @@ def sites_of(n):
     return np.arange(n) * SITES // n
 
 
-WORLDS = {world.__name__: world for world in (dag, pairs, hidden, study)}
+WORLDS = {world.__name__: world for world in (dag, pairs, hidden, factor, study)}
 TABLES = {
     world.__name__: world
     for world in (skewed, likert, switches, outliers, binary, clustered, serial, noisy, curved)

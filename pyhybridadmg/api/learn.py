@@ -10,7 +10,8 @@ import numpy as np
 
 from pyhybridadmg import backends
 from pyhybridadmg.data.intake import require_full_rank
-from pyhybridadmg.discovery.best import representative, rescored, tempered
+from pyhybridadmg.discovery.best import representative, rescored
+from pyhybridadmg.discovery.factors.search import MOST_FACTORS, with_factors
 from pyhybridadmg.discovery.nearly_empty import fullest_first
 from pyhybridadmg.discovery.penalty import PenaltyLike
 from pyhybridadmg.discovery.published import method_options, published
@@ -52,6 +53,7 @@ def learn(
     progress: bool | None = None,
     backend: backends.BackendLike = "native",
     margins: bool = True,
+    factors: int | Literal["auto"] = "auto",
     **options: Any,
 ) -> Result:
     """Find the best bow-free ADMG, fit it, and give the probability of each edge and cause.
@@ -83,6 +85,8 @@ def learn(
         ``"r"``, ``"auto"``, a `Mixed` or an object of your own.
     margins
         Whether to draw graphs, for the probabilities, and to find what the knowledge decided.
+    factors
+        How many hidden factors the graph has. ``"auto"`` finds out; the published methods have none.
     **options
         Options of `load`, such as ``exclude``, ``cluster`` and ``plain``; and the method's own,
         which are the fields of `HybridOptions` or `GreedyOptions`.
@@ -101,23 +105,25 @@ def learn(
     control = Control(n_jobs=n_jobs, progress=progress, time_limit=time_limit, anytime=True)
     reading: Any = {key: options.pop(key) for key in Reading.__annotations__ if key in options}
     own = method_options(method, options)
-    search = published(own) if own else tempered
+    search = published(own) if own else with_factors
 
     if isinstance(knowledge, str | os.PathLike):
         knowledge = Knowledge.read(knowledge)
     dataset = load_for(method, knowledge, data, reading)
     require_full_rank(dataset)
     task = Task.of(dataset, knowledge, penalty, seed, effort, backends.resolve(backend), control)
+    task = replace(task, factors=_factors(factors, method, dataset.p))
     settings: dict[str, Any]
     settings = {"method": method, "penalty": penalty, "seed": int(seed), "effort": float(effort)}
     settings |= {"time_limit": time_limit, "backend": task.backend.name, "margins": bool(margins)}
+    settings |= {"factors": factors}
     settings |= asdict(own) if own else {}
 
     with control:
         best, draws = fullest_first(search, task), None
         if margins and not control.stopped:
-            draws = sample(best if search is tempered else fullest_first(tempered, task))
-        if draws and search is tempered:
+            draws = sample(fullest_first(with_factors, task) if own else best)
+        if draws and not own:
             best = _improved(best, draws)
         result = _result(best, dataset, settings, knowledge)
         if draws:
@@ -138,13 +144,21 @@ def best_graph(data: Data, **options: Any) -> ADMG:
     return learn(data, **{**options, "margins": False}).graph
 
 
+def _factors(factors: int | Literal["auto"], method: str, p: int) -> int | Literal["auto"]:
+    if not (isinstance(factors, str) and factors == "auto"):
+        require_count(
+            "factors", factors, 0, min(p // 3, MOST_FACTORS) if method == "tempered" else 0
+        )
+    return factors
+
+
 def _improved(best: Best, draws: Draws) -> Best:
     """Return the best graph, now that the draws have had their chance to find a better one."""
-    if draws.scores(best.penalty.score(draws.data.n)).min() < best.candidate.score - SAME_SCORE:
+    if draws.scores(best.task.score(best.penalty)).min() < best.candidate.score - SAME_SCORE:
         for found in near_best(best, draws)[:1]:
             if found.score < best.candidate.score:
                 better = representative(best.task, found, best.penalty, best.searched)
-                return better._replace(notes=best.notes, core=best.core)
+                return better._replace(notes=best.notes, core=best.core, others=best.others)
     return best
 
 
@@ -153,8 +167,8 @@ def _result(
 ) -> Result:
     """Return the result without draws, in the data's order."""
     graph, backend = best.graph.reordered(dataset.names), best.task.backend
-    estimate = best.estimate.reordered([*map(best.graph.index, dataset.names)])
-    if backend.ricf is not backends.NATIVE:
+    estimate = best.estimate.reordered([*map(best.graph.index, graph.nodes)])
+    if backend.ricf is not backends.NATIVE and not graph.hidden:
         edges = graph.directed, graph.bidirected
         theirs = backend.ricf.ricf(dataset.correlation, *edges, start=estimate[:2])
         if theirs.converged and theirs.misfit < estimate.misfit + 1e-6:
@@ -177,7 +191,7 @@ def _result(
 
 def _with_draws(result: Result, best: Best, draws: Draws) -> Result:
     """Add all that comes from the draws."""
-    names, draws = result.graph.nodes, draws.select(best.graph.nodes)
+    names, draws = result.graph.observed, draws.select(best.graph.observed)
     near = tuple(
         Near(found.graph(best.graph.nodes).reordered(names), found.score - best.candidate.score)
         for found in near_best(best, draws)
@@ -194,8 +208,8 @@ def _knowledge_effect(search: Method, task: Task, best: Best) -> KnowledgeEffect
     free = fullest_first(search, replace(task, constraints=nothing, with_bows=nothing))
     if task.control.cut_short:
         return None
-    cost = (
-        best.candidate.score
-        - rescored(free.candidate, task.data.n, free.penalty, best.penalty).score
-    )
-    return KnowledgeEffect.between_classes(best.members, free.members, max(cost, 0.0))
+    without = rescored(free.candidate, task, free.penalty, best.penalty)
+    cost = max(best.candidate.score - without.score, 0.0)
+    if best.members is None or free.members is None:
+        return KnowledgeEffect.between(best.graph.projection(), free.graph.projection(), cost)
+    return KnowledgeEffect.between_classes(best.members, free.members, cost)

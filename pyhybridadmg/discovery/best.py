@@ -37,22 +37,26 @@ def tempered(task: Task) -> Best:
 
 def problem_of(task: Task, penalty: Penalty) -> Problem:
     """Return the search for a bow-free graph under a penalty."""
-    return Problem(task.data.correlation, penalty.score(task.data.n), task.constraints)
+    return Problem(task.data.correlation, task.score(penalty), task.constraints)
 
 
-def rescored(candidate: Candidate, n: int, old: Penalty, new: Penalty) -> Candidate:
+def rescored(candidate: Candidate, task: Task, old: Penalty, new: Penalty) -> Candidate:
     """Return a graph with its score under other prices."""
-    change = new.score(n).prices(*candidate.edges) - old.score(n).prices(*candidate.edges)
+    change = task.score(new).prices(*candidate.edges) - task.score(old).prices(*candidate.edges)
     return candidate._replace(score=candidate.score + change)
+
+
+def penalty_of(task: Task, graph: Candidate) -> Penalty:
+    """Return the prices that the learned prior gives, once it has seen a graph."""
+    _, directed, bidirected, _, loading, _ = Prior.of(task).score(task.data.n, *graph.edges)
+    return Penalty(LEARNED, directed, bidirected - directed, loading - directed)
 
 
 def _under_prior(task: Task, best: Candidate, penalty: Penalty) -> tuple[Candidate, Penalty]:
     """Alternate between the prices that a graph implies and the best graph at those prices."""
-    n, prior = task.data.n, Prior.of(task.constraints)
     for _ in range(_PRIOR_ROUNDS):
-        score = prior.score(n, *best.edges)
-        learned = Penalty(LEARNED, score.directed, score.bidirected - score.directed)
-        before, penalty = rescored(best, n, penalty, learned), learned
+        learned = penalty_of(task, best)
+        before, penalty = rescored(best, task, penalty, learned), learned
         best = resume(problem_of(task, penalty), before, task.seed, task.effort, task.control)
         if task.control.stopped or best.score > before.score - SAME_SCORE:
             break
@@ -60,9 +64,15 @@ def _under_prior(task: Task, best: Candidate, penalty: Penalty) -> tuple[Candida
 
 
 def representative(task: Task, best: Candidate, penalty: Penalty, searched: Searched) -> Best:
-    """Replace a graph by the representative of its class, and fit that."""
-    data, control, score = task.data, task.control, penalty.score(task.data.n)
-    graph, start = best.graph(data.names), best.parameters
+    """Replace a graph by the representative of its class, and fit that. Factors stay as they are."""
+    data, control, score = task.data, task.control, task.score(penalty)
+    graph, start = best.graph(data.names, task.hidden_names), best.parameters
+    if task.hidden:
+        estimate = climb(
+            data.correlation, *best.edges, start=start, max_iter=10 if control.cut_short else 200
+        )
+        fitted = Candidate.of(*best.edges, estimate[:2], score.of(estimate.misfit, *best.edges))
+        return Best(task, graph, estimate, None, fitted, penalty, searched)
     members = equivalence_class(graph, task.constraints, stop=lambda: control.stopped)
     if members.representative != graph:
         graph = members.representative

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pyhybridadmg.arrays import Bools, Floats
+from pyhybridadmg.arrays import Bools, Floats, Ints
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.reach import topological_order
 from pyhybridadmg.graphs.types import ADMG
@@ -55,9 +55,25 @@ class Candidate(NamedTuple):
         directed, bidirected = self.edges
         return directed | directed.T | bidirected
 
-    def graph(self, names: Sequence[str]) -> ADMG:
-        """Return the graph, with these names for its nodes."""
-        return ADMG.from_matrices(names, *self.edges)
+    def select(self, nodes: Ints) -> Self:
+        """Return a copy on these nodes, in this order."""
+        directed, bidirected, weights, errors = (
+            matrix[np.ix_(nodes, nodes)] for matrix in (*self.edges, *self.parameters)
+        )
+        return self.of(directed, bidirected, (weights, errors), self.score)
+
+    def padded(self, size: int) -> Self:
+        """Return a copy with further nodes that have no edges."""
+        p, empty = len(self.uses), np.zeros((size, size), bool)
+        larger = self.of(empty, empty, score=self.score)
+        old = *self.edges, *self.parameters
+        for target, source in zip((*larger.edges, *larger.parameters), old, strict=True):
+            target[:p, :p] = source
+        return larger
+
+    def graph(self, names: Sequence[str], hidden: Sequence[str] = ()) -> ADMG:
+        """Return the graph, with these names for its observed and its hidden nodes."""
+        return ADMG.from_matrices([*names, *hidden], *self.edges, hidden=hidden)
 
 
 def is_legal(constraints: Constraints, directed: Bools, bidirected: Bools) -> bool:

@@ -28,10 +28,18 @@ def fullest_first(method: Method, task: Task) -> Best:
         return method(task)
     names = np.array(data.names, object)
     core = fullest_first(method, task.select(names[~last].tolist()))
-    held = {
-        name: _holding(getattr(task, name), task, core) for name in ("constraints", "with_bows")
-    }
-    best = method(replace(task, constraints=held["constraints"], with_bows=held["with_bows"]))
+    task = task.with_factors(core.task.hidden)
+    place = [*map((data.names + task.hidden_names).index, core.graph.nodes)]
+    constraints, with_bows = (
+        _holding(open_, place, core, data.n) for open_ in (task.constraints, task.with_bows)
+    )
+    start = None
+    if task.hidden:  # The new columns come last in `padded`, and go to their places.
+        size = data.p + task.hidden
+        start = core.candidate.padded(size).select(np.argsort([*place, *np.flatnonzero(last)]))
+    best = method(
+        replace(task, constraints=constraints, with_bows=with_bows, factors=0, start=start)
+    )
     note = (
         f"There are few values in {listed(names[last])}, whose edges rest on n = {data.n:,}. "
         f"Those among the other columns rest on n = {core.task.data.n:,}, and may pass through it."
@@ -40,18 +48,19 @@ def fullest_first(method: Method, task: Task) -> Best:
     return best._replace(core=core, notes=notes)
 
 
-def _holding(constraints: Constraints, task: Task, core: Best) -> Constraints:
+def _holding(constraints: Constraints, place: list[int], core: Best, n: int) -> Constraints:
     """Allow the core's pairs only the edges that they have.
 
     An edge may go only where the few rows are enough to show that a new column explains it.
     """
     directed, bidirected, absent, later = (matrix.copy() for matrix in constraints)
-    square = np.ix_(*[[task.data.names.index(name) for name in core.graph.nodes]] * 2)
+    square = np.ix_(place, place)
     directed[square], bidirected[square] = core.graph.directed, core.graph.bidirected
     weights, errors = core.estimate[:2]
     # The variance that a parent keeps beside all the other columns bounds its gain from below.
     kept = 1 / np.diag(np.linalg.inv(core.task.data.correlation))
+    kept = np.pad(kept, (0, core.task.hidden))
     variances = np.diag(errors)
     gains = weights**2 * kept[:, None] / variances + errors**2 / np.outer(variances, variances) / 2
-    absent[square] &= ~core.graph.adjacent | (task.data.n * (gains + gains.T) > _PLAIN_GAIN)
+    absent[square] &= ~core.graph.adjacent | (n * (gains + gains.T) > _PLAIN_GAIN)
     return Constraints(directed, bidirected, absent, later)

@@ -1,6 +1,7 @@
 """What an edge costs."""
 
 import math
+import sys
 from numbers import Real
 from typing import Literal, NamedTuple
 
@@ -19,11 +20,14 @@ class Penalty(NamedTuple):
     per_edge: float
     bidirected_extra: float = 0.0
     """What a bidirected edge costs beyond `per_edge`."""
+    loading_extra: float = 0.0
+    """Likewise for an edge at a hidden factor; it is negative if such edges are the commoner."""
 
-    def score(self, n: float) -> Score:
+    def score(self, n: float, observed: int = sys.maxsize) -> Score:
         """Return the score with these prices, in which a bow is two edges."""
         bidirected = self.per_edge + self.bidirected_extra
-        return Score(float(n), self.per_edge, bidirected, self.per_edge + bidirected)
+        bow, loading = self.per_edge + bidirected, self.per_edge + self.loading_extra
+        return Score(float(n), self.per_edge, bidirected, bow, loading, observed)
 
 
 def resolve(penalty: PenaltyLike, n: int, p: int) -> Penalty:
@@ -43,4 +47,9 @@ def resolve(penalty: PenaltyLike, n: int, p: int) -> Penalty:
     extra = {"bic": 0.0, "ebic": per_gamma / 2, "auto": per_gamma - 4.5 - bic}[penalty]
     if extra <= 0:
         return Penalty("BIC", bic)
-    return Penalty(f"extended BIC (gamma = {extra / per_gamma:.2f})", bic + extra)
+    return Penalty(
+        f"extended BIC (gamma = {extra / per_gamma:.2f})",
+        bic + extra,
+        0.0,
+        -extra * (penalty == "auto"),
+    )

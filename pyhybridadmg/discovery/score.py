@@ -1,6 +1,7 @@
 """What every score search minimises."""
 
 import math
+import sys
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -20,6 +21,10 @@ class Score(NamedTuple):
     bidirected: float
     bow: float = math.inf
     """The price of both edges on one pair."""
+    loading: float = 0.0
+    """The price of an edge at a hidden factor."""
+    observed: int = sys.maxsize
+    """How many nodes come before the factors."""
 
     @classmethod
     def uniform(cls, n: float, price: float) -> Self:
@@ -28,9 +33,13 @@ class Score(NamedTuple):
 
     def prices(self, directed: Bools, bidirected: Bools) -> float:
         """Return what these edges cost. They may be the columns of some whole districts."""
+        p = self.observed
+        at_factors = np.count_nonzero(directed[p:]) + np.count_nonzero(bidirected[p:]) / 2
+        directed, bidirected = directed[:p], bidirected[:p]
         bows = np.count_nonzero(directed & bidirected)
         arrows, arcs = np.count_nonzero(directed) - bows, np.count_nonzero(bidirected) / 2 - bows
-        return float(self.directed * arrows + self.bidirected * arcs + (bows and self.bow * bows))
+        among = self.directed * arrows + self.bidirected * arcs + (bows and self.bow * bows)
+        return float(among + self.loading * at_factors)
 
     def of(self, misfit: float, directed: Bools, bidirected: Bools) -> float:
         """Return the score of a graph that has this misfit."""

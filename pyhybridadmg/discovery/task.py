@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import count, islice
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
@@ -15,9 +16,11 @@ from pyhybridadmg.graphs.knowledge import resolve as resolve_knowledge
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from pyhybridadmg.arrays import Bools
     from pyhybridadmg.data.dataset import Dataset
     from pyhybridadmg.discovery.candidate import Candidate
     from pyhybridadmg.discovery.penalty import Penalty, PenaltyLike
+    from pyhybridadmg.discovery.score import Score
     from pyhybridadmg.discovery.tempered.search import Searched
     from pyhybridadmg.graphs.knowledge import KnowledgeLike
     from pyhybridadmg.graphs.types import ADMG
@@ -40,6 +43,10 @@ class Task:
     effort: float
     backend: Backend
     control: Control
+    factors: int | Literal["auto"] = 0
+    """How many factors to look for."""
+    start: Candidate | None = None
+    """A graph whose factors are to be kept, in place of that."""
 
     @classmethod
     def of(
@@ -66,6 +73,40 @@ class Task:
         """Whether the prices of edges come from the learned prior."""
         return isinstance(self.penalty, str) and self.penalty == "auto"
 
+    @property
+    def hidden(self) -> int:
+        """How many factors the constraints have, after the observed nodes."""
+        return len(self.constraints.absent) - self.data.p
+
+    @property
+    def hidden_names(self) -> tuple[str, ...]:
+        """Their names: ``H1``, ``H2`` and so on, but for any that a column has."""
+        names = (f"H{number}" for number in count(1))
+        return tuple(islice((name for name in names if name not in self.data.names), self.hidden))
+
+    def score(self, penalty: Penalty) -> Score:
+        """Return the score of these data under a penalty."""
+        return penalty.score(self.data.n, self.data.p)
+
+    def with_factors(self, count: int) -> Task:
+        """Return the task of finding a graph with so many factors."""
+        if count == self.hidden:
+            return self
+        p = self.data.p
+        children = _may_share(self.with_bows.bidirected[:p, :p])
+
+        def extended(constraints: Constraints) -> Constraints:
+            larger = Constraints.none(p + count)
+            larger.directed[:, p:] = larger.bidirected[:p, p:] = larger.bidirected[p:, :p] = False
+            larger.directed[p:, :p] = children
+            for target, source in zip(larger, constraints, strict=True):
+                target[:p, :p] = source[:p, :p]
+            return larger
+
+        return replace(
+            self, constraints=extended(self.constraints), with_bows=extended(self.with_bows)
+        )
+
     def select(self, names: Sequence[str]) -> Task:
         """Keep these variables, ordered by the data, so that their given order cannot matter."""
         data = self.data.select(names)
@@ -81,13 +122,24 @@ class Task:
         )
 
 
+def _may_share(bidirected: Bools) -> Bools:
+    """Return many nodes, of which any two may have a hidden common cause."""
+    barred = ~bidirected & ~np.eye(len(bidirected), dtype=bool)
+    allowed = np.ones(len(barred), bool)
+    while barred.any():
+        worst = barred.sum(axis=0).argmax()
+        allowed[worst] = barred[worst] = barred[:, worst] = False
+    return allowed
+
+
 class Best(NamedTuple):
     """The best graph found, as its class's representative, on the task's nodes in their order."""
 
     task: Task
     graph: ADMG
     estimate: Estimate
-    members: EquivalenceClass
+    members: EquivalenceClass | None
+    """None if the graph has factors."""
     candidate: Candidate
     """The same graph, scored under `penalty`."""
     penalty: Penalty
@@ -95,3 +147,5 @@ class Best(NamedTuple):
     notes: tuple[str, ...] = ()
     core: Best | None = None
     """The graph that was found first without some nearly empty columns, and then held fixed."""
+    others: tuple[tuple[Candidate, float], ...] = ()
+    """Graphs with other numbers of factors, each with its excess in ``−2 log`` posterior."""

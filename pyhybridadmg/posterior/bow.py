@@ -108,25 +108,27 @@ class Bow:
 
 def likely_bow(best: Best, draws: Draws, fit: Fit) -> Bow | None:
     """Return the likeliest bow, if any is likely. `fit` is of `best`, whose order `draws` has."""
-    if draws.core and best.core:
-        return None
-    task, shares = best.task, draws.shares[2]
-    pairs = np.argwhere((shares + shares.T > _LIKELY) & (shares > 0.1))
-    score = best.penalty.score(task.data.n)
-    if task.learns_prior:
-        score = score._replace(
-            bow=Prior.of(task.constraints).score(score.n, *best.candidate.edges).bow
-        )
-    problem, scores = Problem(task.data.correlation, score, task.with_bows), draws.scores(score)
+    task, control = best.task, best.task.control
     number, _, tails, heads = (column[draws.bows] for column in draws.entries)
-    names, bows = task.data.names, []
-    for a, b in sorted(pairs.tolist(), key=lambda pair: -shares[*pair])[:_MOST]:
+    shares = np.zeros((task.data.p,) * 2)
+    np.add.at(shares, (tails, heads), 1 / len(draws))
+    pairs = np.argwhere((shares + shares.T > _LIKELY) & (shares > 0.1)).tolist()
+    if best.core or not pairs:
+        return None
+    score, nodes = task.score(best.penalty), np.arange(len(best.graph.nodes))
+    if task.learns_prior:
+        score = score._replace(bow=Prior.of(task).score(score.n, *best.candidate.edges).bow)
+    problem = Problem(task.data.correlation, score, task.with_bows)
+    scores, names, bows = draws.scores_like(score, task.hidden), task.data.names, []
+    for a, b in sorted(pairs, key=lambda pair: -shares[*pair])[:_MOST]:
         having = number[(tails == a) & (heads == b)]
-        drawn = draws.candidate(having[scores[having].argmin()])
+        if control.stopped or scores[having].min() == math.inf:
+            continue
+        drawn = draws.candidate(having[scores[having].argmin()]).select(nodes)
         polished = problem.run(drawn, Scheduler.of(problem).polish(3), np.random.default_rng(0))
         found = polished if all(edges[a, b] for edges in polished.edges) else drawn
-        estimate = climb(task.data.correlation, *found.edges, start=found.parameters)
+        estimate = climb(task.data.correlation, *found.edges, start=found.parameters, max_iter=200)
         gain = best.candidate.score - score.of(estimate.misfit, *found.edges)
-        own = fit.of_graph(found.graph(names), estimate)
-        bows.append(Bow(names[a], names[b], float(shares[a, b]), own, gain, fit))
+        own = fit.of_graph(found.graph(names, task.hidden_names), estimate)
+        bows.append(Bow(names[a], names[b], round(float(shares[a, b]), 9), own, gain, fit))
     return replace(bows[0], alternatives=tuple(bows[1:])) if bows else None

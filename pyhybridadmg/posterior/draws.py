@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from pyhybridadmg.arrays import Bools, Floats, Ints
     from pyhybridadmg.data.dataset import Dataset
     from pyhybridadmg.discovery.score import Score
+    from pyhybridadmg.graphs.base import Graph
 
 ARROW, COVARIANCE = range(2)
 _WORD: Final = 32
@@ -42,6 +43,8 @@ class Draws:
     misfits: Floats
     chains: Ints
     """The chain that made each draw."""
+    hidden: int = 0
+    """How many factors follow the observed nodes. In a draw, any may have no children."""
     core: Draws | None = None
     """Draws without some nearly empty columns, which speak for the pairs of the others."""
     explained: Floats | float = 0.0
@@ -49,8 +52,8 @@ class Draws:
 
     @classmethod
     def of(cls, data: Dataset, misfits: Floats, uses: Bools, values: Floats, chain: int) -> Self:
-        """List one chain's graphs, which are given as rows of a `State`."""
-        p, count = data.p, len(misfits)
+        """List one chain's graphs, which are given as a stack of `State.uses` and one of values."""
+        count, p = uses.shape[:2]
         present = uses.reshape(count, p, 2, padded(p)).copy()
         present[:, range(p), COVARIANCE, range(p)] = True
         where = np.flatnonzero(present)
@@ -63,6 +66,7 @@ class Draws:
             values.flat[where[once]].astype(np.float32),
             misfits,
             np.full(count, chain),
+            p - data.p,
         )
 
     @classmethod
@@ -71,7 +75,7 @@ class Draws:
         starts = np.concatenate([[0], *(np.diff(part.starts) for part in parts)]).cumsum()
         names = "cells", "values", "misfits", "chains"
         arrays: Any = {name: np.concatenate([getattr(p, name) for p in parts]) for name in names}
-        return cls(parts[0].data, starts, **arrays)
+        return cls(parts[0].data, starts, **arrays, hidden=parts[0].hidden)
 
     def subset(self, draws: Ints) -> Self:
         """Return these draws, in this order."""
@@ -79,7 +83,14 @@ class Draws:
         starts = np.concatenate([[0], sizes.cumsum()])
         where = np.arange(starts[-1]) + np.repeat(self.starts[draws] - starts[:-1], sizes)
         lists = self.cells[where], self.values[where]
-        return type(self)(self.data, starts, *lists, self.misfits[draws], self.chains[draws])
+        return type(self)(
+            self.data, starts, *lists, self.misfits[draws], self.chains[draws], self.hidden
+        )
+
+    @property
+    def size(self) -> int:
+        """The number of nodes, with the factors."""
+        return self.data.p + self.hidden
 
     def __len__(self) -> int:
         return len(self.misfits)
@@ -90,19 +101,21 @@ class Draws:
     @cached_property
     def entries(self) -> tuple[Ints, Ints, Ints, Ints]:
         """For each parameter: its draw, `ARROW` or `COVARIANCE`, and its two nodes."""
-        kind, a, b = np.unravel_index(self.cells, (2, self.data.p, self.data.p))
+        kind, a, b = np.unravel_index(self.cells, (2, self.size, self.size))
         return np.repeat(np.arange(len(self)), np.diff(self.starts)), kind, a, b
 
     def stacked(self, draws: Ints) -> tuple[Bools, Floats]:
         """Return the `State.uses` and the `State.values` of some draws, one above the other."""
-        p, chosen = self.data.p, self.subset(draws)
+        p, chosen = self.size, self.subset(draws)
         number, kind, a, b = chosen.entries
         uses = np.zeros((len(draws), p, 2, padded(p)), bool)
         values, mirrored = np.zeros(uses.shape), kind == COVARIANCE
         for to, from_, which in (b, a, slice(None)), (a, b, mirrored):
             cells = number[which], to[which], kind[which], from_[which]
             uses[cells], values[cells] = (a != b)[which], chosen.values[which]
-        return uses.reshape(len(draws), p, -1), values.reshape(len(draws), p, -1)
+        return uses.reshape(len(draws), p, 2 * padded(p)), values.reshape(
+            len(draws), p, 2 * padded(p)
+        )
 
     def candidate(self, draw: int) -> Candidate:
         """Return one draw, without a score."""
@@ -113,15 +126,26 @@ class Draws:
         """Return each draw's score, at the parameters that it has."""
         draw, kind, a, b = self.entries
         prices = np.where(kind == ARROW, score.directed, score.bidirected * (a != b))
+        prices[(np.maximum(a, b) >= self.data.p) & (a != b)] = score.loading
         prices[self.bows] = score.bow - score.bidirected
         return score.n * self.misfits + np.bincount(draw, prices, len(self))
+
+    def scores_like(self, score: Score, factors: int) -> Floats:
+        """Return the `scores` of the draws in which just the first so many factors have children."""
+        alive = self.factors[0].any(axis=2)
+        return np.where(
+            (alive == (np.arange(self.hidden) < factors)).all(1), self.scores(score), np.inf
+        )
 
     def select(self, names: Sequence[str]) -> Draws:
         """Return the same draws, with the nodes in another order."""
         if tuple(names) == self.data.names:
             return self
         position = {name: i for i, name in enumerate(names)}
-        new, (_, kind, a, b) = np.array([position[name] for name in self.data.names]), self.entries
+        new = np.array(
+            [*(position[name] for name in self.data.names), *range(len(names), self.size)]
+        )
+        _, kind, a, b = self.entries
         cells = np.ravel_multi_index((kind, new[a], new[b]), (2, len(new), len(new)))
         return replace(self, data=self.data.select(names), cells=cells.astype(np.int32))
 
@@ -129,35 +153,85 @@ class Draws:
     def bows(self) -> Bools:
         """Which parameters are the directed half of a bow."""
         draw, kind, a, b = self.entries
-        pair = (draw * self.data.p + np.minimum(a, b)) * self.data.p + np.maximum(a, b)
+        pair = (draw * self.size + np.minimum(a, b)) * self.size + np.maximum(a, b)
         return np.asarray((kind == ARROW) & np.isin(pair, pair[kind == COVARIANCE]))
 
     @cached_property
     def shares(self) -> Floats:
-        """The shares of draws with ``a -> b``, with ``a <-> b``, and with both: three matrices."""
-        p = self.data.p
-        arrows, covariances = np.bincount(self.cells, minlength=2 * p * p).reshape(2, p, p)
-        np.fill_diagonal(covariances, 0)
-        bows = np.bincount(self.cells[self.bows], minlength=p * p).reshape(p, p)
-        shares = np.array([arrows, covariances + covariances.T, bows]) / len(self)
+        """The shares of draws with ``a -> b``, with ``a <-> b``, and with both: three matrices.
+
+        They are over the observed nodes, where factors that are shared or correlated count as
+        ``<->``.
+        """
+        p, (draw, kind, a, b) = self.data.p, self.entries
+        among = (np.maximum(a, b) < p) & (a != b)
+        shared = np.zeros(len(a), bool)
+        arcs = np.zeros((p, p))
+        if self.hidden:
+            loadings, joined = self.factors
+            related = joined @ loadings
+            shared[among] = (
+                loadings[draw[among], :, a[among]] & related[draw[among], :, b[among]]
+            ).any(1)
+            for first, second in zip(loadings.astype(np.float32), related, strict=True):
+                arcs += first.T @ second > 0
+            np.fill_diagonal(arcs, 0)
+        arrows, own, bows = (
+            np.bincount((a * p + b)[among & which], minlength=p * p).reshape(p, p)
+            for which in (
+                kind == ARROW,
+                (kind == COVARIANCE) & ~shared,
+                (kind == ARROW) & shared | self.bows,
+            )
+        )
+        shares = np.array([arrows, arcs + own + own.T, bows]) / len(self)
         if self.core is not None:
             rows, columns = self.core_square
             shares[:, rows, columns] = self.core.shares * (1 - self.explained)
         return shares
 
     @cached_property
-    def adjacent(self) -> Floats:
-        """The share of draws in which a pair has any edge."""
-        arrows, arcs, bows = self.shares
-        directed = arrows - bows
-        return np.asarray(np.clip(directed + directed.T + arcs, 0.0, 1.0))
+    def factors(self) -> tuple[Bools, Bools]:
+        """``[draw, factor, child]``; and ``[draw, factor, factor]``, the same or correlated."""
+        p, (draw, kind, a, b) = self.data.p, self.entries
+        loadings = np.zeros((len(self), self.hidden, p), bool)
+        joined = np.zeros((len(self), self.hidden, self.hidden), bool)
+        which = (a >= p) & (kind == ARROW)
+        loadings[draw[which], a[which] - p, b[which]] = True
+        which = (a >= p) & (kind == COVARIANCE)
+        joined[draw[which], a[which] - p, b[which] - p] = True
+        return loadings, joined | joined.mT
+
+    def shares_in(self, graph: Graph) -> Floats:
+        """Return `shares` over a graph's nodes, with its factors.
+
+        In each draw, a factor is the one that has most of the same children, if any has.
+        """
+        p, size = self.data.p, len(graph.nodes)
+        shares = np.zeros((3, size, size))
+        shares[:, :p, :p] = self.shares
+        if size > p and self.hidden:
+            (loadings, joined), own = self.factors, graph.directed[p:, :p].astype(np.float32)
+            common = loadings @ own.T
+            overlap = 2 * common / (loadings.sum(axis=2, keepdims=True) + own.sum(axis=1))
+            match, found = overlap.argmax(axis=1), overlap.max(axis=1) > 0.5
+            # Where one factor has taken the place of two, it stands for the one that it is nearer.
+            draws = np.arange(len(self))[:, None]
+            found &= overlap.argmax(axis=2)[draws, match] == np.arange(size - p)
+            shares[0, p:, :p] = (loadings[draws, match] & found[:, :, None]).mean(axis=0)
+            pairs = joined[draws[:, None], match[:, :, None], match[:, None]]
+            shares[1, p:, p:] = (pairs & found[:, :, None] & found[:, None]).mean(axis=0)
+            np.fill_diagonal(shares[1], 0)
+        return shares
 
     @cached_property
     def error(self) -> float:
         """The largest standard error of an edge's probability, from the spread of the chains."""
         _, chain, sizes = np.unique(self.chains, return_inverse=True, return_counts=True)
-        edges, edge = np.unique(self.cells, return_inverse=True)
-        cells = chain[self.entries[0]] * len(edges) + edge
+        draw, _, a, b = self.entries
+        among = np.maximum(a, b) < self.data.p  # Chains may number the factors differently.
+        edges, edge = np.unique(self.cells[among], return_inverse=True)
+        cells = chain[draw[among]] * len(edges) + edge
         shares = np.bincount(cells, minlength=len(sizes) * len(edges)).reshape(len(sizes), -1)
         return float(
             (shares / sizes[:, None]).std(axis=0).max() / math.sqrt(max(len(sizes) - 1, 1))
@@ -167,7 +241,7 @@ class Draws:
     def causes(self) -> Floats:
         """The share of draws with a directed path from the row to the column."""
         p, (draw, kind, a, b) = self.data.p, self.entries
-        arrows = kind == ARROW
+        arrows = (kind == ARROW) & (a < p)
         starts = np.searchsorted(draw[arrows], np.arange(len(self) + 1))
         counts, below = np.zeros((p, p)), np.zeros((p, -(-p // _WORD)), np.int64)
         _count_paths(starts, a[arrows], b[arrows], below, counts)
@@ -181,6 +255,13 @@ class Draws:
         """The index of the core's pairs in a matrix over all the nodes."""
         position = {name: i for i, name in enumerate(self.data.names)}
         return np.ix_(*[[position[name] for name in (self.core or self).data.names]] * 2)
+
+
+def adjacent(shares: Floats) -> Floats:
+    """Return the share of draws in which each pair has any edge."""
+    arrows, arcs, bows = shares
+    directed = arrows - bows
+    return np.asarray(np.clip(directed + directed.T + arcs, 0.0, 1.0))
 
 
 @kernel

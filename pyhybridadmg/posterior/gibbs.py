@@ -38,6 +38,7 @@ _HOPELESS: Final = 14.0
 def draw_node(workspace: Workspace, v: int, objective: Objective) -> None:
     """Draw the edges into `v`, given the rest of the graph."""
     fit, (p, width) = workspace.fit, workspace.state.sample.shape
+    observed = workspace.state.observed
     begin_update(workspace, v, objective.ridge)
     cheapest = min(objective.parent, objective.spouse)
     bound = 2.0 * math.exp((_IDLE_GAIN - cheapest) / 2.0)
@@ -50,7 +51,12 @@ def draw_node(workspace: Workspace, v: int, objective: Objective) -> None:
             continue
         chance = uniform(workspace.seed)
         least = idle * fit.table[0, v]
-        if chance < bound or _gains(fit, u, least) or _gains(fit, width + u, least):
+        if (
+            chance < bound
+            or u >= observed
+            or _gains(fit, u, least)
+            or _gains(fit, width + u, least)
+        ):
             _draw_absent(workspace, v, u, objective, chance)
             _draw_present(workspace, v, u, objective, 1)
     for _ in range(fit.chosen[0]):
@@ -71,7 +77,7 @@ def _draw_absent(workspace: Workspace, v: int, u: int, objective: Objective, cha
     fit, z = workspace.fit, workspace.state.sample.shape[1] + u
     parent = spouse = -math.inf
     if is_allowed(workspace.regressors, u):
-        parent = -(_loss(fit, v, NONE, u, objective.rows) + objective.parent) / 2.0
+        parent = -(_loss(fit, v, NONE, u, objective.rows) + _price(workspace, objective, u)) / 2.0
     if is_allowed(workspace.regressors, z):
         spouse = -(_loss(fit, v, NONE, z, objective.rows) + objective.spouse) / 2.0
     top = max(parent, spouse, 0.0)
@@ -93,7 +99,7 @@ def _draw_present(workspace: Workspace, v: int, u: int, objective: Objective, bo
         return
     offered = now | is_allowed(regressors, u) + 2 * is_allowed(regressors, z)
     required = 0 if workspace.rules.optional[v, u] else 1 if now == 3 else now
-    prices = 0.0, objective.parent, objective.spouse, objective.bow
+    prices = 0.0, _price(workspace, objective, u), objective.spouse, objective.bow
     best, drop, add = math.inf, NONE, NONE
     for state in range(bow, bow + 3):
         if state & ~offered or required & ~state or (state == 3 and not _is_identified(fit, u, z)):
@@ -115,7 +121,7 @@ def _exchange(workspace: Workspace, v: int, slot: int, objective: Objective) -> 
     in_bow = fit.slot[partner(old, width)] > 0
     if workspace.state.uses[u, v] or not workspace.rules.optional[v, u] or (in_bow and old == u):
         return
-    price = objective.bow - objective.parent if in_bow else _price(objective, old == u)
+    price = objective.bow - objective.parent if in_bow else _price(workspace, objective, old)
     best, add = math.inf, NONE
     inverse = 1.0 / work[VARIANCE, old]
     lift = table[0, old] * inverse
@@ -128,7 +134,7 @@ def _exchange(workspace: Workspace, v: int, slot: int, objective: Objective) -> 
         hopeful &= workspace.regressors.offers[ALLOWED, j]
         while hopeful:
             new, hopeful = j + lowest(hopeful), hopeful & hopeful - 1
-            other, cost = partner(new, width), _price(objective, j < width)
+            other, cost = partner(new, width), _price(workspace, objective, new)
             if fit.slot[new] or other == old:
                 continue
             if fit.slot[other]:
@@ -159,8 +165,10 @@ def _loss(fit: Regression, v: int, old: int, new: int, rows: float) -> float:
 
 
 @tight_inline
-def _price(objective: Objective, is_parent: bool) -> float:
-    return objective.parent if is_parent else objective.spouse
+def _price(workspace: Workspace, objective: Objective, column: int) -> float:
+    if column < workspace.state.observed:
+        return objective.parent
+    return objective.loading if column < workspace.state.sample.shape[1] else objective.spouse
 
 
 @tight

@@ -35,8 +35,8 @@ def margin_of(probability: float) -> float:
 
 def margins_of(graph: ADMG, draws: Draws, knowledge: KnowledgeLike) -> Mapping[Edge, Margin]:
     """Return each edge's margins. Only a required edge has infinite ones."""
-    arrows, arcs, bows = draws.shares
-    constraints = resolve(knowledge, graph.nodes)
+    arrows, arcs, bows = draws.shares_in(graph)
+    constraints = resolve(knowledge, graph.observed)
     least, margins = 0.5 / len(draws), {}
     for left, arrow, right in graph.edges:
         a, b = graph.index(left), graph.index(right)
@@ -50,7 +50,7 @@ def margins_of(graph: ADMG, draws: Draws, knowledge: KnowledgeLike) -> Mapping[E
         met = sorted((s for s in states if states[s] > least), key=states.__getitem__, reverse=True)
         likely = [state for state in met if states[state] >= _WORTH_NAMING] or met[:1]
         claims = (min(max(share, least), 1 - least) for share in (1 - states[NO_EDGE], own))
-        is_required = constraints and not constraints.absent[a, b]
+        is_required = constraints and max(a, b) < draws.data.p and not constraints.absent[a, b]
         adjacency, type_ = [math.inf] * 2 if is_required else map(margin_of, claims)
         others = tuple((state, 2 * math.log(own / states[state])) for state in met)
         margins[left, right] = Margin(adjacency, type_, others, () if own > SURE else (*likely,))

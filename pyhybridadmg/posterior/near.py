@@ -26,17 +26,20 @@ class Near(NamedTuple):
 def near_best(best: Best, draws: Draws) -> list[Candidate]:
     """Return one fitted graph for each score within `NEAR` of the best's, or below it, best first.
 
-    Graphs that tie are taken as equivalent. The nodes of `draws` must be in the order of `best`'s.
+    There are none beside a graph with factors. Graphs that tie are
+    taken as equivalent. The nodes of `draws` must be in the order of `best`'s.
     """
-    score = best.penalty.score(draws.data.n)
-    scores = draws.scores(score)
+    if best.task.hidden:
+        return []
+    score, nodes = best.task.score(best.penalty), np.arange(draws.data.p)
+    scores = draws.scores_like(score, 0)
     scores[draws.entries[0][draws.bows]] = np.inf
     distinct = np.unique(scores.round(2), return_index=True)[1]
     close = distinct[scores[distinct] < best.candidate.score + NEAR][: 2 * _MOST].tolist()
     lowest = best.searched.points[0].score
     searched = [one for one in best.searched.points if one.score < lowest + NEAR][:_MOST]
     found, seen = [], [best.candidate.score]
-    for drawn in [*searched, *map(draws.candidate, close)]:
+    for drawn in [*searched, *(draws.candidate(draw).select(nodes) for draw in close)]:
         fitted = ricf(draws.data.correlation, *drawn.edges, start=drawn.parameters, max_iter=30)
         total = score.of(fitted.misfit, *drawn.edges)
         is_same = np.array_equal(drawn.uses, best.candidate.uses)

@@ -19,12 +19,14 @@ import numpy as np
 from pyhybridadmg.arrays import Floats
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.data.findings import Alternative
+from pyhybridadmg.discovery.candidate import Candidate
+from pyhybridadmg.discovery.factors.correlations import update_correlations
 from pyhybridadmg.discovery.penalty import resolve
 from pyhybridadmg.discovery.prior import Prior
 from pyhybridadmg.discovery.task import Best
 from pyhybridadmg.discovery.tempered.chain import Problem
 from pyhybridadmg.jit.random import reseed
-from pyhybridadmg.posterior.draws import Draws
+from pyhybridadmg.posterior.draws import Draws, adjacent
 from pyhybridadmg.posterior.sweeps import COLUMNS, KEEP, ROWS, TUCKS, Kept, Target, run
 from pyhybridadmg.sem.fit import Fit
 
@@ -39,6 +41,10 @@ _THINNING: Final = 3
 _TUCKS: Final = 0.12
 _FEWER_ROWS: Final = (3.0, 60.0)
 """The chains of a round begin with the rows divided by factors that span this range."""
+_FEWER_WITH_FACTORS: Final = (2.0, 10.0)
+"""With fewer rows a factor often dies, and a chain cannot make a new one."""
+_SWEEPS_PER_STEP: Final = 12
+"""Between two draws of the factors' correlations."""
 _FEWEST_ROWS: Final = 20
 _LARGE: Final = 120
 """Above so many nodes the chains are shorter."""
@@ -78,12 +84,16 @@ def sample(best: Best) -> Draws | None:
             if control.cut_short:
                 break
             chains += filter(None, found)
-            draws = _pooled(chains, best, len(samplers))
+            draws = _pooled(chains, samplers)
             if done + 1 >= least and draws.error < _PRECISE:
                 break
     if draws and core and best.core:
-        held = draws.adjacent[replace(draws, core=core).core_square]
-        draws = replace(draws, core=core, explained=best.core.graph.adjacent * (1 - held))
+        held = adjacent(draws.shares)[replace(draws, core=core).core_square]
+        draws = replace(
+            draws,
+            core=core,
+            explained=best.core.graph.adjacent[: core.data.p, : core.data.p] * (1 - held),
+        )
     return draws
 
 
@@ -105,45 +115,73 @@ def _readings(best: Best) -> list[Dataset]:
 
 class _Sampler:
     def __init__(self, best: Best, data: Dataset) -> None:
-        self.task = task = best.task
+        graphs, excesses = zip((best.candidate, 0.0), *best.others, strict=True)
+        largest = max(graphs, key=lambda graph: len(graph.uses))
+        self.task = task = replace(best.task, data=data).with_factors(len(largest.uses) - data.p)
         self.data = data
-        penalty = resolve("bic", data.n, data.p) if task.learns_prior else best.penalty
-        pairs = Prior.of(task.constraints).open.sum() / 2 if task.learns_prior else 0.0
-        self.target = Target(penalty.score(data.n), float(pairs))
-        self.problem = Problem(data.correlation, self.target.score, task.with_bows)
+        self.score, pairs = task.score(best.penalty), 0.0
+        score = self.score
+        if task.learns_prior:
+            prior = Prior.of(task)
+            score = task.score(resolve("bic", data.n, data.p))
+            score = score._replace(loading=prior.score(data.n, *largest.edges).loading)
+            pairs = prior.open.sum() / 2
+        self.target = Target(score, float(pairs))
+        self.problem = Problem(data.correlation, score, task.with_bows)
         bar = best.searched.points[0].score + _START_LAG
-        self.starts = [best.candidate, *(one for one in best.searched.others if one.score < bar)]
-        scale = max(min(1.0, _LARGE / data.p, task.effort**0.5), 0.3)
+        self.starts = [[graph] for graph in graphs]
+        self.starts[0] += [other for other in best.searched.others if other.score < bar]
+        # A number of factors is judged by its best graph alone, so the odds are tempered.
+        self.shares = np.cumsum(odds := np.exp(-np.array(excesses) / 4)) / odds.sum()
+        scale = max(min(1.0, _LARGE / data.p / (1 + 3 * bool(task.hidden)), task.effort**0.5), 0.3)
         self.warm_up, self.kept = round(scale * _WARM_UP), round(scale * _KEPT)
         self.length = self.warm_up + _THINNING * self.kept
 
     def chain(self, number: int, readings: int, advance: Callable[[float], object]) -> Draws | None:
         """Run one chain, unless the job is stopped. Every so many `readings` has this one."""
-        workspace, p, start = (
-            self.problem.workspace,
-            self.data.p,
-            self.starts[number // readings % len(self.starts)],
-        )
-        workspace.state.uses[:], workspace.state.values[:] = start.uses, start.values
-        reseed(workspace.seed, np.random.default_rng([self.task.seed, 5, number]))
-        schedule, parts = self._schedule(number % _CHAINS / (_CHAINS - 1)), []
+        workspace, p, turn = self.problem.workspace, self.problem.p, number // readings
+        starts, rng = self.starts[self._model(turn)], np.random.default_rng([self.task.seed, 5, number])
+        start = starts[turn % len(starts)]
+        schedule, parts = self._schedule(number % _CHAINS / (_CHAINS - 1), start), []
+        _, workspace.state.uses[:], workspace.state.values[:] = start.padded(p)
+        reseed(workspace.seed, rng)
         step = max(_THINNING, _CELLS_PER_CALL // p**2)
-        for piece in np.split(schedule, range(step, len(schedule), step)):
+        step = min(step, _SWEEPS_PER_STEP) if len(start.uses) > self.data.p else step
+        for first in range(0, len(schedule), step):
             if self.task.control.stopped:
                 return None
+            piece = schedule[first : first + step]
             count = int(piece[:, KEEP].sum())
-            shape = count * p, start.uses.shape[1]
-            kept = Kept(np.zeros(count), np.zeros(shape, bool), np.empty(shape))
-            run(workspace, piece, self.target, kept)
-            parts.append(Draws.of(self.data, *kept, number))
+            uses = np.zeros((count, *workspace.state.uses.shape), bool)
+            misfits, values = np.zeros(count), np.empty(uses.shape)
+            flat = (stack.reshape(count * p, uses.shape[2]) for stack in (uses, values))
+            run(workspace, piece, self.target, Kept(misfits, *flat))
+            update_correlations(workspace, self.target.score, rng)
+            parts += [Draws.of(self.data, misfits, uses, values, number)] if count else []
             advance(len(piece) / len(schedule))
         return Draws.joined(parts)
 
-    def _schedule(self, level: float) -> Floats:
+    def settled(self, chains: list[Draws]) -> Draws:
+        """Join the chains, but for those that never found their way back to a good graph."""
+        draws = Draws.joined(chains)
+        scores = draws.scores(self.score).reshape(len(chains), -1)
+        means, deviation = scores.mean(axis=1), np.median(scores.std(axis=1))
+        models, bars = np.array([*map(self._model, range(len(chains)))]), np.zeros(len(chains))
+        for model in set(models.tolist()):
+            bars[models == model] = (
+                np.quantile(means[models == model], 0.125) + _LOST * deviation + 4
+            )
+        return draws.subset(np.flatnonzero(np.repeat(means <= bars, scores.shape[1])))
+
+    def _model(self, number: int) -> int:
+        """Say which number of factors a chain starts with. The golden ratio spreads them evenly."""
+        return int(np.searchsorted(self.shares, number * (5**0.5 - 1) / 2 % 1))
+
+    def _schedule(self, level: float, start: Candidate) -> Floats:
         n, ramp = self.data.n, round(_RAMP * self.warm_up)
         schedule = np.zeros((self.length, COLUMNS))
         schedule[:, ROWS], schedule[:, TUCKS] = n, _TUCKS
-        low, high = _FEWER_ROWS
+        low, high = _FEWER_WITH_FACTORS if len(start.uses) > self.data.p else _FEWER_ROWS
         fewest = max(n / low / (high / low) ** level, min(n, _FEWEST_ROWS))
         schedule[:ramp, ROWS] *= (fewest / n) ** (1 - np.arange(ramp) / ramp)
         # A tuck leaves its two nodes with their best edges, so a sweep without any comes last.
@@ -151,20 +189,13 @@ class _Sampler:
         return schedule
 
 
-def _pooled(chains: list[Draws], best: Best, readings: int) -> Draws:
-    """Join the chains, but for those that never found their way back to a good graph."""
-    parts = [_settled(chains[k::readings], best) for k in range(readings)]
+def _pooled(chains: list[Draws], samplers: list[_Sampler]) -> Draws:
+    """Join the chains, with as many draws from each reading."""
+    readings = len(samplers)
+    parts = [sampler.settled(chains[k::readings]) for k, sampler in enumerate(samplers)]
     size = min(max(map(len, parts)), _MOST_DRAWS // readings)
     for k, part in enumerate(parts):
         if not np.array_equal(part.data.correlation, parts[0].data.correlation):
             part = replace(part, misfits=part.misfits + np.inf)  # They are of other correlations.
         parts[k] = part.subset(np.arange(size) * len(part) // size)
     return Draws.joined(parts)
-
-
-def _settled(chains: list[Draws], best: Best) -> Draws:
-    draws = Draws.joined(chains)
-    scores = draws.scores(best.penalty.score(draws.data.n)).reshape(len(chains), -1)
-    means, deviation = scores.mean(axis=1), np.median(scores.std(axis=1))
-    kept = np.repeat(means <= np.quantile(means, 0.125) + _LOST * deviation + 4, scores.shape[1])
-    return draws.subset(np.flatnonzero(kept))

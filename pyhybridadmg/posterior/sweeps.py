@@ -71,7 +71,7 @@ def _run(workspace: Workspace, schedule: Floats, target: Target, kept: Kept) -> 
         if sweep % _SWEEPS_PER_REBUILD == 0:
             _rebuild(workspace)
         objective = _draw_prices(workspace, target, schedule[sweep, ROWS])
-        for v in range(p):
+        for v in range(state.observed):
             if schedule[sweep, TUCKS]:
                 _reverse_edges(workspace, v, objective, schedule[sweep, TUCKS])
             draw_node(workspace, v, objective)
@@ -79,6 +79,8 @@ def _run(workspace: Workspace, schedule: Floats, target: Target, kept: Kept) -> 
             kept.misfits[count] = _rebuild(workspace)
             copy_graph(state.uses, state.values, 0, kept.uses, kept.values, count * p, p)
             count += 1
+    if state.observed < p:
+        _rebuild(workspace)
 
 
 @tight
@@ -92,15 +94,18 @@ def _rebuild(workspace: Workspace) -> float:
 def _draw_prices(workspace: Workspace, target: Target, rows: float) -> Objective:
     score, ridge = target.score, _RIDGE / rows
     if not target.pairs:
-        return Objective(rows, score.directed, score.bidirected, score.bow, 0.0, ridge)
+        return Objective(
+            rows, score.directed, score.bidirected, score.bow, score.loading, 0.0, ridge
+        )
     uses, width, seed = workspace.state.uses, workspace.state.sample.shape[1], workspace.seed
     directed = bidirected = bows = 0.0
-    for v in range(len(uses)):
+    observed = workspace.state.observed
+    for v in range(observed):
         for j in range(0, width, LANES):
             joined = flags(uses, v, j) | flags(uses, v, width + j)
             while joined:
                 u, joined = j + lowest(joined), joined & joined - 1
-                if workspace.rules.optional[v, u] and not uses[u, v]:
+                if u < observed and workspace.rules.optional[v, u] and not uses[u, v]:
                     bows += uses[v, u] and uses[v, width + u]
                     directed += not uses[v, width + u]
                     bidirected += 0.5 * (not uses[v, u])
@@ -115,6 +120,7 @@ def _draw_prices(workspace: Workspace, target: Target, rows: float) -> Objective
         score.directed + 2.0 * math.log(parent),
         score.bidirected + 2.0 * math.log(spouse),
         score.bow + 2.0 * math.log(bow),
+        score.loading,
         0.0,
         ridge,
     )

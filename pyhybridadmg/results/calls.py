@@ -23,6 +23,7 @@ DEFAULTS: Final = {
     "time_limit": None,
     "backend": "native",
     "margins": True,
+    "factors": "auto",
 }
 """The settings that a call to `learn` need not name."""
 
@@ -47,7 +48,7 @@ def shell_call(result: Result) -> str | None:
     """Return the command that repeats a result, or None if only Python can."""
     source, options = result.fit.data.source, _options(result)
     flagged = {"method", "penalty", "seed", "effort", "time_limit", "backend", "alpha"}
-    flagged |= {"restarts", "max_in_degree"}
+    flagged |= {"restarts", "max_in_degree", "factors"}
     if (
         not source
         or result.knowledge is not None

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pyhybridadmg.formats.arrows import quote, write_link
 from pyhybridadmg.formats.view import View
+from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.marks import Link
 from pyhybridadmg.posterior.margins import NO_EDGE, SURE
 from pyhybridadmg.sem.effects import probability_text
@@ -25,7 +26,7 @@ _MOST_PAIRS: Final = 12
 type Record = Mapping[Any, Any]
 
 
-def findings(table: pd.DataFrame, pairs: Sequence[Record]) -> list[str]:
+def findings(table: pd.DataFrame, pairs: Sequence[Record], graph: ADMG) -> list[str]:
     """Return paragraphs on `Result.table`: what is sure, then what is likely, then the rest.
 
     `pairs` has the probabilities of each pair that may be adjacent.
@@ -57,8 +58,11 @@ def findings(table: pd.DataFrame, pairs: Sequence[Record]) -> list[str]:
         )
     parts = [_aligned(rows)] if len(rows) > 1 else []
     if not sure:
-        parts.insert(0, "No edge is sure." if records else "The best graph has no edges.")
-    edges = {_name(record) for record in records}
+        among = " among the variables" * bool(graph.hidden)
+        parts.insert(
+            0, f"No edge{among} is sure." if records else f"The best graph has no edges{among}."
+        )
+    edges = {write_link(edge) for edge in graph.projection().edges}
     missed = [
         claim
         for pair in pairs
@@ -69,9 +73,25 @@ def findings(table: pd.DataFrame, pairs: Sequence[Record]) -> list[str]:
         "In the best graph, but probably not joined": doubtful,
         "Likely, though not in the best graph": [f"{n} {probability_text(p)}" for p, n in missed],
     }.items():
-        rest = [f"and {len(items) - _MOST_PAIRS:,} more"] * (len(items) > _MOST_PAIRS)
-        parts += [_wrapped(f"{title}:", [*items[:_MOST_PAIRS], *rest])] * bool(items)
+        parts += [_wrapped(f"{title}:", _at_most(items, _MOST_PAIRS))] * bool(items)
     return [*parts, LEGEND] if records else parts
+
+
+def factors(table: pd.DataFrame) -> list[str]:
+    """Return a paragraph on the rows of `Result.table` for the edges at factors."""
+    lines = [
+        "Hidden factors, with standardized loadings (and the probability, where it is not sure)"
+    ]
+    groups: dict[str, list[str]] = {}
+    for record in table.to_dict("records"):
+        doubt = f" ({probability_text(record['probability'])})" * (not record["type_determined"])
+        is_loading = record["arrow"] == "->"
+        title = f"{quote(record['left'])} ->" if is_loading else "Correlations"
+        name = quote(record["right"]) if is_loading else _name(record)
+        groups.setdefault(title, []).append(f"{name} {record['standardized']:.2f}{doubt}")
+    for title, items in sorted(groups.items(), key=lambda group: group[0] == "Correlations"):
+        lines.append(_wrapped(title, _at_most(items, _MOST_ROWS)))
+    return ["\n".join(lines)]
 
 
 def listing(table: pd.DataFrame) -> list[str]:
@@ -143,6 +163,10 @@ def _aligned(rows: list[list[str]]) -> str:
         numbers = [cell.rjust(width) for cell, width in zip(cells[:-1], widths[1:], strict=False)]
         lines.append("  ".join([name + " " * (widths[0] - _width(name)), *numbers, *cells[-1:]]))
     return "\n".join(line.rstrip() for line in lines)
+
+
+def _at_most(items: list[str], most: int) -> list[str]:
+    return items[:most] + [f"and {len(items) - most:,} more"] * (len(items) > most)
 
 
 def _wrapped(title: str, items: Sequence[str]) -> str:

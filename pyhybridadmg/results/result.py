@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, asdict, dataclass
+from dataclasses import KW_ONLY, asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final, Literal, cast, get_args
@@ -14,12 +14,13 @@ import pandas as pd
 
 from pyhybridadmg import backends
 from pyhybridadmg.data.findings import AS_GIVEN, Check, check_table
-from pyhybridadmg.discovery.best import tempered
+from pyhybridadmg.discovery.factors.search import with_factors
 from pyhybridadmg.discovery.task import Task
 from pyhybridadmg.errors import SettingError
 from pyhybridadmg.graphs.design import free_pairs, with_design
 from pyhybridadmg.graphs.knowledge import Knowledge, KnowledgeLike
 from pyhybridadmg.graphs.outputs import Columns, Outputs, Weights, with_alternatives
+from pyhybridadmg.posterior.draws import adjacent
 from pyhybridadmg.posterior.intervals import intervals
 from pyhybridadmg.posterior.margins import SURE, Margin, margin_of
 from pyhybridadmg.posterior.near import NEAR, Near
@@ -105,7 +106,9 @@ class Result(Outputs):
     def score(self) -> float:
         """What the search minimised: BIC, plus any further penalty on the edges."""
         graph = self.graph
-        prices = self.penalty.score(self.n).prices(graph.directed, graph.bidirected)
+        prices = self.penalty.score(self.n, self.fit.data.p).prices(
+            graph.directed, graph.bidirected
+        )
         return self.bic + prices - math.log(self.n) * len(graph.edges)
 
     @cached_property
@@ -142,12 +145,19 @@ class Result(Outputs):
         """
         if (row := self.graph.index(a)) == (column := self.graph.index(b)):
             raise SettingError(f"Name two variables, not {a!r} twice.")
+        if claim == "causes" and max(row, column) >= self.fit.data.p:
+            raise SettingError("Causes are among the observed variables. For a factor, ask '->'.")
         return float(self._matrix(claim)[row, column])
 
     def probabilities(self, claim: Claim = "adjacent") -> pd.DataFrame:
-        """Return each `probability` of a claim, in which the row acts on the column."""
-        names = list(self.graph.nodes)
-        return pd.DataFrame(self._matrix(claim), names, names, copy=True)
+        """Return each `probability` of a claim, in which the row acts on the column.
+
+        It is over the observed variables, where ``<->`` includes a shared factor.
+        """
+        names = list(self.graph.observed)
+        return pd.DataFrame(
+            self._matrix(claim)[: len(names), : len(names)], names, names, copy=True
+        )
 
     def table(self) -> pd.DataFrame:
         """Return a row for each edge: its weight, probabilities, margins and alternatives.
@@ -220,6 +230,7 @@ class Result(Outputs):
         fit, knowledge = self.fit, self.knowledge
         return {
             "nodes": list(self.graph.nodes),
+            "hidden": list(self.graph.hidden),
             **_edge_lists(self.graph),
             **{name: getattr(fit, name) for name in ("n", "bic", "loglik", "deviance", "df")},
             "converged": fit.converged,
@@ -273,14 +284,19 @@ class Result(Outputs):
 
     def __repr__(self) -> str:
         graph, fit = self.graph, self.fit
-        size = f"{len(graph.nodes):,} variables and {len(graph.edges):,} edges, n = {self.n:,}"
+        factors = f", {len(graph.hidden)} hidden factor{'s' * (len(graph.hidden) > 1)}" * bool(
+            graph.hidden
+        )
+        size = f"{len(graph.observed):,} variables{factors} and {len(graph.edges):,} edges, n = {self.n:,}"
         head = f"{size}; {self.settings['method']} search by {self.penalty.name}"
         parts = [f"{head}\n{fit.headline()}"]
         table, free = self.table(), self._free_pairs
         table = table.loc[[(a, b) not in free for a, _, b in graph.edges]]
         if self.draws is not None:
             pairs = [p for p in self._probability_records() if (p["left"], p["right"]) not in free]
-            parts += printing.findings(table, pairs)
+            at_factor = table["left"].isin(graph.hidden)
+            parts += printing.factors(table[at_factor]) if graph.hidden else []
+            parts += printing.findings(table[~at_factor], pairs, graph)
         elif graph.edges:
             parts += printing.listing(table)
         parts += [str(part) for part in (self.bow, self.bootstrap) if part is not None]
@@ -302,14 +318,14 @@ class Result(Outputs):
 
     def _edge_columns(self, inference: bool) -> Columns:
         margins, index = self._edge_margins(), self.graph.index
-        typed = adjacent = [math.nan] * len(margins)
+        typed = joined = [math.nan] * len(margins)
         if self.draws is not None:
             matrices = {claim: self._matrix(claim) for claim in ("adjacent", "->", "<->")}
             typed = [matrices[arrow][index(a), index(b)] for a, arrow, b in self.graph.edges]
-            adjacent = [matrices["adjacent"][index(a), index(b)] for a, _, b in self.graph.edges]
+            joined = [matrices["adjacent"][index(a), index(b)] for a, _, b in self.graph.edges]
         return self.fit._edge_columns(inference) | {
             "probability": typed,
-            "adjacency_probability": adjacent,
+            "adjacency_probability": joined,
             "determined": np.array([margin.type for margin in margins]) > self.threshold,
             "could_be": [" or ".join(margin.alternatives) for margin in margins],
             "adjacency_margin": [margin.adjacency for margin in margins],
@@ -345,20 +361,26 @@ class Result(Outputs):
                 backends.resolve("native"),
                 control,
             )
-            return cast("Draws", sample(tempered(task))).select(self.graph.nodes)
+            task = replace(task, factors=self.settings.get("factors", "auto"))
+            return cast("Draws", sample(with_factors(task))).select(self.graph.observed)
 
     def _matrix(self, claim: str) -> Floats:
         require_choice("claim", claim, get_args(Claim.__value__))
+        arrows, arcs, bows = shares = self._shares
         if claim == "causes":
             return self._draws.causes
-        arrows, arcs, bows = self._draws.shares
         if claim == "adjacent":
-            return self._draws.adjacent
+            return adjacent(shares)
         return np.asarray({"->": arrows, "<-": arrows.T, "<->": arcs, "bow": bows}[claim])
+
+    @cached_property
+    def _shares(self) -> Floats:
+        return self._draws.shares_in(self.graph)
 
     def _probability_records(self) -> list[dict[str, Any]]:
         """Return the probabilities of each pair that is adjacent in 1% of the draws or more."""
-        matrices = {claim: self._matrix(claim) for claim in ("adjacent", "->", "<-", "<->")}
+        claims, p = ("adjacent", "->", "<-", "<->"), self.fit.data.p
+        matrices = {claim: self._matrix(claim)[:p, :p] for claim in claims}
         names, pairs = self.graph.nodes, np.argwhere(np.triu(matrices["adjacent"] >= 0.01)).tolist()
         return [
             {"left": names[a], "right": names[b]} | {c: float(m[a, b]) for c, m in matrices.items()}

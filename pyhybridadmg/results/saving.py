@@ -111,7 +111,10 @@ def is_saved_result(path: FilePath) -> bool:
 
 
 def _fields(record: Record, folder: Path) -> Record:
-    state, names = record["state"], tuple(record["nodes"])
+    state, names = (
+        record["state"],
+        tuple(name for name in record["nodes"] if name not in record["hidden"]),
+    )
     saved, p = state["data"], len(names)
     data = Dataset(
         names,
@@ -168,13 +171,18 @@ def _fields(record: Record, folder: Path) -> Record:
 def _fit_record(fit: Fit) -> Record:
     estimate = fit.estimate._asdict() | {"misfit": str(fit.estimate.misfit)}
     how = {name: getattr(fit, name) for name in ("searched", "backend", "versions")}
-    return {"edges": fit.graph.edges, "estimate": estimate, "how": how}
+    return {"edges": fit.graph.edges, "hidden": fit.graph.hidden, "estimate": estimate, "how": how}
 
 
 def _fit(record: Record, data: Dataset) -> Fit:
     estimate = record["estimate"] | {"misfit": float(record["estimate"]["misfit"])}
-    estimate |= {name: _floats(estimate[name], data.p, data.p) for name in ("weights", "errors")}
-    return Fit(ADMG(data.names, record["edges"]), data, Estimate(**estimate), **record["how"])
+    nodes = [*data.names, *record["hidden"]]
+    estimate |= {
+        name: _floats(estimate[name], len(nodes), len(nodes)) for name in ("weights", "errors")
+    }
+    return Fit(
+        ADMG(nodes, record["edges"], record["hidden"]), data, Estimate(**estimate), **record["how"]
+    )
 
 
 def _bow_record(bow: Bow) -> Record:
@@ -196,7 +204,11 @@ def _bow(record: Record, rival: Fit) -> Bow:
 def _draws_record(draws: Draws) -> Record:
     """Return the draws' arrays as a compressed NumPy archive, in base 64."""
     np.savez_compressed(archive := io.BytesIO(), **{name: getattr(draws, name) for name in _ARRAYS})
-    record: Record = {"arrays": base64.b64encode(archive.getvalue()).decode(), "core": None}
+    record: Record = {
+        "arrays": base64.b64encode(archive.getvalue()).decode(),
+        "hidden": draws.hidden,
+        "core": None,
+    }
     if core := draws.core:
         fields = {name: getattr(core.data, name) for name in ("names", "n", "correlation", "scale")}
         record["core"] = _draws_record(core) | fields
@@ -209,7 +221,9 @@ def _draws(record: Record, data: Dataset) -> Draws:
         matrices = _floats(core["correlation"], p, p), _floats(core["scale"], p)
         core = _draws(core, Dataset(tuple(core["names"]), int(core["n"]), *matrices))
     with np.load(io.BytesIO(base64.b64decode(record["arrays"]))) as arrays:
-        return Draws(data, **{name: arrays[name] for name in _ARRAYS}, core=core)
+        return Draws(
+            data, **{name: arrays[name] for name in _ARRAYS}, hidden=record["hidden"], core=core
+        )
 
 
 def _upgrade_version_1(record: Record) -> None:
@@ -223,6 +237,8 @@ def _upgrade_version_1(record: Record) -> None:
         "alternatives": [],
         "plain": True,
     }
+    record["hidden"] = state["fit"]["hidden"] = []
+    record["settings"]["factors"] = 0
     for entry in state["margins"]:
         others, assessed = [(other, float(excess)) for other, excess in entry[2]], entry[3]
         least = min((excess for _, excess in others), default=math.inf)
@@ -234,6 +250,7 @@ def _upgrade_version_1(record: Record) -> None:
         ]
     for bow in [state["bow"], *state["bow"]["alternatives"]] if state["bow"] else []:
         pair = ADMG(record["nodes"], bow["fit"]["edges"]).bows[0]
+        bow["fit"]["hidden"] = []
         bow |= {"pair": pair, "probability": math.nan}
 
 

@@ -275,10 +275,9 @@ class Fit(Outputs):
 
     def of_graph(self, graph: Graph, estimate: Estimate) -> Fit:
         """Return another graph's fit to the same data, given its estimate in its own node order."""
+        ordered = graph.reordered(self.graph.observed)
         return replace(
-            self,
-            graph=graph.reordered(self.graph.nodes),
-            estimate=estimate.reordered([*map(graph.index, self.graph.nodes)]),
+            self, graph=ordered, estimate=estimate.reordered([*map(graph.index, ordered.nodes)])
         )
 
     def loglik_of(self, data: Data) -> float:

@@ -83,7 +83,7 @@ def ricf(
 
 
 def refit_each(samples: Floats, uses: Bools, values: Floats, max_iter: int, tol: float) -> Floats:
-    """Fit each of a stack of graphs to its own covariance matrix, and return ``B`` among the observed.
+    """Fit each of a stack of graphs to its own covariance matrix. Return the observed ``B``.
 
     `uses` and `values` are as in `State`, and give the start.
     """

@@ -49,7 +49,7 @@ def brute_force(frame):
 
 
 def assert_agrees_with_brute_force(frame):
-    result, scored = ha.learn(frame, penalty="bic"), list(brute_force(frame))
+    result, scored = ha.learn(frame, penalty="bic", factors=0), list(brute_force(frame))
     assert result.bic == pytest.approx(min(bic for _, bic in scored), abs=0.02)
     for graph, excess in result.near:
         assert excess == pytest.approx(dict(scored)[graph] - result.bic, abs=0.1)
@@ -97,7 +97,7 @@ def test_real_tables_score_as_low_as_is_known(shared):
         (shared / "data/political-democracy/data.csv", 3_203.3),
     ]
     for data, bic in known:
-        assert ha.learn(data, penalty="bic", margins=False).bic < bic + 2
+        assert ha.learn(data, penalty="bic", margins=False, factors=0).bic < bic + 2
 
 
 def test_no_confounder_is_invented_for_the_examination_marks(shared):

@@ -54,7 +54,7 @@ def test_probabilities_on_four_nodes_are_those_of_all_graphs(n, seed, penalty):
     logs += log_prior(arrows, arcs, 6) if penalty == "auto" else 0
     expected = np.tensordot(np.exp(logs - logsumexp(logs)), graphs, 1)
 
-    draws = ha.learn(data, penalty=penalty, effort=4).draws
+    draws = ha.learn(data, penalty=penalty, effort=4, factors=0).draws
     bow_free = draws.subset(np.setdiff1d(np.arange(len(draws)), draws.entries[0][draws.bows]))
     assert np.abs(bow_free.shares[:2] - expected).max() < 0.08
 

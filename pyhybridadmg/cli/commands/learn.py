@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -27,9 +28,9 @@ if TYPE_CHECKING:
     from pyhybridadmg.results.result import Result
 
 
-def _penalty(_: click.Context, __: click.Parameter, value: str) -> str | float:
+def _word_or(kind: type[float], _: click.Context, __: click.Parameter, value: str) -> str | float:
     try:
-        return float(value)
+        return kind(value)
     except ValueError:
         return value
 
@@ -38,9 +39,18 @@ def _penalty(_: click.Context, __: click.Parameter, value: str) -> str | float:
 @source_options
 @click.option("--method", type=click.Choice(["tempered", "hybrid", "greedy"]), default="tempered")
 @click.option(
-    "--penalty", default="auto", callback=_penalty, help="auto, bic, ebic, or a multiple of BIC's."
+    "--penalty",
+    default="auto",
+    callback=partial(_word_or, float),
+    help="auto, bic, ebic, or a multiple of BIC's.",
 )
 @knowledge_options
+@click.option(
+    "--factors",
+    default="auto",
+    callback=partial(_word_or, int),
+    help="How many hidden factors: auto, or a number.",
+)
 @click.option("--seed", default=0, help="The same seed gives the same result.")
 @click.option("--effort", default=1.0, help="Scales the work of the search.")
 @click.option("--time-limit", type=float, help="Seconds after which to give the best graph so far.")

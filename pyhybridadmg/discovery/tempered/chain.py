@@ -26,9 +26,10 @@ class Problem:
         self, correlation: Floats, score: Score, constraints: Constraints | None = None
     ) -> None:
         self.correlation, self.score = correlation, score
-        self.p = len(correlation)
-        self.constraints = constraints or Constraints.none(self.p)
-        self.nodes = np.arange(self.p)
+        self.constraints = constraints or Constraints.none(len(correlation))
+        self.p = len(self.constraints.absent)
+        """The number of nodes. Those beyond the matrix's are hidden factors."""
+        self.nodes = np.arange(len(correlation))
         self._local = threading.local()
 
     def start(self) -> Candidate:

@@ -54,8 +54,10 @@ class Workspace(NamedTuple):
 @tight
 def update(workspace: Workspace, v: int, objective: Objective) -> float:
     """Choose and fit the edges into `v`. Return the cost's change."""
+    if v >= workspace.state.observed:
+        return 0.0
     regressors, optional = workspace.regressors, workspace.rules.optional
-    set_prices(regressors, objective, random_bits(workspace.seed))
+    set_prices(workspace.state, regressors, objective, random_bits(workspace.seed))
     begin_update(workspace, v, objective.ridge)
     select_stepwise(workspace.state, workspace.fit, v, regressors, optional, objective.rows)
     return end_update(workspace, v, objective)
@@ -109,7 +111,7 @@ def flip(state: State, rules: Rules, v: int, column: int, objective: Objective) 
     state.uses[v, column], rules.stale[v] = present, True
     if column < width:
         rules.children[column, v // WORD] ^= 1 << v % WORD
-        price = objective.parent
+        price = objective.parent if column < state.observed else objective.loading
         if state.uses[v, width + column]:
             price = objective.bow - objective.spouse
     else:
@@ -124,7 +126,7 @@ def flip(state: State, rules: Rules, v: int, column: int, objective: Objective) 
 def noiseless(objective: Objective) -> Objective:
     """Return the objective at temperature 0."""
     rows, parent, spouse, bow = objective.rows, objective.parent, objective.spouse, objective.bow
-    return Objective(rows, parent, spouse, bow, 0.0, objective.ridge)
+    return Objective(rows, parent, spouse, bow, objective.loading, 0.0, objective.ridge)
 
 
 @tight_inline

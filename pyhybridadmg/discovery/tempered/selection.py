@@ -35,6 +35,7 @@ class Objective(NamedTuple):
     parent: float
     spouse: float
     bow: float
+    loading: float
     temperature: float
     ridge: float
 
@@ -50,7 +51,7 @@ class Regressors(NamedTuple):
 
 
 @tight_inline
-def set_prices(regressors: Regressors, objective: Objective, draw: int) -> None:
+def set_prices(state: State, regressors: Regressors, objective: Objective, draw: int) -> None:
     """Fill `Regressors.worth`. The random bits of `draw` pick the noise."""
     columns, scale = regressors.worth.shape[1], -1.0 / (256.0 * objective.rows)
     # An absurd price or temperature is cut to what the series below can take.
@@ -66,6 +67,8 @@ def set_prices(regressors: Regressors, objective: Objective, draw: int) -> None:
         for _ in range(4):  # The 256th power, which completes the exponential.
             worth = (worth * worth) * (worth * worth)
         store(regressors.worth, 0, j, worth)
+    for h in range(state.observed, len(state.uses)):
+        regressors.worth[0, h] *= math.exp((objective.parent - objective.loading) / objective.rows)
 
 
 @tight

@@ -107,6 +107,7 @@ def _follow(workspace: Workspace, nodes: Ints, schedule: Floats, scoring: Score)
             schedule[sweep, PARENT],
             schedule[sweep, SPOUSE],
             scoring.bow,
+            schedule[sweep, PARENT] * scoring.loading / scoring.directed,
             schedule[sweep, TEMPERATURE],
             schedule[sweep, RIDGE],
         )
@@ -186,8 +187,12 @@ def _score(workspace: Workspace, scoring: Score) -> float:
         for j in range(0, uses.shape[1], LANES):
             used = flags(uses, v, j)
             while used:  # A bidirected edge is in the rows of both its ends.
-                if j >= width:
+                if v >= scoring.observed:
+                    prices += scoring.loading / 2
+                elif j >= width:
                     prices += scoring.bidirected / 2
+                elif j + lowest(used) >= scoring.observed:
+                    prices += scoring.loading
                 elif uses[v, width + j + lowest(used)]:
                     prices += scoring.bow - scoring.bidirected
                 else:

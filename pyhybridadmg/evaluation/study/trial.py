@@ -85,7 +85,9 @@ def _learn(method: str, data: Dataset, seed: int, time_limit: float | None) -> t
         dag = lrps_ges(data, seed=seed, progress=False).graph.to_dag()
         return fit(ADMG(dag.nodes, dag.edges), data), False
     options: dict[str, Any] = {"method": method, "seed": seed, "time_limit": time_limit}
-    result = learn(data, penalty="bic", margins=False, n_jobs=1, progress=False, **options)
+    result = learn(
+        data, penalty="bic", factors=0, margins=False, n_jobs=1, progress=False, **options
+    )
     if result.cut_short == "interrupted":
         raise KeyboardInterrupt
     return result.fit, result.cut_short is not None

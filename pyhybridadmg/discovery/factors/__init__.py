@@ -1,0 +1,1 @@
+"""Finding hidden factors: nodes with no parents and several observed children."""

@@ -1,0 +1,301 @@
+"""Choosing the number of factors, their children, and the edges among the observed nodes.
+
+A graph without factors imitates one with a thicket of edges, which takes long to search. So
+factors from a factor analysis are tried first, and the full search without them is skipped if they
+are clearly the better. Otherwise factors are tried wherever that search's graph is dense.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from pyhybridadmg.arrays import Floats
+from pyhybridadmg.data.checks import is_regular
+from pyhybridadmg.discovery.best import penalty_of, problem_of, representative, rescored, tempered
+from pyhybridadmg.discovery.candidate import Candidate
+from pyhybridadmg.discovery.factors import starts
+from pyhybridadmg.discovery.factors.correlations import update_correlations
+from pyhybridadmg.discovery.penalty import Penalty, resolve
+from pyhybridadmg.discovery.prior import Prior
+from pyhybridadmg.discovery.task import Best, Task
+from pyhybridadmg.discovery.tempered.chain import Chain, Problem
+from pyhybridadmg.discovery.tempered.schedules import Scheduler
+from pyhybridadmg.discovery.tempered.search import Searched
+from pyhybridadmg.discovery.tempered.sweeps import ROWS
+from pyhybridadmg.sem.update import bidirected_of
+
+MOST_FACTORS: Final = 20
+_BRIEF: Final = 12
+"""The sweeps of a first look at a start."""
+_THOROUGH: Final = 60
+_SWEEPS_PER_STEP: Final = 12
+"""Between two updates of the factors' correlations."""
+_FIRST_ROWS: Final = 1 / 6
+"""The share of the rows at which an annealing starts. With fewer, a factor often dies."""
+_FEWEST_ROWS: Final = 400
+_CLEARLY_FEWER: Final = 0.8
+"""A graph with a better score and under this share of the edges is clearly the better."""
+_CLOSE: Final = 30.0
+"""A graph no further behind the best is searched on, and shares in the draws."""
+_SETTLED: Final = 2.0
+"""A round that gains less is the last."""
+_MOST_ROUNDS: Final = 6
+_MOST_NODES: Final = 250
+
+
+class Model(NamedTuple):
+    """A graph, scored at the prices that it implies."""
+
+    cost: float
+    """``−2 log`` of its posterior, which can be compared between numbers of factors."""
+    graph: Candidate
+    penalty: Penalty
+    factors: int
+
+
+def with_factors(task: Task) -> Best:
+    """Find the best graph with as many factors as the task asks, or as fit best."""
+    if task.start is not None:
+        search = _Search(task)
+        return search.best_of([search.annealed(task.start, _THOROUGH)])
+    if task.factors == 0 or (task.factors == "auto" and not 4 <= task.data.p <= _MOST_NODES):
+        return tempered(task)
+    search = _Search(task)
+    if task.factors != "auto":
+        start = starts.from_factor_analysis(task, task.factors)
+        search = _Search(_keeping(task.with_factors(task.factors), start))
+        found = search.polished(search.annealed(start, _THOROUGH))
+        return search.best_of([found])
+    rough = search.annealed(problem_of(task, search.first_penalty).start(), _BRIEF, 0.0)
+    found = search.best_analysis(rough)
+    if found.factors and _size(found) < _CLEARLY_FEWER * _size(rough):
+        found = search.refined(found)
+        if found.factors:
+            return search.best_of([found])
+    plain = tempered(task)
+    without = search.model(plain.candidate, plain.penalty)
+    sets = starts.dense_sets(plain.graph.adjacent, 2)
+    search.each([starts.with_factor(task, plain.candidate, children) for children in sets])
+    found = min((model for model in search.met if model.factors), key=_cost, default=without)
+    if found.factors and found.cost < without.cost + _CLOSE:
+        found = search.refined(found)
+    if not found.factors or found.cost > without.cost + _CLOSE:
+        return plain
+    if found.cost < without.cost:
+        return search.best_of([found, without])
+    return plain._replace(others=((found.graph, found.cost - without.cost),))
+
+
+def _keeping(task: Task, start: Candidate) -> Task:
+    """Require each factor's three largest loadings, so that it cannot die."""
+    p, absent = task.data.p, task.constraints.absent.copy()
+    for factor, loadings in enumerate(np.abs(start.parameters[0][p:]), p):
+        children = [child for child in np.argsort(-loadings)[:3] if loadings[child]]
+        absent[factor, children] = absent[children, factor] = False
+    return replace(task, constraints=task.constraints._replace(absent=absent))
+
+
+def _size(model: Model) -> int:
+    return int(model.graph.adjacent.sum() // 2)
+
+
+class _Search:
+    def __init__(self, task: Task) -> None:
+        self.task, self.p, self.control = task, task.data.p, task.control
+        self.first_penalty = resolve(task.penalty, task.data.n, self.p)
+        self.met: list[Model] = []
+        self._keys = count()
+
+    def best_analysis(self, rough: Model) -> Model:
+        """Climb in the number of factors that a factor analysis starts from."""
+        eigenvalues = np.linalg.eigvalsh(self.task.data.correlation)[::-1]
+        most = min(MOST_FACTORS, self.p // 3, max(int((eigenvalues > 1).sum()), 1))
+        elbow = 1 + int(np.argmax(eigenvalues[:most] / eigenvalues[1 : most + 1]))
+        tried, waiting, best = set[int](), [1, elbow], rough
+        while waiting and not self.control.stopped:
+            if (number := waiting.pop()) in tried or not 1 <= number <= most:
+                continue
+            tried.add(number)
+            found = self.annealed(starts.from_factor_analysis(self.task, number), _BRIEF)
+            if found.factors and found.cost < best.cost + _CLOSE:
+                waiting += [number - 1, number + 1]
+                best = min(best, found, key=_cost)
+        return best
+
+    def refined(self, best: Model) -> Model:
+        """Try graphs with a factor more, with one fewer, and with all afresh, until none gains."""
+        task, p, best = self.task, self.p, self.polished(best)
+        while best.factors and not self.control.stopped:
+            graph, children = best.graph, best.graph.edges[0][p:].sum(axis=1)
+            numbers = [
+                k for k in (best.factors, best.factors + 1) if k <= min(p // 3, MOST_FACTORS)
+            ]
+            graphs = [starts.from_factor_analysis(task, number) for number in numbers]
+            if len(numbers) > 1:
+                sets = starts.neighbourhoods(graph.adjacent[:p, :p], 3)
+                graphs += [starts.with_factor(task, graph, nodes) for nodes in sets]
+            if best.factors > 1:
+                graphs.append(starts.without_factor(graph, p + int(children.argmin())))
+            hopeful = sorted((m for m in self.each(graphs) if m.factors), key=_cost)[:2]
+            close = (model for model in hopeful if model.cost < best.cost + _CLOSE)
+            found = min(map(self.polished, close), key=_cost, default=best)
+            gain, best = best.cost - found.cost, min(best, found, key=_cost)
+            if gain < _SETTLED:
+                break
+        return best
+
+    def each(self, graphs: list[Candidate]) -> list[Model]:
+        """Anneal each of some graphs."""
+        if self.control.stopped:
+            return []
+        sweeps, jobs = self._sweeps(_THOROUGH), [(graph, self._rng()) for graph in graphs]
+        found = self.control.map(
+            lambda job: self._annealed(job[0], sweeps, _FIRST_ROWS, job[1]), jobs
+        )
+        return [*map(self._noted, found)]
+
+    def polished(self, best: Model) -> Model:
+        """Hop from a graph, two chains at a time, until a round gains nothing."""
+        for _ in range(_MOST_ROUNDS if best.factors else 0):
+            if self.control.stopped:
+                break
+            jobs = [(best, self._rng()) for _ in range(2)]
+            found = min(self.control.map(lambda job: self._hopped(*job), jobs), key=_cost)
+            gain, best = best.cost - found.cost, min(best, self._noted(found), key=_cost)
+            if gain < _SETTLED:
+                break
+        return best
+
+    def annealed(self, start: Candidate, sweeps: int, rows: float = _FIRST_ROWS) -> Model:
+        """Anneal a start from a share of the rows."""
+        return self._noted(self._annealed(start, sweeps, rows, self._rng()))
+
+    def model(self, graph: Candidate, penalty: Penalty) -> Model:
+        """Price a graph that has its score under a penalty."""
+        task = self._task(graph)
+        own = penalty_of(task, graph) if task.learns_prior else penalty
+        graph = rescored(graph, task, penalty, own)
+        cost = graph.score
+        if task.learns_prior:
+            bic = resolve("bic", task.data.n, self.p)
+            cost = rescored(graph, task, own, bic).score + Prior.of(task).cost(*graph.edges)
+        return Model(cost if math.isfinite(cost) else math.inf, graph, own, task.hidden)
+
+    def best_of(self, models: list[Model]) -> Best:
+        """Return the first graph as the answer, with any that are close to it."""
+        best, close = models[0], dict[int, list[Model]]()
+        for model in sorted([*self.met, *models[1:]], key=_cost):
+            if model.cost < best.cost + _CLOSE:
+                close.setdefault(model.factors, []).append(model)
+        graph = _sorted(best.graph, self.p)
+        # The draws compare starts by their scores, which here are at different prices.
+        alike = {
+            _cost(model): model.graph._replace(score=graph.score + model.cost - best.cost)
+            for model in close.pop(best.factors, [])
+        }
+        searched = Searched([graph], others=[*alike.values()])
+        others = tuple(
+            (first.graph, max(first.cost - best.cost, 0.0)) for first, *_ in close.values()
+        )
+        answer = representative(self._task(graph), graph, best.penalty, searched)
+        return answer._replace(others=others if self.task.factors == "auto" else ())
+
+    def _annealed(
+        self, graph: Candidate, sweeps: int, rows: float, rng: np.random.Generator
+    ) -> Model:
+        problem = problem_of(_keeping(self._task(graph), graph), self.first_penalty)
+        scheduler = Scheduler.of(problem)
+        schedule = scheduler.anneal(sweeps, max(rows * scheduler.real_rows, 5.0))
+        if rows:
+            schedule[:, ROWS] = np.maximum(schedule[:, ROWS], min(problem.score.n, _FEWEST_ROWS))
+        for piece in self._pieces(schedule):
+            graph = _stepped(problem, problem.run(graph, piece, rng), rng)
+        return self._settled(self.model(graph, self.first_penalty), rng)
+
+    def _hopped(self, start: Model, rng: np.random.Generator) -> Model:
+        problem, graph = problem_of(self._task(start.graph), start.penalty), start.graph
+        scheduler = Scheduler.of(problem)
+        schedules = scheduler.hops(6, scheduler.real_rows / 40)
+        chain = Chain(problem, graph, rng, memory=1)
+        chain.remember(graph)
+        for _ in range(self._sweeps(20)):
+            if not self.control.stopped:
+                chain.hop(schedules, 1)
+        return self._settled(self.model(chain.best()[0], start.penalty), rng)
+
+    def _settled(self, model: Model, rng: np.random.Generator) -> Model:
+        """Polish a graph at its own prices, and take out any factor that is not sound."""
+        graph, penalty = model.graph, model.penalty
+        while True:
+            problem = problem_of(self._task(graph), penalty)
+            schedule = Scheduler.of(problem).polish(2, refit=3 * (not self.control.cut_short))
+            for _ in range(1 if self.control.cut_short or len(graph.uses) == self.p else 2):
+                graph = _stepped(problem, problem.run(graph, schedule, rng), rng)
+            unsound = _unsound(graph, self.p) if self.task.factors == "auto" else None
+            if unsound is None:
+                return self.model(graph, penalty)
+            graph = starts.without_factor(graph, unsound)
+
+    def _noted(self, model: Model) -> Model:
+        self.met.append(model)
+        return model
+
+    def _pieces(self, schedule: Floats) -> Iterator[Floats]:
+        step = max(1, min(_SWEEPS_PER_STEP, 10**7 // self.p**3))
+        for done in range(0, len(schedule), step):
+            if done == 0 or not self.control.stopped:
+                yield schedule[done : done + step]
+
+    def _sweeps(self, sweeps: int) -> int:
+        """Scale work by the effort, and down where a sweep is costly."""
+        return max(2, round(sweeps * self.task.effort * min(1.0, 30 / self.p)))
+
+    def _task(self, graph: Candidate) -> Task:
+        return self.task.with_factors(len(graph.uses) - self.p)
+
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng([self.task.seed, 7, next(self._keys)])
+
+
+def _cost(model: Model) -> float:
+    return round(model.cost, 2)
+
+
+def _stepped(problem: Problem, graph: Candidate, rng: np.random.Generator) -> Candidate:
+    """Update the correlations of the factors in the graph on which the problem's last run ended."""
+    state = problem.workspace.state
+    if state.observed == problem.p or not math.isfinite(graph.score):
+        return graph
+    update_correlations(problem.workspace, problem.score)
+    moved = graph._replace(uses=state.uses.copy(), values=state.values.copy())
+    return problem.run(moved, Scheduler.of(problem).polish(1)[:0], rng)
+
+
+def _unsound(graph: Candidate, p: int) -> int | None:
+    """Return a factor that says no more than a few edges could, or that needs a negative variance.
+
+    Three children are enough only for a factor that correlates with another: alone, they fit
+    just as three edges do.
+    """
+    (directed, bidirected), (weights, errors) = graph.edges, graph.parameters
+    support = directed[p:].sum(axis=1) + bidirected[p:].any(axis=1)
+    if len(support) and support.min() < 4:
+        return p + int(support.argmin())
+    if len(support) and not is_regular(bidirected_of(graph.values)[:p, :p], 1e-4):
+        return p + int(np.abs(weights[p:, np.diag(errors)[:p].argmin()]).argmax())
+    return None
+
+
+def _sorted(graph: Candidate, p: int) -> Candidate:
+    """Put the factors with most to explain first, and sign each so that its loadings sum above 0."""
+    strength = np.square(graph.parameters[0][p:]).sum(axis=1).round(3)
+    graph = graph.select(np.concatenate([np.arange(p), p + np.argsort(-strength, kind="stable")]))
+    weights, errors = graph.parameters
+    signs = np.where(weights[p:].sum(axis=1) < 0, -1.0, 1.0)
+    weights[p:] *= signs[:, None]
+    errors[p:, p:] *= np.outer(signs, signs)
+    return graph

@@ -1,0 +1,121 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import pyhybridadmg as ha
+from pyhybridadmg.discovery.candidate import Candidate
+from pyhybridadmg.discovery.factors.correlations import update_correlations
+from pyhybridadmg.discovery.score import Score
+from pyhybridadmg.discovery.tempered.chain import Problem
+from pyhybridadmg.graphs.constraints import Constraints
+
+
+def items(p, factors, n, correlation=0.4, seed=0):
+    """Rows of `p` items, of which each measures one factor, in turn."""
+    rng = np.random.default_rng(seed)
+    joint = correlation + (1 - correlation) * np.eye(factors)
+    scores = rng.multivariate_normal(np.zeros(factors), joint, n)[:, np.arange(p) % factors]
+    loadings = rng.uniform(0.5, 0.85, p)
+    rows = scores * loadings + rng.standard_normal((n, p)) * np.sqrt(1 - loadings**2)
+    return pd.DataFrame(rows, columns=[f"q{i}" for i in range(p)])
+
+
+def children(graph):
+    return {frozenset(b for a, b in graph.directed_edges if a == h) for h in graph.hidden}
+
+
+@pytest.mark.parametrize(
+    ("p", "factors", "correlation"), [(6, 1, 0), (10, 2, 0), (12, 3, 0.4), (25, 5, 0.3)]
+)
+def test_a_questionnaire_gives_its_factors_and_no_sure_arrow(p, factors, correlation):
+    frame = items(p, factors, 2000, correlation)
+    result = ha.learn(frame)
+    graph = result.graph
+    assert children(graph) == {frozenset(frame.columns[h::factors]) for h in range(factors)}
+    assert not graph.adjacent[:p, :p].any()
+    assert graph.bidirected[p:, p:].sum() == (factors * (factors - 1) if correlation else 0)
+    assert result.probabilities("->").max().max() < 0.3
+    assert result.probability("q0", f"q{factors}", "<->") > 0.9
+    assert all(result.probability(a, b, arrow) > 0.9 for a, arrow, b in graph.edges)
+    assert result.bic == pytest.approx(ha.fit(graph, frame).bic, abs=0.01)
+
+
+def test_an_arrow_between_items_is_found_with_its_own_weight():
+    frame = items(8, 1, 4000)
+    frame["q1"] += 0.4 * frame["q0"]
+    frame["y"] = 0.5 * frame["q1"] + np.random.default_rng(1).standard_normal(4000)
+    result = ha.learn(frame, knowledge=ha.Knowledge(tiers=[["q0"], ["q1"]]))
+    assert ("q1", "->", "y") in result.determined
+    assert result.effect("q1", "y").low < 0.5 < result.effect("q1", "y").high
+    assert result.effect("q2", "y").probability < 0.2
+    assert result.probability("q0", "q1") > 0.9
+
+
+def test_graphs_without_a_factor_are_given_none():
+    for seed in range(10):
+        assert not ha.learn(ha.simulate(12, 2000, max_in_degree=2, seed=seed).data).graph.hidden
+
+
+@pytest.mark.parametrize("factors", [0, 1, 3])
+def test_the_number_of_factors_can_be_set(factors):
+    graph = ha.learn(items(9, 2, 500), factors=factors, margins=False).graph
+    assert len(children(graph)) == factors
+    assert all(len(each) >= 3 for each in children(graph))
+
+
+@pytest.mark.parametrize(
+    "options", [{"factors": -1}, {"factors": 4}, {"factors": "many"}, {"factors": 1, "method": "hybrid"}]
+)
+def test_a_bad_number_of_factors_is_named(options):
+    with pytest.raises(ha.SettingError, match="factors"):
+        ha.learn(items(9, 2, 100), **options)
+
+
+def test_no_factor_confounds_a_pair_that_the_knowledge_forbids_it():
+    result = ha.learn(items(8, 1, 1000), knowledge=ha.Knowledge(forbidden="q0 <-> q1"))
+    assert result.graph.hidden
+    assert result.probability("q0", "q1", "<->") == 0
+
+
+def test_a_factor_keeps_clear_of_the_columns_names_and_comes_back_from_a_file(tmp_path):
+    result = ha.learn(items(8, 2, 1000).rename(columns={"q0": "H1"}))
+    assert result.graph.hidden == ("H2", "H3")
+    result.save(tmp_path / "result.json")
+    loaded = ha.load_result(tmp_path / "result.json")
+    assert (loaded.graph, str(loaded)) == (result.graph, str(result))
+    assert str(loaded.effects()) == str(result.effects())
+    loaded.report(tmp_path / "report.html")
+
+
+def test_a_nearly_empty_item_leaves_the_factors_of_the_others():
+    frame = items(9, 2, 2000)
+    frame.loc[150:, "q8"] = np.nan
+    result, without = ha.learn(frame), ha.learn(frame, exclude="q8")
+    assert {edge for edge in result.graph.edges if "q8" not in edge} == set(without.graph.edges)
+    assert result.probability("q8", "q0") > 0.5
+
+
+def test_the_draws_projection_is_that_of_each_draws_graph():
+    draws = ha.learn(items(8, 2, 150, seed=3), effort=0.2).draws
+    hidden = [f"H{i}" for i in range(draws.hidden)]
+    graphs = [draws.candidate(d).graph(draws.data.names, hidden).projection() for d in range(len(draws))]
+    expected = [(g.directed, g.bidirected, g.directed & g.bidirected) for g in graphs]
+    assert hidden
+    assert draws.shares == pytest.approx(np.mean(expected, axis=0))
+
+
+def test_one_step_finds_the_factors_covariance_when_all_else_is_right():
+    loadings = np.zeros((2, 6))
+    loadings[0, :3], loadings[1, 3:] = [0.6, 0.7, 0.8], [0.5, 0.9, 0.7]
+    correlation = loadings.T @ np.array([[1, 0.45], [0.45, 1]]) @ loadings
+    np.fill_diagonal(correlation, 1)
+    weights, errors = np.zeros((8, 8)), np.diag([*(1 - loadings.sum(axis=0) ** 2), 1, 1])
+    weights[6:, :6] = loadings * [[0.7], [1.2]]
+    start = Candidate.of(weights != 0, np.zeros((8, 8), bool), (weights, errors))
+    problem = Problem(correlation, Score(500.0, 6.0, 6.0, 12.0, 6.0, 6), Constraints.none(8))
+    problem.run(start, np.array([[500.0, 6, 6, 0, 0, 0, 0, 0]]), np.random.default_rng(0), problem.nodes[:0])
+    update_correlations(problem.workspace, problem.score)
+    state = problem.workspace.state
+    weights, errors = Candidate(0.0, state.uses, state.values).parameters
+    assert weights[6:, :6] == pytest.approx(loadings)
+    assert errors[6, 7] == pytest.approx(0.45)
