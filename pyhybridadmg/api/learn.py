@@ -86,7 +86,7 @@ def learn(
     margins
         Whether to draw graphs, for the probabilities, and to find what the knowledge decided.
     factors
-        How many hidden factors the graph has. ``"auto"`` finds out; the published methods have none.
+        How many hidden factors the graph has. ``"auto"`` finds out. Other methods have none.
     **options
         Options of `load`, such as ``exclude``, ``cluster`` and ``plain``; and the method's own,
         which are the fields of `HybridOptions` or `GreedyOptions`.

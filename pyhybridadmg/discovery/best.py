@@ -64,7 +64,7 @@ def _under_prior(task: Task, best: Candidate, penalty: Penalty) -> tuple[Candida
 
 
 def representative(task: Task, best: Candidate, penalty: Penalty, searched: Searched) -> Best:
-    """Replace a graph by the representative of its class, and fit that. Factors stay as they are."""
+    """Fit a graph; if it has no factors, the representative of its class in its place."""
     data, control, score = task.data, task.control, task.score(penalty)
     graph, start = best.graph(data.names, task.hidden_names), best.parameters
     if task.hidden:

@@ -57,10 +57,9 @@ class Candidate(NamedTuple):
 
     def select(self, nodes: Ints) -> Self:
         """Return a copy on these nodes, in this order."""
-        directed, bidirected, weights, errors = (
-            matrix[np.ix_(nodes, nodes)] for matrix in (*self.edges, *self.parameters)
-        )
-        return self.of(directed, bidirected, (weights, errors), self.score)
+        square, (directed, bidirected) = np.ix_(nodes, nodes), self.edges
+        parameters = self.parameters[0][square], self.parameters[1][square]
+        return self.of(directed[square], bidirected[square], parameters, self.score)
 
     def padded(self, size: int) -> Self:
         """Return a copy with further nodes that have no edges."""

@@ -75,7 +75,7 @@ class Prior(NamedTuple):
         A factor's number of children is uniform, and so is the set that has that number.
         """
         p, counts = len(self.open), self.counts(directed, bidirected)
-        edges = np.logaddexp(*(_log_evidence(which, *counts.tolist()) for which in range(2)))
+        edges = np.logaddexp.reduce([_log_evidence(which, *counts.tolist()) for which in range(2)])
         children, factors = directed[p:].sum(axis=1).tolist(), len(directed) - p
         sets = sum(math.log((p + 1) * math.comb(p, size)) for size in children)
         pairs = math.comb(factors, 2)

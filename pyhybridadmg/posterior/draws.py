@@ -131,7 +131,7 @@ class Draws:
         return score.n * self.misfits + np.bincount(draw, prices, len(self))
 
     def scores_like(self, score: Score, factors: int) -> Floats:
-        """Return the `scores` of the draws in which just the first so many factors have children."""
+        """Return `scores`, but infinity unless just the first so many factors have children."""
         alive = self.factors[0].any(axis=2)
         return np.where(
             (alive == (np.arange(self.hidden) < factors)).all(1), self.scores(score), np.inf

@@ -154,8 +154,9 @@ class _Sampler:
             count = int(piece[:, KEEP].sum())
             uses = np.zeros((count, *workspace.state.uses.shape), bool)
             misfits, values = np.zeros(count), np.empty(uses.shape)
-            flat = (stack.reshape(count * p, uses.shape[2]) for stack in (uses, values))
-            run(workspace, piece, self.target, Kept(misfits, *flat))
+            rows = count * p, uses.shape[2]
+            kept = Kept(misfits, uses.reshape(rows), values.reshape(rows))
+            run(workspace, piece, self.target, kept)
             update_correlations(workspace, self.target.score, rng)
             parts += [Draws.of(self.data, misfits, uses, values, number)] if count else []
             advance(len(piece) / len(schedule))

@@ -284,10 +284,9 @@ class Result(Outputs):
 
     def __repr__(self) -> str:
         graph, fit = self.graph, self.fit
-        factors = f", {len(graph.hidden)} hidden factor{'s' * (len(graph.hidden) > 1)}" * bool(
-            graph.hidden
-        )
-        size = f"{len(graph.observed):,} variables{factors} and {len(graph.edges):,} edges, n = {self.n:,}"
+        factors = f", {len(graph.hidden)} hidden factor" + "s" * (len(graph.hidden) > 1)
+        nodes = f"{len(graph.observed):,} variables{factors if graph.hidden else ''}"
+        size = f"{nodes} and {len(graph.edges):,} edges, n = {self.n:,}"
         head = f"{size}; {self.settings['method']} search by {self.penalty.name}"
         parts = [f"{head}\n{fit.headline()}"]
         table, free = self.table(), self._free_pairs

@@ -65,7 +65,7 @@ def test_a_class_that_is_barely_worse_leaves_nothing_determined(shared):
     frame = pd.read_csv(shared / "data/political-democracy/data.csv")[["y1", "y4", "y6", "y7"]]
     frame = ha.load(frame, plain=True)
     assert_agrees_with_brute_force(frame)
-    result = ha.learn(frame, penalty="bic")
+    result = ha.learn(frame, penalty="bic", factors=0)
     assert all(len(types) == 1 for types in result.equivalence_class.types.values())
     assert result.near[0].excess == pytest.approx(0.03, abs=0.01)
     assert not result.determined

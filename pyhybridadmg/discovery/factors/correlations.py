@@ -1,8 +1,8 @@
 """The step for the factors' own covariance ``Φ``, which the node update leaves as it is.
 
 Given everything else, the data speak of ``Φ`` only through the factors' least-squares scores. With
-``M = Λᵀ K Λ``, the model gives those the covariance ``M⁻¹``, and moves it one for one with ``Φ``. So
-the best ``Φ`` is the present one, plus the scores' observed covariance, less ``M⁻¹``.
+``M = Λᵀ K Λ``, the model gives those the covariance ``M⁻¹``, and moves it one for one with ``Φ``.
+So the best ``Φ`` is the present one, plus the scores' observed covariance, less ``M⁻¹``.
 """
 
 import numpy as np

@@ -291,7 +291,7 @@ def _unsound(graph: Candidate, p: int) -> int | None:
 
 
 def _sorted(graph: Candidate, p: int) -> Candidate:
-    """Put the factors with most to explain first, and sign each so that its loadings sum above 0."""
+    """Put the strongest factors first, and sign each so that its loadings sum above 0."""
     strength = np.square(graph.parameters[0][p:]).sum(axis=1).round(3)
     graph = graph.select(np.concatenate([np.arange(p), p + np.argsort(-strength, kind="stable")]))
     weights, errors = graph.parameters

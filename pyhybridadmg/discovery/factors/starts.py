@@ -23,7 +23,7 @@ def from_factor_analysis(task: Task, count: int) -> Candidate:
     np.fill_diagonal(reduced, may_load * (1 - 1 / np.diag(np.linalg.inv(correlation))))
     values, vectors = np.linalg.eigh(reduced)
     loadings, joint = _promax(vectors[:, -count:] * np.sqrt(np.maximum(values[-count:], 1e-3)))
-    loadings *= np.abs(loadings) > _LEAST_LOADING
+    loadings *= np.abs(loadings) >= np.minimum(np.sort(np.abs(loadings), 0)[-3], _LEAST_LOADING)
     weights, errors = np.zeros((2, p + count, p + count))
     weights[p:, :p], errors[p:, p:] = loadings.T, joint
     errors[range(p), range(p)] = np.maximum(1 - np.sum(loadings @ joint * loadings, axis=1), 0.05)

@@ -125,10 +125,10 @@ class Climber:
 
     def _move(self, a: int, b: int, kind: int) -> bool:
         """Make a move, unless a fresh fit shows that its gain was only rounding."""
-        before = [array.copy() for array in self._state]
+        before = [array.copy() for array in self._state[:4]]
         score = self._take(a, b, kind)
         if not score < self.score - _LEAST_GAIN / 2:
-            for array, old in zip(self._state, before, strict=True):
+            for array, old in zip(self._state[:4], before, strict=True):
                 array[:] = old
             return False
         changed = (self._district == self._district[a]) | (self._district == self._district[b])

@@ -64,7 +64,8 @@ def test_the_number_of_factors_can_be_set(factors):
 
 
 @pytest.mark.parametrize(
-    "options", [{"factors": -1}, {"factors": 4}, {"factors": "many"}, {"factors": 1, "method": "hybrid"}]
+    "options",
+    [{"factors": -1}, {"factors": 4}, {"factors": "many"}, {"factors": 1, "method": "hybrid"}],
 )
 def test_a_bad_number_of_factors_is_named(options):
     with pytest.raises(ha.SettingError, match="factors"):
@@ -98,7 +99,9 @@ def test_a_nearly_empty_item_leaves_the_factors_of_the_others():
 def test_the_draws_projection_is_that_of_each_draws_graph():
     draws = ha.learn(items(8, 2, 150, seed=3), effort=0.2).draws
     hidden = [f"H{i}" for i in range(draws.hidden)]
-    graphs = [draws.candidate(d).graph(draws.data.names, hidden).projection() for d in range(len(draws))]
+    graphs = [
+        draws.candidate(d).graph(draws.data.names, hidden).projection() for d in range(len(draws))
+    ]
     expected = [(g.directed, g.bidirected, g.directed & g.bidirected) for g in graphs]
     assert hidden
     assert draws.shares == pytest.approx(np.mean(expected, axis=0))
@@ -113,7 +116,9 @@ def test_one_step_finds_the_factors_covariance_when_all_else_is_right():
     weights[6:, :6] = loadings * [[0.7], [1.2]]
     start = Candidate.of(weights != 0, np.zeros((8, 8), bool), (weights, errors))
     problem = Problem(correlation, Score(500.0, 6.0, 6.0, 12.0, 6.0, 6), Constraints.none(8))
-    problem.run(start, np.array([[500.0, 6, 6, 0, 0, 0, 0, 0]]), np.random.default_rng(0), problem.nodes[:0])
+    problem.run(
+        start, np.array([[500.0, 6, 6, 0, 0, 0, 0, 0]]), np.random.default_rng(0), problem.nodes[:0]
+    )
     update_correlations(problem.workspace, problem.score)
     state = problem.workspace.state
     weights, errors = Candidate(0.0, state.uses, state.values).parameters
