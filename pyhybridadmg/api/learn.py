@@ -15,7 +15,7 @@ from pyhybridadmg.discovery.factors.search import MOST_FACTORS, with_factors
 from pyhybridadmg.discovery.nearly_empty import fullest_first
 from pyhybridadmg.discovery.penalty import PenaltyLike
 from pyhybridadmg.discovery.published import method_options, published
-from pyhybridadmg.discovery.task import Best, Task
+from pyhybridadmg.discovery.task import Best, Factors, Task
 from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.design import with_design
@@ -53,7 +53,7 @@ def learn(
     progress: bool | None = None,
     backend: backends.BackendLike = "native",
     margins: bool = True,
-    factors: int | Literal["auto"] = "auto",
+    factors: Factors = "auto",
     **options: Any,
 ) -> Result:
     """Find the best bow-free ADMG, fit it, and give the probability of each edge and cause.
@@ -112,7 +112,7 @@ def learn(
     dataset = load_for(method, knowledge, data, reading)
     require_full_rank(dataset)
     task = Task.of(dataset, knowledge, penalty, seed, effort, backends.resolve(backend), control)
-    task = replace(task, factors=_factors(factors, method, dataset.p))
+    task = replace(task, factors=_factors(factors, method, dataset))
     settings: dict[str, Any]
     settings = {"method": method, "penalty": penalty, "seed": int(seed), "effort": float(effort)}
     settings |= {"time_limit": time_limit, "backend": task.backend.name, "margins": bool(margins)}
@@ -144,11 +144,12 @@ def best_graph(data: Data, **options: Any) -> ADMG:
     return learn(data, **{**options, "margins": False}).graph
 
 
-def _factors(factors: int | Literal["auto"], method: str, p: int) -> int | Literal["auto"]:
-    if not (isinstance(factors, str) and factors == "auto"):
-        require_count(
-            "factors", factors, 0, min(p // 3, MOST_FACTORS) if method == "tempered" else 0
-        )
+def _factors(factors: Factors, method: str, dataset: Dataset) -> Factors:
+    """Check the number of factors. The thesis's plain model has none, unless it is given."""
+    if isinstance(factors, str) and factors == "auto":
+        return 0 if dataset.plain else factors
+    most = min(dataset.p // 3, MOST_FACTORS) if method == "tempered" else 0
+    require_count("factors", factors, 0, most)
     return factors
 
 

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from pyhybridadmg.sem.equivalence import EquivalenceClass
     from pyhybridadmg.sem.ricf import Estimate
 
+type Factors = int | Literal["auto"]
+
 
 @dataclass(frozen=True)
 class Task:
@@ -43,7 +45,7 @@ class Task:
     effort: float
     backend: Backend
     control: Control
-    factors: int | Literal["auto"] = 0
+    factors: Factors = 0
     """How many factors to look for."""
     start: Candidate | None = None
     """A graph whose factors are to be kept, in place of that."""

@@ -140,7 +140,10 @@ class _Sampler:
     def chain(self, number: int, readings: int, advance: Callable[[float], object]) -> Draws | None:
         """Run one chain, unless the job is stopped. Every so many `readings` has this one."""
         workspace, p, turn = self.problem.workspace, self.problem.p, number // readings
-        starts, rng = self.starts[self._model(turn)], np.random.default_rng([self.task.seed, 5, number])
+        starts, rng = (
+            self.starts[self._model(turn)],
+            np.random.default_rng([self.task.seed, 5, number]),
+        )
         start = starts[turn % len(starts)]
         schedule, parts = self._schedule(number % _CHAINS / (_CHAINS - 1), start), []
         _, workspace.state.uses[:], workspace.state.values[:] = start.padded(p)

@@ -350,6 +350,7 @@ class Result(Outputs):
         if self.draws is not None:
             return self.draws
         penalty, seed, effort = (self.settings[name] for name in ("penalty", "seed", "effort"))
+        is_set = self.fit.data.plain or self.settings.get("factors", 0) != "auto"
         with Control() as control:
             task = Task.of(
                 self.fit.data,
@@ -360,7 +361,7 @@ class Result(Outputs):
                 backends.resolve("native"),
                 control,
             )
-            task = replace(task, factors=self.settings.get("factors", "auto"))
+            task = replace(task, factors=len(self.graph.hidden) if is_set else "auto")
             return cast("Draws", sample(with_factors(task))).select(self.graph.observed)
 
     def _matrix(self, claim: str) -> Floats:

@@ -72,6 +72,10 @@ def test_a_bad_number_of_factors_is_named(options):
         ha.learn(items(9, 2, 100), **options)
 
 
+def test_the_plain_model_has_no_factors():
+    assert not ha.learn(items(6, 1, 500), plain=True).graph.hidden
+
+
 def test_no_factor_confounds_a_pair_that_the_knowledge_forbids_it():
     result = ha.learn(items(8, 1, 1000), knowledge=ha.Knowledge(forbidden="q0 <-> q1"))
     assert result.graph.hidden
