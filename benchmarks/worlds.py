@@ -55,6 +55,12 @@ def factor(p, n, rng):
     return _sampled(_random_dag(p, 1.5, rng), children, n, rng)
 
 
+def pervasive(p, n, rng):
+    """Draw as LRpS+GES assumes: a sparse DAG, and up to five hidden causes of 70% of it."""
+    children = [np.flatnonzero(rng.random(p) < 0.7) for _ in range(min(2 + p // 100, 5))]
+    return _sampled(_random_dag(p, 2.0, rng), children, n, rng)
+
+
 def study(p, n, rng):
     """Draw as the thesis does: dense uniform graphs, with standard normal weights."""
     truth = ha.simulate(p, n, seed=rng)
@@ -193,7 +199,7 @@ def sites_of(n):
     return np.arange(n) * SITES // n
 
 
-WORLDS = {world.__name__: world for world in (dag, pairs, hidden, factor, study)}
+WORLDS = {world.__name__: world for world in (dag, pairs, hidden, factor, pervasive, study)}
 TABLES = {
     world.__name__: world
     for world in (skewed, likert, switches, outliers, binary, clustered, serial, noisy, curved)

@@ -155,7 +155,10 @@ def _factors(factors: Factors, method: str, dataset: Dataset) -> Factors:
 
 def _improved(best: Best, draws: Draws) -> Best:
     """Return the best graph, now that the draws have had their chance to find a better one."""
-    if draws.scores(best.task.score(best.penalty)).min() < best.candidate.score - SAME_SCORE:
+    if (
+        not best.task.hidden
+        and draws.scores(best.task.score(best.penalty)).min() < best.candidate.score - SAME_SCORE
+    ):
         for found in near_best(best, draws)[:1]:
             if found.score < best.candidate.score:
                 better = representative(best.task, found, best.penalty, best.searched)

@@ -16,7 +16,7 @@ from pyhybridadmg.graphs.knowledge import resolve as resolve_knowledge
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from pyhybridadmg.arrays import Bools
+    from pyhybridadmg.arrays import Bools, Floats
     from pyhybridadmg.data.dataset import Dataset
     from pyhybridadmg.discovery.candidate import Candidate
     from pyhybridadmg.discovery.penalty import Penalty, PenaltyLike
@@ -151,3 +151,13 @@ class Best(NamedTuple):
     """The graph that was found first without some nearly empty columns, and then held fixed."""
     others: tuple[tuple[Candidate, float], ...] = ()
     """Graphs with other numbers of factors, each with its excess in ``−2 log`` posterior."""
+    scored: Scored | None = None
+    """How it was found, if its factors' scores were taken as observed."""
+
+
+class Scored(NamedTuple):
+    """A search on partial correlations, given the factors' scores."""
+
+    best: Best
+    correlations: Floats
+    """Of each factor with every node."""

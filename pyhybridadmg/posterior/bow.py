@@ -113,7 +113,7 @@ def likely_bow(best: Best, draws: Draws, fit: Fit) -> Bow | None:
     shares = np.zeros((task.data.p,) * 2)
     np.add.at(shares, (tails, heads), 1 / len(draws))
     pairs = np.argwhere((shares + shares.T > _LIKELY) & (shares > 0.1)).tolist()
-    if best.core or not pairs:
+    if best.core or best.scored or not pairs:
         return None
     score, nodes = task.score(best.penalty), np.arange(len(best.graph.nodes))
     if task.learns_prior:

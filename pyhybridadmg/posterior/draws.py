@@ -45,6 +45,8 @@ class Draws:
     """The chain that made each draw."""
     hidden: int = 0
     """How many factors follow the observed nodes. In a draw, any may have no children."""
+    scores_with: Floats | None = None
+    """If the factors' scores were taken as observed, their correlations with every node."""
     core: Draws | None = None
     """Draws without some nearly empty columns, which speak for the pairs of the others."""
     explained: Floats | float = 0.0
@@ -76,6 +78,19 @@ class Draws:
         names = "cells", "values", "misfits", "chains"
         arrays: Any = {name: np.concatenate([getattr(p, name) for p in parts]) for name in names}
         return cls(parts[0].data, starts, **arrays, hidden=parts[0].hidden)
+
+    def with_factors(self, data: Dataset, graph: Candidate, scores_with: Floats) -> Self:
+        """Give each draw a graph's factors, on whose scores these draws were conditional."""
+        p, size, (draw, kind, a, b) = data.p, len(graph.uses), self.entries
+        own = self.of(data, np.zeros(1), graph.uses[None], graph.values[None], 0)
+        added = np.maximum(*own.entries[2:]) >= p
+        draws = np.concatenate([draw, np.repeat(np.arange(len(self)), added.sum())])
+        cells = np.concatenate([(kind * size + a) * size + b, np.tile(own.cells[added], len(self))])
+        values = np.concatenate([self.values, np.tile(own.values[added], len(self))])
+        order = np.argsort(draws, kind="stable")
+        starts = np.searchsorted(draws[order], np.arange(len(self) + 1))
+        lists = cells[order].astype(np.int32), values[order]
+        return type(self)(data, starts, *lists, self.misfits, self.chains, size - p, scores_with)
 
     def subset(self, draws: Ints) -> Self:
         """Return these draws, in this order."""
@@ -146,8 +161,11 @@ class Draws:
             [*(position[name] for name in self.data.names), *range(len(names), self.size)]
         )
         _, kind, a, b = self.entries
+        rows = None if self.scores_with is None else self.scores_with[:, np.argsort(new)]
         cells = np.ravel_multi_index((kind, new[a], new[b]), (2, len(new), len(new)))
-        return replace(self, data=self.data.select(names), cells=cells.astype(np.int32))
+        return replace(
+            self, data=self.data.select(names), cells=cells.astype(np.int32), scores_with=rows
+        )
 
     @cached_property
     def bows(self) -> Bools:

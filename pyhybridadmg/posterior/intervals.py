@@ -26,8 +26,12 @@ def intervals(draws: Draws, level: float, effort: float, seed: int) -> Intervals
     causes, effects = np.nonzero(draws.causes >= tail / 2)
     totals, directs = np.zeros((2, count, len(causes)), np.float32)
     chosen, size = np.arange(count) * len(draws) // count, max(1, _CELLS_PER_BATCH // data.p**2)
-    order = np.argsort(data.names)  # So that the columns' order does not change the draws.
-    root = np.linalg.cholesky(data.correlation[np.ix_(order, order)])[np.argsort(order)]
+    # In the order of the names, so that the columns' order does not change the draws.
+    correlation, order = data.correlation, np.argsort(data.names)
+    if (rows := draws.scores_with) is not None:
+        correlation = np.vstack([np.hstack([correlation, rows[:, : data.p].T]), rows])
+        order = np.concatenate([order, np.arange(data.p, draws.size)])
+    root = np.linalg.cholesky(correlation[np.ix_(order, order)])[np.argsort(order)]
     with Control() as control, control.bar("Drawing weights", count) as advance:
         for first in range(0, count, size):
             batch = slice(first, first + size)

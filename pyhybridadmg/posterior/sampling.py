@@ -67,6 +67,9 @@ def sample(best: Best) -> Draws | None:
     data have many near ties.
     """
     task, control = best.task, best.task.control
+    if best.scored:
+        given, data = sample(best.scored.best), replace(task.data, rows=None)
+        return given and given.with_factors(data, best.candidate, best.scored.correlations)
     core = best.core and sample(best.core)
     samplers = [_Sampler(best, data) for data in _readings(best)]
     searched = best.searched.trace[-1][0] if best.searched.trace else 0

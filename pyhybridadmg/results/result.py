@@ -378,10 +378,15 @@ class Result(Outputs):
         return self._draws.shares_in(self.graph)
 
     def _probability_records(self) -> list[dict[str, Any]]:
-        """Return the probabilities of each pair that is adjacent in 1% of the draws or more."""
+        """Return the probabilities of each pair that is adjacent in 1% of the draws or more.
+
+        A pair whose only link is the graph's own factors is left out.
+        """
         claims, p = ("adjacent", "->", "<-", "<->"), self.fit.data.p
         matrices = {claim: self._matrix(claim)[:p, :p] for claim in claims}
-        names, pairs = self.graph.nodes, np.argwhere(np.triu(matrices["adjacent"] >= 0.01)).tolist()
+        own = (matrices["->"] + matrices["<-"] >= 0.01) | self.graph.adjacent[:p, :p]
+        listed = (matrices["adjacent"] >= 0.01) & (own | ~printing.share_a_factor(self.graph))
+        names, pairs = self.graph.nodes, np.argwhere(np.triu(listed)).tolist()
         return [
             {"left": names[a], "right": names[b]} | {c: float(m[a, b]) for c, m in matrices.items()}
             for a, b in pairs

@@ -207,6 +207,7 @@ def _draws_record(draws: Draws) -> Record:
     record: Record = {
         "arrays": base64.b64encode(archive.getvalue()).decode(),
         "hidden": draws.hidden,
+        "scores_with": draws.scores_with,
         "core": None,
     }
     if core := draws.core:
@@ -222,7 +223,12 @@ def _draws(record: Record, data: Dataset) -> Draws:
         core = _draws(core, Dataset(tuple(core["names"]), int(core["n"]), *matrices))
     with np.load(io.BytesIO(base64.b64decode(record["arrays"]))) as arrays:
         return Draws(
-            data, **{name: arrays[name] for name in _ARRAYS}, hidden=record["hidden"], core=core
+            data,
+            **{name: arrays[name] for name in _ARRAYS},
+            hidden=record["hidden"],
+            scores_with=record["scores_with"]
+            and _floats(record["scores_with"], record["hidden"], -1),
+            core=core,
         )
 
 

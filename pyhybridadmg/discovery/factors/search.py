@@ -19,6 +19,7 @@ from pyhybridadmg.discovery.best import penalty_of, problem_of, representative, 
 from pyhybridadmg.discovery.candidate import Candidate
 from pyhybridadmg.discovery.factors import starts
 from pyhybridadmg.discovery.factors.correlations import update_correlations
+from pyhybridadmg.discovery.factors.scores import count_factors, with_scores
 from pyhybridadmg.discovery.penalty import Penalty, resolve
 from pyhybridadmg.discovery.prior import Prior
 from pyhybridadmg.discovery.task import Best, Task
@@ -44,7 +45,8 @@ _CLOSE: Final = 30.0
 _SETTLED: Final = 2.0
 """A round that gains less is the last."""
 _MOST_ROUNDS: Final = 6
-_MOST_NODES: Final = 250
+_MOST_NODES: Final = 120
+"""Above this, only factors with very many children are looked for, by `scores`."""
 
 
 class Model(NamedTuple):
@@ -62,7 +64,10 @@ def with_factors(task: Task) -> Best:
     if task.start is not None:
         search = _Search(task)
         return search.best_of([search.annealed(task.start, _THOROUGH)])
-    if task.factors == 0 or (task.factors == "auto" and not 4 <= task.data.p <= _MOST_NODES):
+    if task.factors != 0 and task.data.p > _MOST_NODES:
+        number = count_factors(task.data, MOST_FACTORS) if task.factors == "auto" else task.factors
+        return with_scores(task, number) if number else tempered(task)
+    if task.factors == 0 or task.data.p < (4 if task.factors == "auto" else 0):
         return tempered(task)
     search = _Search(task)
     if task.factors != "auto":

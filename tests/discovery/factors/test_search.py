@@ -128,3 +128,22 @@ def test_one_step_finds_the_factors_covariance_when_all_else_is_right():
     weights, errors = Candidate(0.0, state.uses, state.values).parameters
     assert weights[6:, :6] == pytest.approx(loadings)
     assert errors[6, 7] == pytest.approx(0.45)
+
+
+def test_among_very_many_columns_factors_are_found_and_a_hub_is_none(tmp_path):
+    frame, rng = items(140, 2, 1000), np.random.default_rng(5)
+    frame["q0"] += 0.6 * frame["q1"] + 0.6 * frame["q2"]
+    result = ha.learn(frame, effort=0.2)
+    assert len(result.graph.hidden) == 2
+    assert {frozenset(e[::2]) for e in result.graph.edges if e.left in frame} == {
+        frozenset(["q0", "q1"]),
+        frozenset(["q0", "q2"]),
+    }
+    assert result.probability("q3", "q5", "<->") > 0.9
+    assert result.effect("q1", "q0").high == pytest.approx(0.6, abs=0.15)
+    result.save(tmp_path / "result.json")
+    assert str(ha.load_result(tmp_path / "result.json").effects()) == str(result.effects())
+
+    hub = rng.standard_normal((1000, 1))
+    rows = np.hstack([hub, hub + rng.standard_normal((1000, 139))])
+    assert not ha.learn(rows, effort=0.2, margins=False).graph.hidden
