@@ -8,7 +8,10 @@ from .api.dag_learners import lingam as lingam
 from .api.dag_learners import lrps as lrps
 from .api.dag_learners import lrps_ges as lrps_ges
 from .api.fit import fit as fit
+from .api.ida import ida as ida
+from .api.ida import joint_ida as joint_ida
 from .api.learn import learn as learn
+from .api.local_tests import local_tests as local_tests
 from .api.outputs import export as export
 from .api.outputs import plot as plot
 from .api.outputs import plot_difference as plot_difference
@@ -52,6 +55,8 @@ from .results.dag_learners import GesResult as GesResult
 from .results.dag_learners import LingamResult as LingamResult
 from .results.dag_learners import LrpsGesResult as LrpsGesResult
 from .results.dag_learners import LrpsResult as LrpsResult
+from .results.ida import IdaResult as IdaResult
+from .results.local_tests import LocalTests as LocalTests
 from .results.result import Result as Result
 from .results.result import load_result as load_result
 from .sem.dags import random_dag as random_dag

@@ -14,6 +14,7 @@ from pyhybridadmg.formats import codings
 from pyhybridadmg.formats.arrows import parse, write, write_link
 from pyhybridadmg.formats.latent import projected
 from pyhybridadmg.graphs.outputs import GraphOutputs
+from pyhybridadmg.graphs.questions import Questions
 from pyhybridadmg.marks import ARROWS, Edge, Link
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 _SYMMETRIC = frozenset(arrow for arrow, (left, right) in ARROWS.items() if left == right)
 
 
-class Graph(GraphOutputs):
+class Graph(GraphOutputs, Questions):
     """An immutable graph on named nodes. Use a subclass, such as `ADMG` or `PAG`.
 
     Two graphs are equal when they have the same type, names, edges and hidden nodes, in any order.

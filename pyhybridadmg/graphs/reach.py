@@ -110,6 +110,11 @@ class Families:
         neighbours = [0] * len(directed) if undirected is None else row_sets(undirected)
         return cls(row_sets(directed.T), row_sets(directed), row_sets(bidirected), neighbours)
 
+    @classmethod
+    def of_dag(cls, parents: list[int]) -> Self:
+        """Work them out from the parents in a DAG."""
+        return cls(parents, transposed(parents), [0] * len(parents), [0] * len(parents))
+
     @cached_property
     def ancestors(self) -> list[int]:
         """Each node's ancestors, itself among them."""

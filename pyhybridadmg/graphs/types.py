@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
@@ -12,8 +13,16 @@ from pyhybridadmg.errors import GraphError
 from pyhybridadmg.formats.arrows import quote, write_link
 from pyhybridadmg.formats.latent import projected
 from pyhybridadmg.graphs.base import Graph
+from pyhybridadmg.graphs.orientations import Orientation
 from pyhybridadmg.graphs.patterns import complete, extend
-from pyhybridadmg.graphs.reach import Families, bits, members, row_sets, set_rows, topological_order
+from pyhybridadmg.graphs.possible import AncestralCauses, Causes, NarrowedCauses
+from pyhybridadmg.graphs.reach import (
+    Families,
+    members,
+    row_sets,
+    set_rows,
+    topological_order,
+)
 from pyhybridadmg.graphs.sketch import Separates, Sketch
 from pyhybridadmg.graphs.zhang import ZhangRules
 from pyhybridadmg.marks import CIRCLE, HEAD, TAIL, Edge, Link
@@ -34,6 +43,11 @@ class AcyclicGraph(Graph):
         """Each node's relatives, as bit sets over the positions of the nodes."""
         return Families.of(self.directed, self.bidirected, self.undirected)
 
+    @cached_property
+    def causes(self) -> Causes:
+        """What may cause what, as bit sets over the positions of the nodes."""
+        return Causes(self.families.parents, self.families.children)
+
     def parents(self, node: str) -> tuple[str, ...]:
         """Return the nodes with a directed edge into `node`."""
         return self._names(self.families.parents[self.index(node)])
@@ -53,22 +67,6 @@ class AcyclicGraph(Graph):
     def topological_order(self) -> tuple[str, ...]:
         """Return the nodes with each cause before its effects."""
         return tuple(self.nodes[i] for i in topological_order(self.directed))
-
-    def m_separated(
-        self, a: str | Iterable[str], b: str | Iterable[str], given: str | Iterable[str] = ()
-    ) -> bool:
-        """Say whether `given` blocks every path between `a` and `b`; each is a name or several.
-
-        Examples
-        --------
-        >>> graph = ADMG.parse("a -> b <-> c")
-        >>> graph.m_separated("a", "c"), graph.m_separated("a", "c", given="b")
-        (True, False)
-        """
-        first, second, blocked = self._bits(a), self._bits(b), self._bits(given)
-        if shared := first & second | (first | second) & blocked:
-            raise GraphError(f"{self._names(shared)[0]!r} is in more than one of the three sets.")
-        return not self.families.m_connected(first, blocked) & second
 
     def projection(self) -> ADMG:
         """Return the graph over the observed nodes with the same separations and ancestors.
@@ -170,11 +168,12 @@ class AcyclicGraph(Graph):
             cycle = [quote(a) for a, _ in nx.find_cycle(nx.DiGraph(self.directed_edges))]
             raise GraphError(f"The graph has a cycle: {' -> '.join([*cycle, cycle[0]])}.")
 
-    def _names(self, nodes: int) -> tuple[str, ...]:
-        return tuple(self.nodes[i] for i in members(nodes))
+    @cached_property
+    def _member(self) -> Families:
+        return self.families
 
-    def _bits(self, names: str | Iterable[str]) -> int:
-        return bits(map(self.index, [names] if isinstance(names, str) else names))
+    def _over_observed(self) -> AcyclicGraph:
+        return self.projection() if self.hidden else self
 
 
 class DAG(AcyclicGraph):
@@ -201,6 +200,11 @@ class ADMG(AcyclicGraph):
 
 class AncestralGraph(AcyclicGraph):
     """A graph with no arrowhead at an ancestor of the other end, or at an end of a ``--`` edge."""
+
+    @cached_property
+    def causes(self) -> Causes:
+        """What may cause what. An edge ``->`` can stand beside a confounder of its ends."""
+        return AncestralCauses.of(self.marks)
 
     def _check(self) -> None:
         super()._check()
@@ -249,15 +253,33 @@ class PartlyDirectedGraph(Graph):
         >>> print(PDAG.parse("a -> b -- c").to_dag())
         a -> b; b -> c
         """
-        extension = extend(row_sets(self.directed.T), row_sets(self.undirected))
-        if extension is None or self.bidirected.any():
-            raise GraphError(_NO_DAG)
-        return DAG.from_matrices(self.nodes, set_rows(extension[0]).T)
+        return DAG.from_matrices(self.nodes, set_rows(self._extension()).T)
 
     def to_cpdag(self) -> CPDAG:
         """Return the equivalence class to which those DAGs belong."""
         directed, undirected = self._completed()
         return CPDAG.from_matrices(self.nodes, directed, undirected=undirected)
+
+    @cached_property
+    def orientation(self) -> Orientation:
+        """The parents and neighbours, once each edge is directed on which those DAGs agree."""
+        self._extension()  # It refuses a graph that has no DAG.
+        return Orientation(row_sets(self.directed.T), row_sets(self.undirected)).closed()
+
+    @cached_property
+    def causes(self) -> Causes:
+        """What may cause what, as bit sets over the positions of the nodes."""
+        return NarrowedCauses.between(*self.orientation)
+
+    @cached_property
+    def _member(self) -> Families:
+        return Families.of_dag(self._extension())
+
+    def _extension(self) -> list[int]:
+        extension = extend(row_sets(self.directed.T), row_sets(self.undirected))
+        if extension is None or self.bidirected.any():
+            raise GraphError(_NO_DAG)
+        return extension[0]
 
     def _completed(self) -> tuple[Bools, Bools]:
         completed = complete(row_sets(self.directed.T), row_sets(self.undirected))
@@ -276,6 +298,16 @@ class CPDAG(PartlyDirectedGraph):
     """A Markov equivalence class of DAGs: an edge is directed where all its members agree."""
 
     arrows = ("->", "--")
+
+    @cached_property
+    def orientation(self) -> Orientation:
+        """The parents and neighbours of each node."""
+        return Orientation(row_sets(self.directed.T), row_sets(self.undirected))
+
+    @cached_property
+    def causes(self) -> Causes:
+        """What may cause what, as bit sets over the positions of the nodes."""
+        return Causes.between(*self.orientation)
 
     def _check(self) -> None:
         directed, _ = self._completed()
@@ -342,6 +374,24 @@ class PAG(Graph):
         marks[circles] = TAIL
         marks[set_rows(extension[0]).T | circles & (self.marks.T == TAIL)] = HEAD
         return MAG.from_marks(self.nodes, marks)
+
+    @cached_property
+    def causes(self) -> Causes:
+        """What may cause what, as bit sets over the positions of the nodes."""
+        return AncestralCauses.of(self.marks)
+
+    @cached_property
+    def _member(self) -> Families:
+        """One MAG of the class. Knowledge may have decided some of the class's circles."""
+        with suppress(GraphError):
+            mag = self.to_mag()
+            whole = mag.to_pag().marks
+            if np.all((whole == self.marks) | (whole == CIRCLE)):
+                return mag.families
+        raise GraphError(
+            "The PAG is not valid, as can happen when FCI's tests contradict each other. It stands "
+            "for no class of graphs, so it implies no separations and no adjustment sets."
+        )
 
 
 def _oriented(skeleton: Graph, separates: Separates) -> PAG:

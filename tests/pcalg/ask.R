@@ -71,11 +71,15 @@ gauss <- function(problem) {
   list(p = suppressWarnings(gaussCItest(test[1], test[2], test[-(1:2)], statistics)))
 }
 
+script <- sub("--file=", "", grep("^--file=", commandArgs(), value = TRUE))
+source(file.path(dirname(script), "questions.R"))
+
 answer <- function(problem) {
   setTimeLimit(cpu = SECONDS)
   on.exit(setTimeLimit())
   solve <- switch(problem$call,
-    conversions = conversions, gaussCItest = gauss, udag2pag = orientation, search
+    conversions = conversions, gaussCItest = gauss, udag2pag = orientation,
+    gac = criterion, ida = effects, search
   )
   tryCatch(solve(problem), error = function(e) list(error = conditionMessage(e)))
 }

@@ -3,16 +3,22 @@
 python -m tests.pcalg.reference record            # rewrite answers.jsonl
 python -m tests.pcalg.reference compare 1000 7    # 1,000 fresh searches from seed 7
 python -m tests.pcalg.reference own pcalg/tests   # the searches in pcalg's own tests
+
+The first two take --topic. pcalg's `adjustment` needs dagitty; if that is in another installation
+of R, name its Rscript in $DAGITTY_RSCRIPT.
 """
 
 import json
+import os
 import re
 import shutil
 import subprocess
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 import numpy as np
@@ -20,10 +26,22 @@ import numpy as np
 import pyhybridadmg as ha
 from pyhybridadmg.graphs.sketch import Sketch
 from pyhybridadmg.graphs.zhang import ZhangRules
-from tests.pcalg import problems
+from tests.pcalg import problems, questions
 
 HERE = Path(__file__).parent
-RECORDED = HERE / "answers.jsonl"
+
+
+class Topic(NamedTuple):
+    draw: Callable
+    recorded_count: int
+    file: Path
+
+
+TOPICS = {
+    "searches": Topic(problems.draw, 210, HERE / "answers.jsonl"),
+    "questions": Topic(questions.draw, 300, HERE / "questions.jsonl"),
+}
+topic_option = click.option("--topic", type=click.Choice(list(TOPICS)), default="searches")
 
 
 @cache
@@ -34,27 +52,39 @@ def installed():
     )
 
 
-def ask(questions):
-    """Return each problem with pcalg's answer and version beside it."""
-    with tempfile.TemporaryDirectory() as folder:
-        asked, answered = Path(folder, "problems.json"), Path(folder, "answers.json")
-        asked.write_text(json.dumps(questions))
-        subprocess.run(["Rscript", HERE / "ask.R", asked, answered], check=True)
-        reply = json.loads(answered.read_text())
+def ask(asked):
+    """Return each problem with its answer, and the version of the package that gave it."""
+    listings = [problem for problem in asked if problem["call"] == "adjustment"]
+    others = [problem for problem in asked if problem["call"] != "adjustment"]
+    with_dagitty = os.environ.get("DAGITTY_RSCRIPT", "Rscript")
     return [
-        {**problem, "pcalg": reply["version"], "answer": answer}
-        for problem, answer in zip(questions, reply["answers"], strict=True)
+        *_ask("pcalg", ["Rscript", HERE / "ask.R"], others),
+        *_ask("dagitty", [with_dagitty, HERE / "dagitty.R"], listings),
     ]
 
 
-def recorded():
-    return [json.loads(line) for line in RECORDED.read_text().splitlines()]
+def _ask(package, command, asked):
+    if not asked:
+        return []
+    with tempfile.TemporaryDirectory() as folder:
+        sent, answered = Path(folder, "problems.json"), Path(folder, "answers.json")
+        sent.write_text(json.dumps(asked))
+        subprocess.run([*command, sent, answered], check=True, stdout=subprocess.DEVNULL)
+        reply = json.loads(answered.read_text())
+    return [
+        {**problem, package: reply["version"], "answer": answer}
+        for problem, answer in zip(asked, reply["answers"], strict=True)
+    ]
+
+
+def recorded(topic="searches"):
+    return [json.loads(line) for line in TOPICS[topic].file.read_text().splitlines()]
 
 
 def differences(record):
     """Name the parts of pcalg's answer that ours does not match."""
     solvers = {"conversions": _conversions, "gaussCItest": _single_test, "udag2pag": _orientation}
-    solve = solvers.get(record["call"], _search)
+    solve = (solvers | questions.COMPARERS).get(record["call"], _search)
     return [name for name, same in solve(record, record["answer"]).items() if not same]
 
 
@@ -141,16 +171,19 @@ def main():
 
 
 @main.command()
-def record():
-    records = ask(problems.draw(210, seed=2024))
-    RECORDED.write_text("".join(json.dumps(r, separators=(",", ":")) + "\n" for r in records))
+@topic_option
+def record(topic):
+    draw, count, file = TOPICS[topic]
+    records = ask(draw(count, seed=2024))
+    file.write_text("".join(json.dumps(r, separators=(",", ":")) + "\n" for r in records))
 
 
 @main.command()
 @click.argument("count", type=int)
 @click.argument("seed", type=int)
-def compare(count, seed):
-    report(problems.draw(count, seed))
+@topic_option
+def compare(count, seed, topic):
+    report(TOPICS[topic].draw(count, seed))
 
 
 @main.command()
@@ -161,9 +194,9 @@ def own(folder):
         report(json.load(file))
 
 
-def report(questions):
+def report(asked):
     outcomes = Counter()
-    for number, record in enumerate(ask(questions)):
+    for number, record in enumerate(ask(asked)):
         if failure := record["answer"].get("error"):
             outcome = f"pcalg failed: {failure}"
         elif differing := differences(record):

@@ -1,0 +1,27 @@
+"""A graph that the user gives, and the data for its nodes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from pyhybridadmg.data.dataset import Dataset
+from pyhybridadmg.data.intake import load
+from pyhybridadmg.graphs.base import Graph
+from pyhybridadmg.graphs.reading import read_graph
+
+if TYPE_CHECKING:
+    from pyhybridadmg.data.intake import Data, Reading
+
+
+def as_graph(source: object) -> Graph:
+    """Return a graph, the graph of a result, or the one that `read_graph` finds."""
+    graph = getattr(source, "graph", source)
+    return graph if isinstance(graph, Graph) else read_graph(source)
+
+
+def load_nodes(data: Data, graph: Graph, reading: Reading) -> Dataset:
+    """Return the data for a graph's observed nodes, in their order."""
+    if reading or not isinstance(data, Dataset):
+        reading["columns"] = reading.get("columns") or graph.observed
+        data = load(data, **reading)
+    return data.select(graph.observed)
