@@ -22,6 +22,7 @@ _R_NAMES: Final = {
     "na_delete": "NAdelete",
     "do_pdsep": "doPdsep",
     "selection_bias": "selectionBias",
+    "context_vars": "contextVars",
 }
 """The options whose R name is not the same with dots."""
 
@@ -86,6 +87,8 @@ def _in_r(method: str, options: Options) -> dict[str, Any]:
     for name, value in options.used_by(method).items():
         if value is not None:
             arguments[_R_NAMES.get(name, name.replace("_", "."))] = value
+    if context := arguments.pop("contextVars", None):
+        arguments["contextVars"] = np.array(context) + 1
     if method == "skeleton":
         arguments["method"] = arguments.pop("skel.method")
     return arguments

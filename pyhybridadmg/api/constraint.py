@@ -11,10 +11,11 @@ from pyhybridadmg.api.pairs import Pairs, pair_matrix
 from pyhybridadmg.backends import NATIVE, BackendLike, fci_half
 from pyhybridadmg.data.coverage import nearly_empty
 from pyhybridadmg.data.dataset import Dataset
+from pyhybridadmg.data.messages import require_names
 from pyhybridadmg.discovery.constraint.column_order import order_check
 from pyhybridadmg.discovery.constraint.knowledge_effect import solve_with_knowledge
 from pyhybridadmg.discovery.constraint.nearly_empty import add_nearly_empty, without_columns
-from pyhybridadmg.discovery.constraint.options import FciType, Options, SkeletonMethod
+from pyhybridadmg.discovery.constraint.options import FciType, Jci, Options, SkeletonMethod
 from pyhybridadmg.discovery.constraint.problem import Problem
 from pyhybridadmg.discovery.constraint.result import ConstraintResult
 from pyhybridadmg.discovery.constraint.search import Source
@@ -114,6 +115,8 @@ def fci(
     conservative: bool = False,
     maj_rule: bool = False,
     selection_bias: bool = True,
+    jci: Jci = "0",
+    context_vars: str | int | Iterable[str | int] | None = None,
     knowledge: KnowledgeLike = None,
     max_tests: int | None = None,
     backend: BackendLike = "native",
@@ -158,6 +161,11 @@ def fci(
         unoriented unless all of them, or most, agree.
     selection_bias
         False leaves out the rules that only selection calls for, the fifth to the seventh.
+    jci, context_vars
+        Joint causal inference, for rows pooled from several conditions. `context_vars` are the
+        variables that describe the condition. ``"1"`` assumes that no other variable causes them;
+        ``"12"`` that nothing confounds them with the others either; and ``"123"`` that they are
+        all confounded with each other. It assumes no selection: give ``selection_bias=False``.
     knowledge
         A `Knowledge`, or its file. Required edges stay, and forbidden ones get an arrowhead at the
         forbidden cause.
@@ -229,19 +237,32 @@ def gauss_ci_test(
     0.0459
     """
     dataset = load_as_given(data, **reading)
-    others = [given] if isinstance(given, str | int | Integral) else [] if given is None else given
-    names = [_name(variable, dataset) for variable in (x, y, *others)]
+    names = [_name(variable, dataset.names) for variable in (x, y, *_several(given))]
     if len(set(names)) < len(names):
         raise SettingError("The two variables and those given must all be different.")
     return FisherZ(dataset.select(names))(0, 1, range(2, len(names)))
 
 
-def _name(variable: object, dataset: Dataset) -> str:
+def _several(variables: str | int | Iterable[str | int] | None) -> Iterable[str | int]:
+    if isinstance(variables, str | int | Integral):
+        return [variables]
+    return [] if variables is None else variables
+
+
+def _name(variable: object, names: Sequence[str]) -> str:
     if not isinstance(variable, Integral):
         return str(variable)
-    if not 0 <= int(variable) < dataset.p:
-        raise DataError(f"The positions run from 0 to {dataset.p - 1}, so {variable} is not one.")
-    return dataset.names[int(variable)]
+    if not 0 <= int(variable) < len(names):
+        raise DataError(f"The positions run from 0 to {len(names) - 1}, so {variable} is not one.")
+    return names[int(variable)]
+
+
+def _with_context(options: Options, variables: Any, names: Sequence[str]) -> Options:
+    context = [_name(variable, names) for variable in _several(variables)]
+    require_names(context, names)
+    if options.jci != "0" and not context:
+        raise SettingError("jci needs context_vars (--context-vars), which describe the condition.")
+    return replace(options, context_vars=tuple(sorted({*map(names.index, context)})))
 
 
 def _run(
@@ -256,13 +277,18 @@ def _run(
     n_jobs: int | None,
     progress: bool | None,
     reading: Reading,
+    context_vars: object = None,
     **settings: Any,
 ) -> ConstraintResult:
     if unknown := sorted(reading.keys() - Reading.__optional_keys__):
         raise SettingError(f"{method} has no option named {unknown[0]!r}.")
+    if isinstance(settings.get("jci"), Integral):
+        settings["jci"] = str(settings["jci"])
     options, control = Options(**settings), Control(n_jobs=n_jobs, progress=progress)
     holder = _holder(data, indep_test, reading)
     names = tuple(holder.names)
+    if method == "fci":
+        options = _with_context(options, context_vars, names)
     if fixed_gaps is not None or fixed_edges is not None:
         options = replace(
             options,

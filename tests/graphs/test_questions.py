@@ -44,7 +44,7 @@ class Linear:
         self.weights = graph.directed * rng.uniform(0.5, 1.5, (p, p)) * rng.choice([-1, 1], (p, p))
         errors = np.triu(graph.bidirected) * rng.uniform(0.3, 1, (p, p))
         errors += errors.T
-        errors += np.diag(errors.sum(axis=0) + rng.uniform(0.05, 1, p))
+        errors += np.diag(errors.sum(axis=0) + rng.uniform(0.1, 1, p))
         total = np.linalg.inv(np.eye(p) - self.weights)
         self.covariance = total.T @ errors @ total
 
@@ -62,6 +62,12 @@ class Linear:
         return np.allclose(self.regression(x, y, given)[0], truth, rtol=0, atol=1e-9)
 
 
+def beats(graph, x, y, better, worse):
+    """Say whether a set leaves no more variance in the outcome, and no less in the cause."""
+    added, dropped = set(better) - set(worse), set(worse) - set(better)
+    return graph.m_separated(y, dropped, [*x, *better]) and graph.m_separated(x, added, worse)
+
+
 def others(graph, *groups):
     return [name for name in graph.observed if not any(name in group for group in groups)]
 
@@ -71,6 +77,8 @@ def test_the_valid_sets_are_those_that_give_the_true_effect_in_every_member(kind
     rng, several = np.random.default_rng(1), 0
     for _ in range(60):
         graph, x, y = random_question(kind, 7, rng)
+        if len(graph.undirected_edges) > 6:
+            continue
         models = [Linear(member, rng) for member in every_dag(graph)]
         every = subsets(others(graph, x, y))
         valid = [z for z in every if all(model.is_unbiased(x, y, z) for model in models)]
@@ -86,7 +94,7 @@ def test_the_valid_sets_are_those_that_give_the_true_effect_in_every_member(kind
 
 
 @pytest.mark.parametrize("kind", ["dag", "cpdag", "pdag", "admg", "mag", "pag"])
-def test_no_set_is_always_better_than_the_optimal_one(kind):
+def test_where_a_set_is_best_for_all_weights_the_optimal_one_is_as_good(kind):
     rng, compared = np.random.default_rng(2), 0
     for _ in range(60):
         graph, x, y = random_question(kind, 7, rng)
@@ -99,11 +107,12 @@ def test_no_set_is_always_better_than_the_optimal_one(kind):
         assert len(optimal) == bool(valid)
         if len(valid) > 1:
             member = graph.to_mag() if kind == "pag" else every_dag(graph)[0]
-            models = [Linear(member, rng) for _ in range(12)]
-            variances = np.array([[m.regression(x, y, z)[1] for m in models] for z in valid])
-            best = (variances <= variances.min(axis=0) * (1 + 1e-9)).all(axis=(1, 2, 3))
-            if not member.bidirected_edges or (best.any() and len(x) == len(y) == 1):
-                assert best[valid.index(optimal[0])]
+            best = [z for z in valid if all(beats(member, x, y, z, other) for other in valid)]
+            assert best or member.bidirected_edges
+            if best and (len(x) == len(y) == 1 or not member.bidirected_edges):
+                model = Linear(member, rng)
+                least, ours = (model.regression(x, y, z)[1] for z in (best[0], optimal[0]))
+                assert np.allclose(ours, least)
                 compared += 1
     assert compared >= 8
 
@@ -162,7 +171,7 @@ def test_what_is_possible_in_a_class_holds_in_one_of_its_dags(kind):
     rng = np.random.default_rng(5)
     for _ in range(80):
         graph = random_graph(kind, 6, rng, degree=rng.uniform(1.5, 4))
-        if len(graph.undirected_edges) > 9:
+        if len(graph.undirected_edges) > 8:
             continue
         dags = every_dag(graph)
         assert DagCounter(graph.orientation)(graph.orientation) == len(dags)

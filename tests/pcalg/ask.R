@@ -25,6 +25,9 @@ separating_sets <- function(sepset) {
 search <- function(problem) {
   statistics <- list(C = problem$correlation, n = problem$n)
   arguments <- list(statistics, gaussCItest, p = nrow(problem$correlation))
+  if (length(problem$options$contextVars)) {
+    problem$options$contextVars <- problem$options$contextVars + 1
+  }
   fit <- suppressWarnings(do.call(problem$call, c(arguments, problem$options)))
   is_pag <- is(fit, "fciAlgo")
   amat <- if (is_pag) fit@amat else t(as(fit@graph, "matrix"))

@@ -26,7 +26,7 @@ import numpy as np
 import pyhybridadmg as ha
 from pyhybridadmg.graphs.sketch import Sketch
 from pyhybridadmg.graphs.zhang import ZhangRules
-from tests.pcalg import problems, questions
+from tests.pcalg import experiments, problems, questions
 
 HERE = Path(__file__).parent
 
@@ -40,6 +40,7 @@ class Topic(NamedTuple):
 TOPICS = {
     "searches": Topic(problems.draw, 210, HERE / "answers.jsonl"),
     "questions": Topic(questions.draw, 300, HERE / "questions.jsonl"),
+    "experiments": Topic(experiments.draw, 200, HERE / "experiments.jsonl"),
 }
 topic_option = click.option("--topic", type=click.Choice(list(TOPICS)), default="searches")
 

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from pyhybridadmg.cli.independence_options import rules_option, run_search, search_options
+from pyhybridadmg.cli.options import split_names
 
 
 @click.command()
@@ -19,6 +20,19 @@ from pyhybridadmg.cli.independence_options import rules_option, run_search, sear
 @click.option("--pdsep/--no-pdsep", "do_pdsep", default=True, help="Test Possible-D-SEP.")
 @click.option(
     "--selection-bias/--no-selection-bias", default=True, help="Allow for selection bias."
+)
+@click.option(
+    "--jci",
+    type=click.Choice(["0", "1", "12", "123"]),
+    default="0",
+    help="The assumptions of joint causal inference about the context variables.",
+)
+@click.option(
+    "--context-vars",
+    multiple=True,
+    callback=split_names,
+    metavar="A,B",
+    help="The columns that describe each row's condition.",
 )
 @rules_option
 def fci(**options: Any) -> None:

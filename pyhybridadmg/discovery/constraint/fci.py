@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pyhybridadmg.discovery.constraint import jci
 from pyhybridadmg.discovery.constraint.colliders import judge_triples
 from pyhybridadmg.discovery.constraint.options import DEFAULTS, Options
 from pyhybridadmg.discovery.constraint.result import ConstraintResult
@@ -31,6 +32,7 @@ def fci(
     A stopped job has no time to orient a dense graph, though, so it leaves those edges ``o-o``.
     """
     with searching(source, options, constraints, control) as search:
+        jci.join_contexts(search)
         find_skeleton(search)
         if options.do_pdsep and not search.tester.cut_short:
             _test_possible_d_sep(search)
@@ -49,7 +51,10 @@ def fci(
     rules = ZhangRules(sketch, search.separates, options.unsupported)
     is_dense = np.count_nonzero(search.adjacent) > _DENSE * len(search.names)
     if not (control is not None and control.cut_short and is_dense):
-        rules.orient_colliders()
+        if options.jci == "0":
+            rules.orient_colliders()
+        else:
+            jci.orient(search, sketch)
         rules.apply(enabled)
     return search.result("fci", PAG.from_marks(search.names, sketch.marks()), sketch)
 

@@ -15,13 +15,14 @@ from pyhybridadmg.settings import require_between, require_choice
 
 SkeletonMethod = Literal["stable", "original", "stable.fast"]
 FciType = Literal["normal", "anytime", "adaptive"]
+Jci = Literal["0", "1", "12", "123"]
 
 _SHARED = ("alpha", "m_max", "skel_method", "fixed_gaps", "fixed_edges", "na_delete", "max_tests")
 _COLLIDERS = (*_SHARED, "conservative", "maj_rule")
 USED_BY = {
     "skeleton": _SHARED,
     "pc": (*_COLLIDERS, "solve_confl"),
-    "fci": (*_COLLIDERS, "type", "pdsep_max", "do_pdsep", "rules", "selection_bias"),
+    "fci": (*_COLLIDERS, "type", "pdsep_max", "do_pdsep", "rules", "selection_bias", "jci", "context_vars"),
     "rfci": (*_COLLIDERS, "rules"),
 }
 """The options that each search reads."""
@@ -45,6 +46,8 @@ class Options:
     do_pdsep: bool = True
     rules: tuple[bool, ...] = ALL_RULES
     selection_bias: bool = True
+    jci: Jci = "0"
+    context_vars: tuple[int, ...] = ()
     max_tests: int | None = None
     unsupported: Bools | None = None
     """The required edges that the tests would remove. No orientation leans on them."""
@@ -63,6 +66,11 @@ class Options:
         vars(self)["rules"] = tuple(_switch("Each of rules", rule) for rule in self.rules)
         require_choice("The skeleton method", self.skel_method, get_args(SkeletonMethod))
         require_choice("type", self.type, get_args(FciType))
+        require_choice("jci", self.jci, get_args(Jci))
+        if self.jci != "0" and self.selection_bias:
+            raise SettingError(
+                "jci assumes no selection. Add selection_bias=False (--no-selection-bias)."
+            )
         if self.type == "anytime" and self.m_max is None:
             raise SettingError("Anytime FCI needs m_max.")
         if self.type == "adaptive" and self.m_max is not None:
@@ -78,7 +86,8 @@ class Options:
             for name, value in vars(self).items()
             if isinstance(value, np.ndarray)
         }
-        return replace(self, **matrices)
+        context = tuple(i for i, column in enumerate(columns) if column in self.context_vars)
+        return replace(self, context_vars=context, **matrices)
 
     def used_by(self, method: str) -> dict[str, Any]:
         """Return the options that a search reads."""

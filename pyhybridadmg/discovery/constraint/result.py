@@ -80,7 +80,8 @@ class ConstraintResult(Outputs):
             return self.core.valid
         graph = self.graph
         if isinstance(graph, PAG):
-            return graph.narrows_a_class() if self.used_knowledge else graph.is_valid
+            informed = self.used_knowledge or self.options.jci != "0"
+            return graph.narrows_a_class() if informed else graph.is_valid
         if isinstance(graph, PDAG) and self.used_knowledge:
             with suppress(GraphError):
                 graph.to_dag()
@@ -158,11 +159,14 @@ class ConstraintResult(Outputs):
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The options that the search read, with fixed gaps and edges as pairs of names."""
-        return {
+        """The options that the search read, with names for its variables and pairs."""
+        settings = {
             name: self._pairs(value) if isinstance(value, np.ndarray) else value
             for name, value in self.options.used_by(self.method).items()
         }
+        if context := settings.get("context_vars"):
+            settings["context_vars"] = tuple(self.graph.nodes[i] for i in context)
+        return settings
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as plain values, as ``--json`` prints it."""
