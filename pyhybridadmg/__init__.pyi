@@ -4,6 +4,7 @@ from .api.constraint import pc as pc
 from .api.constraint import rfci as rfci
 from .api.constraint import skeleton as skeleton
 from .api.dag_learners import ges as ges
+from .api.dag_learners import gies as gies
 from .api.dag_learners import lingam as lingam
 from .api.dag_learners import lrps as lrps
 from .api.dag_learners import lrps_ges as lrps_ges
@@ -52,6 +53,7 @@ from .measure.loading import load as load
 from .posterior.bow import Bow as Bow
 from .results.bootstrap import Bootstrap as Bootstrap
 from .results.dag_learners import GesResult as GesResult
+from .results.dag_learners import GiesResult as GiesResult
 from .results.dag_learners import LingamResult as LingamResult
 from .results.dag_learners import LrpsGesResult as LrpsGesResult
 from .results.dag_learners import LrpsResult as LrpsResult

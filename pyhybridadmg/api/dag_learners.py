@@ -1,4 +1,4 @@
-"""The standard learners that assume no bidirected edges: GES, LRpS+GES and LiNGAM."""
+"""The standard learners that assume no bidirected edges: GES, GIES, LRpS+GES and LiNGAM."""
 
 from __future__ import annotations
 
@@ -6,16 +6,21 @@ import inspect
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from itertools import compress
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack
 
 import numpy as np
 
 from pyhybridadmg.api.pairs import Pairs, pair_matrix
+from pyhybridadmg.api.targets import Experiment, Targets
 from pyhybridadmg.data.coverage import nearly_empty
+from pyhybridadmg.data.dataset import Covariance, Dataset
 from pyhybridadmg.data.intake import Data, require_full_rank, whole_rows
 from pyhybridadmg.data.messages import listed
 from pyhybridadmg.discovery import lingam as ica
+from pyhybridadmg.discovery.ges.interventions import InterventionalGains, has_zero_means
 from pyhybridadmg.discovery.ges.moves import PHASES
+from pyhybridadmg.discovery.ges.score import Gains
 from pyhybridadmg.discovery.ges.search import Found, search
 from pyhybridadmg.discovery.lrps import tuning
 from pyhybridadmg.discovery.lrps.solver import split_precision
@@ -25,9 +30,11 @@ from pyhybridadmg.graphs.design import with_design
 from pyhybridadmg.graphs.knowledge import KnowledgeLike, resolve
 from pyhybridadmg.graphs.types import CPDAG, DAG, PDAG
 from pyhybridadmg.marks import Link
-from pyhybridadmg.measure.loading import Reading, load_as_given
+from pyhybridadmg.measure.loading import Reading, load_with
+from pyhybridadmg.measure.options import Options
 from pyhybridadmg.results.dag_learners import (
     GesResult,
+    GiesResult,
     LingamResult,
     LrpsGesResult,
     LrpsResult,
@@ -38,7 +45,6 @@ from pyhybridadmg.settings import require_between, require_choice, require_count
 
 if TYPE_CHECKING:
     from pyhybridadmg.arrays import Bools, Floats
-    from pyhybridadmg.data.dataset import Dataset
     from pyhybridadmg.graphs.constraints import Constraints
 
 _GAMMAS = (0.05, 0.1, 0.2)
@@ -90,51 +96,146 @@ def ges(
     a -> c; b -> c
     """
     dataset = _load(ges, data, reading)
-    phases = _several(phase)
-    for name in phases or [phase]:
-        require_choice("phase", name, PHASES)
-    if max_degree is not None:
-        require_count("max_degree", max_degree)
-    iterate = len(phases) > 1 if iterate is None else iterate
-    names, gaps = dataset.names, pair_matrix("fixed_gaps", fixed_gaps, dataset.names)
-    constraints = _dag_constraints(knowledge, dataset, gaps, max_degree)
-    dataset, constraints = _without_nearly_empty(dataset, constraints)
-    if gaps is not None:
-        kept = np.isin(names, dataset.names)
-        gaps = gaps[np.ix_(kept, kept)]
-    require_full_rank(dataset)
-    penalty = _edge_penalty(penalty, dataset)
-    with Control(n_jobs=1, progress=progress) as control:
-        found, free = search(
-            dataset.correlation,
-            dataset.n,
-            penalty,
-            control,
-            phases=phases,
-            iterate=iterate,
-            fixed_gaps=gaps,
-            max_degree=max_degree,
-            constraints=constraints,
+    plan = _GesPlan.of(dataset, knowledge, penalty, phase, iterate, fixed_gaps, max_degree)
+    return plan.run(GesResult, Gains(plan.data.correlation, plan.data.n, plan.penalty), progress)
+
+
+def gies(
+    data: Data,
+    environment: str,
+    targets: Targets,
+    *,
+    intercept: bool | None = None,
+    knowledge: KnowledgeLike = None,
+    penalty: float | None = None,
+    phase: str | Sequence[str] = tuple(PHASES),
+    iterate: bool | None = None,
+    fixed_gaps: Pairs = None,
+    max_degree: int | None = None,
+    progress: bool | None = None,
+    **reading: Unpack[Reading],
+) -> GiesResult:
+    """Run GES on rows from experiments, as pcalg's ``gies`` does with ``GaussL0penIntScore``.
+
+    An intervention must cut its targets off from their causes, and change nothing else. `ges`
+    explains the arguments that are not listed here. Only complete rows are used.
+
+    Parameters
+    ----------
+    environment
+        The column that says which condition each row is from.
+    targets
+        The variables that each condition sets. A condition that is not listed has none.
+    intercept
+        Whether the equations have intercepts. By default they have none, as in pcalg, if the rows
+        with no target could have means of zero. Otherwise that would give a wrong graph.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> a, noise = np.random.default_rng(0).standard_normal((2, 500))
+    >>> arm = np.repeat(["control", "set b"], 250)
+    >>> rows = pd.DataFrame({"a": a, "b": a * (arm == "control") + noise, "arm": arm})
+    >>> print(gies(rows, "arm", {"set b": ["b"]}).graph)
+    a -> b
+    """
+    if intercept not in (None, True, False):
+        raise SettingError(f"intercept must be True, False or None, not {intercept!r}.")
+    if isinstance(data, Dataset | Covariance) or environment is None:
+        raise DataError("gies needs the table itself, and environment, its column of conditions.")
+    dataset = whole_rows(_load(gies, data, reading, environment))
+    assert dataset.rows is not None
+    plan = _GesPlan.of(dataset, knowledge, penalty, phase, iterate, fixed_gaps, max_degree)
+    labels, conditions, targeted = Experiment.of(dataset, targets)
+    treated, notes = targeted.any(axis=1), []
+    if intercept is None and not has_zero_means(dataset.rows[~treated[conditions]]):
+        intercept = True
+        notes.append(
+            "The equations have intercepts, since the rows do not bear out means of zero. pcalg "
+            "assumes those by default; intercept=False (--no-intercept) does too."
         )
-    barred = () if gaps is None else np.argwhere(np.triu(gaps)).tolist()
-    settings = {
-        "penalty": penalty,
-        "phase": phases,
-        "iterate": iterate,
-        "fixed_gaps": tuple((dataset.names[a], dataset.names[b]) for a, b in barred),
-        "max_degree": max_degree,
+    if not treated.all():
+        notes.append(f"No target: {listed(compress(labels, ~treated))}.")
+    intercept = bool(intercept)
+    gains = InterventionalGains(dataset, conditions, targeted, plan.penalty, intercept)
+    result = plan.run(GiesResult, gains, progress)
+    named = {
+        c: tuple(compress(dataset.names, row)) for c, row in zip(labels, targeted, strict=True)
     }
-    graph, effect = _class_and_effect(dataset.names, found, constraints and free)
-    return GesResult(
-        graph,
-        dataset.n,
-        settings,
-        dataset.notes,
-        dataset.source,
-        found.steps,
-        knowledge_effect=effect,
-        data_checks=dataset.checks,
-    )
+    settings = {"environment": environment, "targets": named, "intercept": intercept}
+    return replace(result, settings={**settings, **result.settings}, notes=(*result.notes, *notes))
+
+
+class _GesPlan(NamedTuple):
+    """The checked arguments of `ges`."""
+
+    data: Dataset
+    constraints: Constraints | None
+    penalty: float
+    phases: tuple[str, ...]
+    iterate: bool
+    gaps: Bools | None
+    max_degree: int | None
+
+    @classmethod
+    def of(
+        cls,
+        data: Dataset,
+        knowledge: KnowledgeLike,
+        penalty: float | None,
+        phase: str | Sequence[str],
+        iterate: bool | None,
+        fixed_gaps: Pairs,
+        max_degree: int | None,
+    ) -> _GesPlan:
+        phases = _several(phase)
+        for name in phases or [phase]:
+            require_choice("phase", name, PHASES)
+        if max_degree is not None:
+            require_count("max_degree", max_degree)
+        iterate = len(phases) > 1 if iterate is None else iterate
+        names, gaps = data.names, pair_matrix("fixed_gaps", fixed_gaps, data.names)
+        constraints = _dag_constraints(knowledge, data, gaps, max_degree)
+        data, constraints = _without_nearly_empty(data, constraints)
+        if gaps is not None:
+            kept = np.isin(names, data.names)
+            gaps = gaps[np.ix_(kept, kept)]
+        require_full_rank(data)
+        penalty = _edge_penalty(penalty, data)
+        return cls(data, constraints, penalty, phases, iterate, gaps, max_degree)
+
+    def run[R: GesResult](self, result: type[R], gains: Gains, progress: bool | None) -> R:
+        data, names = self.data, self.data.names
+        with Control(n_jobs=1, progress=progress) as control:
+            found, free = search(
+                gains,
+                control,
+                phases=self.phases,
+                iterate=self.iterate,
+                fixed_gaps=self.gaps,
+                max_degree=self.max_degree,
+                constraints=self.constraints,
+            )
+        barred = () if self.gaps is None else np.argwhere(np.triu(self.gaps)).tolist()
+        settings = {
+            "penalty": self.penalty,
+            "phase": self.phases,
+            "iterate": self.iterate,
+            "fixed_gaps": tuple((names[a], names[b]) for a, b in barred),
+            "max_degree": self.max_degree,
+        }
+        kind = CPDAG if gains.kinds is None else PDAG
+        graph, effect = _class_and_effect(names, found, self.constraints and free, kind)
+        return result(
+            graph,
+            data.n,
+            settings,
+            data.notes,
+            data.source,
+            found.steps,
+            knowledge_effect=effect,
+            data_checks=data.checks,
+        )
 
 
 def lrps(
@@ -228,9 +329,8 @@ def lrps_ges(
     deviations = np.sqrt(covariance.diagonal())
     correlation = covariance / np.outer(deviations, deviations)
     with Control(n_jobs=1, progress=progress) as control:
-        found, free = search(
-            correlation, split.n, penalty, control, max_degree=max_degree, constraints=constraints
-        )
+        gains = Gains(correlation, split.n, penalty)
+        found, free = search(gains, control, max_degree=max_degree, constraints=constraints)
     graph, effect = _class_and_effect(dataset.names, found, constraints and free)
     settings = {**split.settings, "penalty": penalty, "max_degree": max_degree}
     return LrpsGesResult(
@@ -339,12 +439,14 @@ def _doubts(
     return doubts
 
 
-def _load(learner: Callable[..., object], data: Data, reading: Reading) -> Dataset:
+def _load(
+    learner: Callable[..., object], data: Data, reading: Reading, environment: str | None = None
+) -> Dataset:
     own = list(inspect.signature(learner).parameters)[1:-1]
     for name in reading.keys() - Reading.__annotations__:
         known = ", ".join([*own, *Reading.__annotations__])
         raise SettingError(f"{learner.__name__} has no option {name!r}. Its options are {known}.")
-    return load_as_given(data, **reading)
+    return load_with(Options(plain=True, environment=environment), data, reading)
 
 
 def _without_nearly_empty(
@@ -400,13 +502,13 @@ def _dag_constraints(
 
 
 def _class_and_effect(
-    names: Sequence[str], found: Found, free: Found | None
+    names: Sequence[str], found: Found, free: Found | None, kind: type[CPDAG | PDAG] = CPDAG
 ) -> tuple[CPDAG | PDAG, KnowledgeEffect | None]:
     """Name GES's answer, and compare it with any `free` one that was found without knowledge."""
     if free is None:
-        return CPDAG.from_matrices(names, found.directed, undirected=found.undirected), None
+        return kind.from_matrices(names, found.directed, undirected=found.undirected), None
     graph = PDAG.from_matrices(names, found.directed, undirected=found.undirected)
-    without = CPDAG.from_matrices(names, free.directed, undirected=free.undirected)
+    without = kind.from_matrices(names, free.directed, undirected=free.undirected)
     return graph, KnowledgeEffect.between(graph, without, found.score - free.score)
 
 

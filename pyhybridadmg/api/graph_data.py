@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from pyhybridadmg.api.fit import load_for
 from pyhybridadmg.data.dataset import Dataset
-from pyhybridadmg.data.intake import load
 from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.reading import read_graph
 
 if TYPE_CHECKING:
-    from pyhybridadmg.data.intake import Data, Reading
+    from pyhybridadmg.data.intake import Data
+    from pyhybridadmg.measure.loading import Reading
 
 
 def as_graph(source: object) -> Graph:
@@ -22,6 +23,5 @@ def as_graph(source: object) -> Graph:
 def load_nodes(data: Data, graph: Graph, reading: Reading) -> Dataset:
     """Return the data for a graph's observed nodes, in their order."""
     if reading or not isinstance(data, Dataset):
-        reading["columns"] = reading.get("columns") or graph.observed
-        data = load(data, **reading)
+        data = load_for(graph, data, **reading)
     return data.select(graph.observed)

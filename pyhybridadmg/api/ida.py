@@ -24,9 +24,10 @@ from pyhybridadmg.settings import require_choice
 if TYPE_CHECKING:
     from pyhybridadmg.arrays import Floats
     from pyhybridadmg.data.dataset import Dataset
-    from pyhybridadmg.data.intake import Data, Reading
+    from pyhybridadmg.data.intake import Data
     from pyhybridadmg.graphs.base import Graph
     from pyhybridadmg.graphs.questions import Names
+    from pyhybridadmg.measure.loading import Reading
 
 _TECHNIQUES: Final = {"RRC": by_recursive_regressions, "MCD": by_modified_cholesky}
 _NO_CLASS: Final = (
@@ -83,9 +84,10 @@ def ida(
         counted = _counted(asked) if method == "global" else dict.fromkeys(_local(asked, notes))
         if y_notparent:
             counted = _without_parent(counted, asked)
-        elif method == "local" and len(asked.ys) == 1:
-            if all(given >> asked.ys[0] & 1 for given in counted):
-                counted = {min(counted): None}  # As in pcalg, a certain parent gets one zero.
+        elif method == "local" and all(
+            given & bits(asked.ys) == bits(asked.ys) for given in counted
+        ):
+            counted = {min(counted): None}  # As in pcalg, a certain parent gets one zero.
         cases = [
             Case((asked.names(given),), *asked.regression(asked.ys, given), dags=dags)
             for given, dags in counted.items()

@@ -15,8 +15,9 @@ from pyhybridadmg.settings import require_between, require_choice
 
 if TYPE_CHECKING:
     from pyhybridadmg.arrays import Floats
-    from pyhybridadmg.data.intake import Data, Reading
+    from pyhybridadmg.data.intake import Data
     from pyhybridadmg.independence.protocol import IndependenceTest
+    from pyhybridadmg.measure.loading import Reading
 
 
 def local_tests(

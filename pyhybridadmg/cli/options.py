@@ -60,7 +60,8 @@ progress_option = click.option(
 )
 
 
-def _names(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str] | None:
+def split_names(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str] | None:
+    """Read an option that lists names with commas, and can be repeated."""
     return [name for row in csv.reader(values, skipinitialspace=True) for name in row] or None
 
 
@@ -70,12 +71,16 @@ _DATA_PARAMETERS = (
     click.option(
         "--columns",
         multiple=True,
-        callback=_names,
+        callback=split_names,
         metavar="A,B",
         help="Use only these columns.",
     ),
     click.option(
-        "--exclude", multiple=True, callback=_names, metavar="A,B", help="Leave these columns out."
+        "--exclude",
+        multiple=True,
+        callback=split_names,
+        metavar="A,B",
+        help="Leave these columns out.",
     ),
     click.option(
         "--missing",
@@ -96,7 +101,9 @@ _DATA_PARAMETERS = (
     click.option(
         "--na-values",
         multiple=True,
-        callback=lambda ctx, param, values: (_names(ctx, param, values) or []) if values else None,
+        callback=lambda ctx, param, values: (
+            (split_names(ctx, param, values) or []) if values else None
+        ),
         metavar="CODE,COLUMN=CODE",
         help="Codes for a missing value, such as -99. Give '' if there are none.",
     ),
@@ -108,7 +115,7 @@ _DATA_PARAMETERS = (
     click.option(
         "--scales",
         multiple=True,
-        callback=_names,
+        callback=split_names,
         metavar="COLUMN=SCALE",
         help="auto, raw, log, ranks, ordinal, nominal, or the levels in order, as 'low|mid|high'.",
     ),
@@ -175,7 +182,7 @@ def knowledge_options(command: Command) -> Command:
         command(knowledge=known, **options)
 
     for role, text in reversed(roles.items()):
-        click.option(f"--{role}", multiple=True, callback=_names, metavar="A,B", help=text)(
+        click.option(f"--{role}", multiple=True, callback=split_names, metavar="A,B", help=text)(
             with_knowledge
         )
     text = "Tiers, forbidden and required edges (Tetrad's format)."

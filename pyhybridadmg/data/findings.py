@@ -5,6 +5,7 @@ from typing import Final, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from pyhybridadmg.arrays import Floats, Ints
 
@@ -77,6 +78,8 @@ class Sampling(NamedTuple):
     weights: Floats | None = None
     span: int = 0
     """For rows in the order of time, how many successive ones may be dependent."""
+    conditions: NDArray[np.str_] | None = None
+    """In an experiment, the label of each row's condition."""
 
     @property
     def is_simple(self) -> bool:
@@ -89,6 +92,7 @@ class Sampling(NamedTuple):
             None if self.clusters is None else pd.factorize(self.clusters[rows])[0],
             None if self.weights is None else self.weights[rows],
             self.span,
+            None if self.conditions is None else self.conditions[rows],
         )
 
     def draw(self, n: int, rng: np.random.Generator) -> Ints:

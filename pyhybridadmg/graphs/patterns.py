@@ -42,11 +42,13 @@ def extend(
 
 
 def complete(
-    parents: Sequence[int], neighbours: Sequence[int]
+    parents: Sequence[int], neighbours: Sequence[int], kinds: Sequence[int] | None = None
 ) -> tuple[list[int], list[int]] | None:
     """Return the parents and neighbours in the CPDAG of a graph's extensions, if it has any.
 
     Whether the edges into a node are compelled follows from its latest parent (Chickering 1995).
+    Nodes of the same `kinds` are targets of the same experiments. An edge between unlike nodes is
+    compelled too, which gives the interventional essential graph (Hauser and Bühlmann 2012).
     """
     if (extension := extend(parents, neighbours)) is None:
         return None
@@ -57,7 +59,8 @@ def complete(
         if parents[node]:
             latest = max(members(parents[node]), key=rank.__getitem__)
             only_here = parents[node] & ~parents[latest] & ~(1 << latest)
-            if not only_here and not compelled[latest] & ~parents[node]:
+            alike = kinds is None or kinds[latest] == kinds[node]
+            if alike and not only_here and not compelled[latest] & ~parents[node]:
                 compelled[node] = compelled[latest]
     loose = [every & ~fixed for every, fixed in zip(parents, compelled, strict=True)]
     return compelled, [up | down for up, down in zip(loose, transposed(loose), strict=True)]

@@ -63,7 +63,12 @@ def read_design(frame: pd.DataFrame, used: Bools, options: Options) -> tuple[Des
                 )
             )
             raise DataError(f"The time in {place(frame, row)} occurs more than once{advice}")
-    design = Design(np.arange(len(frame)), Sampling(clusters, weights), periods).at(positions)
+    conditions = None
+    if options.environment is not None:
+        numbers, values = pd.factorize(frame[options.environment], use_na_sentinel=False)
+        conditions = np.array([condition_name(value) for value in values])[numbers]
+    sampling = Sampling(clusters, weights, conditions=conditions)
+    design = Design(np.arange(len(frame)), sampling, periods).at(positions)
     if (groups_ := design.sampling.clusters) is not None and not 0 < groups_.max(initial=0) < len(
         groups_
     ) - 1:
@@ -72,6 +77,11 @@ def read_design(frame: pd.DataFrame, used: Bools, options: Options) -> tuple[Des
             "those must have several rows."
         )
     return design, notes
+
+
+def condition_name(value: object) -> str:
+    """Return a condition's label as text. A whole number has no decimals, however it was stored."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def with_lags(

@@ -64,7 +64,7 @@ def examine(
 
 def _of_clusters(data: Measured, rows: Floats, options: Options) -> tuple[float, str, list[str]]:
     """Return the design effect that is left, the evidence, and what was done already."""
-    clusters, weights, _ = data.sampling
+    clusters, weights, *_ = data.sampling
     assert clusters is not None
     count = int(clusters.max()) + 1
     evidence = f"The rows come from {count:,} clusters, by {options.cluster!r}."

@@ -235,7 +235,8 @@ def _from_table(
     cells = int(np.isnan(rows).sum()) if has_gaps else 0
     design, losses = Design(np.flatnonzero(used), Sampling(), None), list[str]()
     if options.design_columns or options.is_timed:
-        described = found.table(options.design_columns, declared, labels=[options.cluster or ""])
+        texts = [options.cluster or "", options.environment or ""]
+        described = found.table(options.design_columns, declared, labels=texts)
         design, losses = read_design(described.frame, used, options)
     if not np.array_equal(design.positions, np.arange(len(rows))):
         rows = rows[design.positions]

@@ -29,6 +29,8 @@ class Options:
     time: str | None = None
     lags: int | None = None
     weights: str | None = None
+    environment: str | None = None
+    """The column that says which condition of an experiment each row is from."""
     omitted: tuple[str, ...] = ()
     """Lags and levels that are to be left out."""
     assigned: tuple[str, ...] = ()
@@ -38,11 +40,13 @@ class Options:
         for name in ("plain", "within"):
             if not isinstance(value := getattr(self, name), bool):
                 raise SettingError(f"{name} must be True or False, not {value!r}.")
-        for name in ("cluster", "time", "weights"):
+        for name in ("cluster", "time", "weights", "environment"):
             if not isinstance(value := getattr(self, name), str | None):
                 raise SettingError(f"{name} must name a column, not be a {type(value).__name__}.")
         if len(set(self.design_columns)) < len(self.design_columns):
-            raise SettingError("cluster, time and weights must name different columns.")
+            raise SettingError(
+                "cluster, time, weights and environment must name different columns."
+            )
         if self.outliers is not None:
             require_choice("outliers", self.outliers, ("drop", "keep"))
         if self.lags is not None:
@@ -51,7 +55,8 @@ class Options:
     @property
     def design_columns(self) -> list[str]:
         """The columns that describe the rows, and are no variables."""
-        return [name for name in (self.cluster, self.time, self.weights) if name is not None]
+        columns = self.cluster, self.time, self.weights, self.environment
+        return [name for name in columns if name is not None]
 
     @property
     def is_timed(self) -> bool:

@@ -102,6 +102,20 @@ class GesResult(_Learned):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class GiesResult(GesResult):
+    """The DAGs that `gies` found. Its `PDAG` directs the edges that the experiments decide too."""
+
+    method = "gies"
+    _title = "GIES"
+
+    def _remarks(self) -> list[str]:
+        return [
+            "An undirected edge can point either way. GIES assumes no hidden confounder, and that "
+            "each target is cut off from its causes."
+        ]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class LrpsResult(_Learned):
     """The two parts of an inverse correlation matrix. The graph shows the sparse part's entries."""
 

@@ -29,7 +29,7 @@ def score_variance(model: Information, data: Dataset) -> Floats:
 
     if (size := len(model.values)) > MAX_BLOCK:
         raise GraphError(f"Robust standard errors are limited to {MAX_BLOCK:,} parameters.")
-    clusters, _, span = data.sampling
+    clusters, _, span, _ = data.sampling
     total, weight = np.zeros(size), np.zeros(size)
     for _, scores, weights in _scores(model, data):
         total += (scores * weights).sum(axis=0)

@@ -1,5 +1,6 @@
 """Graph theory by definition, for small graphs."""
 
+from contextlib import suppress
 from itertools import combinations, product
 
 import networkx as nx
@@ -59,3 +60,15 @@ def random_setting(rng, p, degree=2.5):
     hidden, selected = int(rng.integers(4)), int(rng.choice([0, 0, 1, 2]))
     dag = random_dag(rng, p + hidden + selected, degree)
     return dag, dag.nodes[p : p + hidden], dag.nodes[p + hidden :]
+
+
+def every_dag(graph):
+    """Return the DAGs of a partly directed graph; any other graph stands for itself."""
+    if not graph.undirected_edges:
+        return [ha.ADMG(graph.nodes, graph.edges)]
+    fixed, dags, whole = [e for e in graph.edges if e.arrow == "->"], [], graph.to_cpdag()
+    for ways in product(*[[(a, "->", b), (b, "->", a)] for a, b in graph.undirected_edges]):
+        with suppress(ha.GraphError):
+            dag = ha.ADMG(graph.nodes, [*fixed, *ways])
+            dags += [dag] * (dag.to_cpdag() == whole)
+    return dags

@@ -9,20 +9,8 @@ import pytest
 import pyhybridadmg as ha
 from pyhybridadmg.graphs.orientations import DagCounter
 from pyhybridadmg.marks import CIRCLE, HEAD, TAIL
-from tests.graphs.naive import random_setting, subsets
+from tests.graphs.naive import every_dag, random_setting, subsets
 from tests.pcalg.questions import random_graph, random_question
-
-
-def every_dag(graph):
-    """Return the DAGs of a partly directed graph; any other graph stands for itself."""
-    if not graph.undirected_edges:
-        return [ha.ADMG(graph.nodes, graph.edges)]
-    fixed, dags, whole = [e for e in graph.edges if e.arrow == "->"], [], graph.to_cpdag()
-    for ways in product(*[[(a, "->", b), (b, "->", a)] for a, b in graph.undirected_edges]):
-        with suppress(ha.GraphError):
-            dag = ha.ADMG(graph.nodes, [*fixed, *ways])
-            dags += [dag] * (dag.to_cpdag() == whole)
-    return dags
 
 
 def every_mag(pag):
@@ -99,7 +87,7 @@ def test_where_a_set_is_best_for_all_weights_the_optimal_one_is_as_good(kind):
     for _ in range(60):
         graph, x, y = random_question(kind, 7, rng)
         if not set(y) <= set(graph.possible_descendants(x)):
-            with pytest.raises(ha.GraphError, match="effect on .* is zero"):
+            with pytest.raises(ha.GraphError, match="is zero"):
                 graph.adjustment_sets(x, y, "optimal")
             continue
         valid = list(graph.adjustment_sets(x, y, "all"))

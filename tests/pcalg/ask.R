@@ -74,6 +74,19 @@ gauss <- function(problem) {
   list(p = suppressWarnings(gaussCItest(test[1], test[2], test[-(1:2)], statistics)))
 }
 
+with_targets <- function(problem) {
+  options <- problem$options
+  last <- ncol(problem$rows)
+  targets <- lapply(problem$targets, function(target) as.integer(unlist(target$nodes) + 1))
+  penalty <- if (is.null(options$penalty)) log(nrow(problem$rows)) else options$penalty
+  score <- new("GaussL0penIntScore", problem$rows[, -last], targets, as.integer(problem$rows[, last] + 1),
+    lambda = penalty / 2, intercept = options$intercept
+  )
+  given <- list(phase = options$phase, maxDegree = options$max_degree, fixedGaps = options$fixed_gaps)
+  fit <- do.call(gies, c(list(score), Filter(length, given)))
+  list(amat = unname(t(as(fit$essgraph, "matrix")) * 1))
+}
+
 script <- sub("--file=", "", grep("^--file=", commandArgs(), value = TRUE))
 source(file.path(dirname(script), "questions.R"))
 
@@ -82,7 +95,7 @@ answer <- function(problem) {
   on.exit(setTimeLimit())
   solve <- switch(problem$call,
     conversions = conversions, gaussCItest = gauss, udag2pag = orientation,
-    gac = criterion, ida = effects, search
+    gac = criterion, ida = effects, gies = with_targets, search
   )
   tryCatch(solve(problem), error = function(e) list(error = conditionMessage(e)))
 }

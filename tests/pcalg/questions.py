@@ -115,12 +115,12 @@ def draw(count, seed):
     return [make(cycle[i % len(cycle)], rng) for make, cycle in kinds.items() for i in range(count)]
 
 
-def _graph(record):
+def graph_in(record):
     return KINDS[record["type"]].from_amat(record["amat"], coding(record["type"]))
 
 
 def compare_criterion(record, answer):
-    graph = _graph(record)
+    graph = graph_in(record)
 
     def names(positions):
         return tuple(graph.nodes[i] for i in positions)
@@ -155,7 +155,7 @@ def compare_listing(record, answer):
 
 
 def compare_effects(record, answer):
-    graph = _graph(record)
+    graph = graph_in(record)
     data = ha.load(ha.Covariance(np.array(record["covariance"]), 100))
     x, y = [graph.nodes[i] for i in record["x"]], graph.nodes[record["y"]]
     ours = {name: ha.ida(data, x[0], y, graph, name) for name in ("local", "global", "optimal")}

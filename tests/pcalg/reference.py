@@ -69,7 +69,7 @@ def _ask(package, command, asked):
         return []
     with tempfile.TemporaryDirectory() as folder:
         sent, answered = Path(folder, "problems.json"), Path(folder, "answers.json")
-        sent.write_text(json.dumps(asked))
+        sent.write_text(json.dumps([*map(experiments.as_sent, asked)]))
         subprocess.run([*command, sent, answered], check=True, stdout=subprocess.DEVNULL)
         reply = json.loads(answered.read_text())
     return [
@@ -85,7 +85,8 @@ def recorded(topic="searches"):
 def differences(record):
     """Name the parts of pcalg's answer that ours does not match."""
     solvers = {"conversions": _conversions, "gaussCItest": _single_test, "udag2pag": _orientation}
-    solve = (solvers | questions.COMPARERS).get(record["call"], _search)
+    solvers |= {"gies": experiments.compare_gies, **questions.COMPARERS}
+    solve = solvers.get(record["call"], _search)
     return [name for name, same in solve(record, record["answer"]).items() if not same]
 
 

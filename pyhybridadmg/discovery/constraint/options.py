@@ -22,7 +22,16 @@ _COLLIDERS = (*_SHARED, "conservative", "maj_rule")
 USED_BY = {
     "skeleton": _SHARED,
     "pc": (*_COLLIDERS, "solve_confl"),
-    "fci": (*_COLLIDERS, "type", "pdsep_max", "do_pdsep", "rules", "selection_bias", "jci", "context_vars"),
+    "fci": (
+        *_COLLIDERS,
+        "type",
+        "pdsep_max",
+        "do_pdsep",
+        "rules",
+        "selection_bias",
+        "jci",
+        "context_vars",
+    ),
     "rfci": (*_COLLIDERS, "rules"),
 }
 """The options that each search reads."""

@@ -160,11 +160,11 @@ class ConstraintResult(Outputs):
     @property
     def settings(self) -> dict[str, Any]:
         """The options that the search read, with names for its variables and pairs."""
-        settings = {
+        settings: dict[str, Any] = {
             name: self._pairs(value) if isinstance(value, np.ndarray) else value
             for name, value in self.options.used_by(self.method).items()
         }
-        if context := settings.get("context_vars"):
+        if self.method == "fci" and (context := self.options.context_vars):
             settings["context_vars"] = tuple(self.graph.nodes[i] for i in context)
         return settings
 

@@ -1,1 +1,1 @@
-"""Greedy equivalence search (Chickering 2002), with the turning of Hauser and Bühlmann (2012)."""
+"""Greedy equivalence search (Chickering 2002), with turning and experiments (GIES)."""

@@ -18,14 +18,15 @@ class Rules:
         For each node, the parents that it may have and those that it must.
     """
 
-    def __init__(self, constraints: Constraints) -> None:
+    def __init__(self, constraints: Constraints, kinds: list[int] | None = None) -> None:
+        self._kinds = kinds
         self.allowed = row_sets(constraints.directed.T)
         self.required = row_sets((constraints.directed & ~constraints.absent).T)
         self._earlier = row_sets(constraints.later)
 
     def sparsest(self) -> Pattern:
         """Return the class of the DAG that has only the required edges."""
-        return _class_of(self.required)
+        return _class_of(self.required, self._kinds)
 
     def admit(self, graph: Pattern) -> bool:
         """Say whether some DAG of the class obeys the constraints."""
@@ -58,7 +59,7 @@ class Rules:
             for a in members(required):
                 if gains.toggling(b, dag[b])[a] > 0:
                     dag[b] ^= 1 << a
-        graph = _class_of(dag)
+        graph = _class_of(dag, self._kinds)
         seen = list(map(or_, dag, self.required, strict=True))
         for b, loose in enumerate(graph.neighbours):
             for a in members(loose & dag[b]):
@@ -72,7 +73,7 @@ class Rules:
         )
 
 
-def _class_of(parents: list[int]) -> Pattern:
-    completed = complete(parents, [0] * len(parents))
+def _class_of(parents: list[int], kinds: list[int] | None) -> Pattern:
+    completed = complete(parents, [0] * len(parents), kinds)
     assert completed is not None
     return Pattern.of(*completed)

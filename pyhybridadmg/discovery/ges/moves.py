@@ -45,8 +45,10 @@ class Pattern(NamedTuple):
         onward = list(map(or_, transposed(parents), neighbours, strict=True))
         return cls(parents, neighbours, onward, list(map(or_, parents, onward, strict=True)))
 
-    def after(self, move: Move, apply: Callable[[Pattern, Move], None]) -> Pattern:
-        """Return the CPDAG that a valid move leads to."""
+    def after(
+        self, move: Move, apply: Callable[[Pattern, Move], None], kinds: list[int] | None = None
+    ) -> Pattern:
+        """Return the CPDAG that a valid move leads to. `kinds` is as in `complete`."""
         edited = Pattern(*map(list, self))
         apply(edited, move)
         _, u, v, _ = move
@@ -58,7 +60,7 @@ class Pattern(NamedTuple):
             edited.adjacent[v] |= 1 << u
             if all(map(edited.all_collide, members(1 << v | self.onward[u] & self.onward[v]))):
                 return edited
-        completed = complete(edited.parents, edited.neighbours)
+        completed = complete(edited.parents, edited.neighbours, kinds)
         assert completed is not None
         return Pattern.of(*completed)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyhybridadmg.arrays import Bools, Floats
+from pyhybridadmg.arrays import Bools
 from pyhybridadmg.discovery.ges.knowledge import Rules
 from pyhybridadmg.discovery.ges.moves import PHASES, Move, Pattern, Phase
 from pyhybridadmg.discovery.ges.score import Gains
@@ -25,9 +25,7 @@ class Found(NamedTuple):
 
 
 def search(
-    correlation: Floats,
-    n: int,
-    penalty: float,
+    gains: Gains,
     control: Control,
     *,
     phases: Sequence[str] = tuple(PHASES),
@@ -39,11 +37,9 @@ def search(
     """Return the class that is found with the `constraints`, and the one found without them.
 
     If a DAG of the second obeys them, they only direct some of its edges. Otherwise the search is
-    run again from the required edges, through the classes that hold such a DAG. `penalty` is the
-    cost of an edge, on the scale of BIC.
+    run again from the required edges, through the classes that hold such a DAG.
     """
-    p = len(correlation)
-    gains = Gains(correlation, n, penalty)
+    p = gains.p
     gaps = row_sets(np.zeros((p, p), bool) if fixed_gaps is None else fixed_gaps)
     most = p if max_degree is None else max_degree
 
@@ -73,7 +69,7 @@ def search(
     free = found(graph, steps, extension[0])
     if constraints is None:
         return free, free
-    rules = Rules(constraints)
+    rules = Rules(constraints, gains.kinds)
     if not rules.admit(graph):
         graph, steps = run(rules)
     dag = rules.member(graph)
@@ -104,7 +100,7 @@ def _climb(
             is_banned = rules and phase.points and not rules.allowed[move.v] >> move.u & 1
             if has_room(graph, move) and not is_banned:
                 if not (detour := phase.cycle(graph, move)):
-                    then = graph.after(move, phase.apply)
+                    then = graph.after(move, phase.apply, gains.kinds)
                     if rules is None or rules.admit(then):
                         break
                 detours[move.v] |= detour
