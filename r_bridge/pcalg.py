@@ -1,15 +1,18 @@
-"""The FCI half in R: pcalg's ``skeleton``, ``pc``, ``fci``, ``rfci`` and ``pag2magAM``."""
+"""The FCI half in R: pcalg's searches and ``pag2magAM``, and what `crosscheck` asks of it."""
 
+from collections.abc import Sequence
 from functools import partialmethod
 from typing import Any, Final
 
 import numpy as np
 import pandas as pd
 
+from pyhybridadmg.arrays import Bools, Floats, Ints
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.discovery.constraint.options import DEFAULTS, Options
 from pyhybridadmg.discovery.constraint.result import ConstraintResult, Evidence
-from pyhybridadmg.errors import GraphError, SettingError
+from pyhybridadmg.errors import BackendError, GraphError, SettingError
+from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.types import MAG, PAG, PDAG, UndirectedGraph
 from pyhybridadmg.protocols import versions_of
@@ -80,6 +83,34 @@ class Pcalg:
         if mag is None:
             raise GraphError("The PAG is not valid: a circle component is not chordal.")
         return mag
+
+    def gies(self, data: Dataset, conditions: Ints, targeted: Bools, intercept: bool) -> PDAG:
+        """Return the essential graph that ``gies`` finds."""
+        if data.rows is None or len(data.rows) != data.n:
+            raise BackendError("pcalg's gies takes no weights, clusters or time.")
+        amat = run("essential_graph", data.rows, conditions + 1, targeted, intercept)
+        return PDAG.from_amat(pd.DataFrame(amat, data.names, data.names), "cpdag")
+
+    def adjustment(self, graph: Graph, x: int, y: int, given: Bools) -> bool:
+        """Return the verdict of ``gac`` on a set."""
+        return bool(run("meets_criterion", *_typed(graph), x + 1, y + 1, given))
+
+    def ida(self, graph: Graph, covariance: Floats, xs: Sequence[int], y: int) -> Floats:
+        """Return the effects of ``ida`` or, for several causes, ``jointIda``: a column a case."""
+        found = run("possible_effects", *_typed(graph), covariance, np.add(xs, 1), y + 1)
+        return np.reshape(found, (len(xs), -1))
+
+    joint_ida = ida
+
+
+def _typed(graph: Graph) -> tuple[Ints, str]:
+    """Return a graph's matrix, and pcalg's name for its type."""
+    kind = type(graph).__name__.lower()
+    if kind == "admg" and not graph.bidirected_edges:
+        kind = "dag"
+    if kind not in ("dag", "cpdag", "pdag", "mag", "pag") or graph.hidden:
+        raise BackendError("pcalg takes no graph with confounders but a MAG or a PAG.")
+    return graph.to_amat("pag" if kind in ("mag", "pag") else "cpdag").to_numpy(), kind
 
 
 def _in_r(method: str, options: Options) -> dict[str, Any]:

@@ -14,7 +14,7 @@ import numpy as np
 from pyhybridadmg.api.pairs import Pairs, pair_matrix
 from pyhybridadmg.api.targets import Experiment, Targets
 from pyhybridadmg.data.coverage import nearly_empty
-from pyhybridadmg.data.dataset import Covariance, Dataset
+from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.data.intake import Data, require_full_rank, whole_rows
 from pyhybridadmg.data.messages import listed
 from pyhybridadmg.discovery import lingam as ica
@@ -141,9 +141,9 @@ def gies(
     """
     if intercept not in (None, True, False):
         raise SettingError(f"intercept must be True, False or None, not {intercept!r}.")
-    if isinstance(data, Dataset | Covariance) or environment is None:
-        raise DataError("gies needs the table itself, and environment, its column of conditions.")
     dataset = whole_rows(_load(gies, data, reading, environment))
+    if dataset.sampling.conditions is None:
+        raise DataError("gies needs the table itself, and environment, its column of conditions.")
     assert dataset.rows is not None
     plan = _GesPlan.of(dataset, knowledge, penalty, phase, iterate, fixed_gaps, max_degree)
     labels, conditions, targeted = Experiment.of(dataset, targets)

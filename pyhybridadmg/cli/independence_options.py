@@ -9,14 +9,14 @@ import click
 from pyhybridadmg.cli.options import (
     Command,
     data_options,
-    echo_json,
     export_options,
     json_option,
     knowledge_options,
     n_jobs_option,
     progress_option,
-    write_exports,
+    split_names,
 )
+from pyhybridadmg.cli.resampling import bootstrap_options, run_and_print
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -53,7 +53,7 @@ def search_options(command: Command) -> Command:
     """Give a command DATA and the options of every constraint-based search."""
     for parameter in reversed(_PARAMETERS):
         parameter(command)
-    return data_options(knowledge_options(export_options(command)))
+    return data_options(knowledge_options(export_options(bootstrap_options(command))))
 
 
 def _rules(_: click.Context, __: click.Parameter, value: str | None) -> list[bool]:
@@ -69,18 +69,28 @@ rules_option = click.option(
 )
 
 
+def jci_options(command: Command) -> Command:
+    """Give a command ``--jci`` and ``--context-vars``."""
+    click.option(
+        "--context-vars",
+        multiple=True,
+        callback=split_names,
+        metavar="A,B",
+        help="The columns that describe each row's condition.",
+    )(command)
+    return click.option(
+        "--jci",
+        type=click.Choice(["0", "1", "12", "123"]),
+        default="0",
+        help="The assumptions of joint causal inference about the context variables.",
+    )(command)
+
+
 def run_search(
     method: str, data: Dataset, as_json: bool, exports: list[Path], **options: Any
 ) -> None:
     """Run a search and print its result."""
     from pyhybridadmg.api import constraint
 
-    knowledge = options.pop("knowledge")
-    result = getattr(constraint, method)(data, knowledge=knowledge, **options)
-    if as_json:
-        echo_json(
-            {**result.to_dict(), "knowledge": None if knowledge is None else knowledge.to_dict()}
-        )
-    else:
-        click.echo(result)
-    write_exports(result, exports)
+    known = None if options["knowledge"] is None else options["knowledge"].to_dict()
+    run_and_print(getattr(constraint, method), data, options, as_json, exports, knowledge=known)

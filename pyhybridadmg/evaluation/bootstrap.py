@@ -19,11 +19,12 @@ from pyhybridadmg.data.dataset import Covariance, Dataset
 from pyhybridadmg.data.intake import Data, require_full_rank
 from pyhybridadmg.discovery.tempered.tuning import TUNING
 from pyhybridadmg.errors import DataError
+from pyhybridadmg.evaluation import mirrors
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.design import with_design
 from pyhybridadmg.graphs.knowledge import Knowledge, KnowledgeLike, resolve
 from pyhybridadmg.marks import Edge
-from pyhybridadmg.measure.loading import Reading, load
+from pyhybridadmg.measure.loading import Reading, load, load_as_given
 from pyhybridadmg.results.bootstrap import Bootstrap, Failure
 from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.runtime.executors import ExecutorLike, as_finished
@@ -65,7 +66,8 @@ def bootstrap(
         Fixes the resamples and the searches.
     **options
         Those of `learn`, such as `method`, `penalty` and `effort`, and those of `load`. Up to 15
-        variables `effort` defaults to 0.2.
+        variables `effort` defaults to 0.2. With ``method="pc"``, ``"fci"``, ``"rfci"`` or
+        ``"ges"``, that function is repeated in place of `learn`, and takes its own options.
 
     Examples
     --------
@@ -80,12 +82,21 @@ def bootstrap(
     reading: Any = {key: options.pop(key) for key in Reading.__annotations__ if key in options}
     if isinstance(knowledge, str | os.PathLike):
         knowledge = Knowledge.read(knowledge)
-    dataset = load_for(options.get("method", "tempered"), knowledge, data, reading)
-    knowledge = with_design(knowledge, dataset, confounded=True)
-    require_full_rank(dataset)
-    if dataset.p <= TUNING.exact_up_to:
-        options.setdefault("effort", _SMALL_EFFORT)
-    search = partial(_search, resolve(knowledge, dataset.names), options)
+    if (method := options.get("method", "tempered")) in mirrors.MIRRORS:
+        mirrors.check_options(options)
+        dataset, is_mirror = load_as_given(data, **reading), True
+        del options["method"]
+        search = partial(_mirror, method, {**options, "knowledge": knowledge})
+    else:
+        dataset, is_mirror = load_for(method, knowledge, data, reading), False
+        knowledge = with_design(knowledge, dataset, confounded=True)
+        if dataset.p <= TUNING.exact_up_to:
+            options.setdefault("effort", _SMALL_EFFORT)
+        search = partial(_search, resolve(knowledge, dataset.names), options)
+    # Independence tests need no likelihood, and each uses the rows that have its own variables.
+    by_tests = is_mirror and method != "ges" and dataset.rows is not None
+    if not by_tests:
+        require_full_rank(dataset)
     counts: Counter[tuple[Edge, frozenset[str]]] = Counter()
     flaws: Counter[str] = Counter()
     failures: list[Failure] = []
@@ -101,7 +112,7 @@ def bootstrap(
             batch = max(control.n_jobs, _QUEUED_CELLS // dataset.p**2)
             for start in range(0, replicates, batch):
                 numbers = range(replicates)[start : start + batch]
-                tasks = _tasks(dataset, seed, numbers, failures.append)
+                tasks = _tasks(dataset, seed, numbers, failures.append, by_tests)
                 with closing(as_finished(search, tasks, executor)) as finished:
                     for _, (types, flaw) in finished:
                         # One assignment, so that Ctrl-C cannot count half of a replicate.
@@ -138,19 +149,19 @@ class _Task(NamedTuple):
 
 
 def _tasks(
-    dataset: Dataset, seed: int, numbers: range, report: Callable[[Failure], None]
+    dataset: Dataset, seed: int, numbers: range, report: Callable[[Failure], None], by_tests: bool
 ) -> Iterator[_Task]:
     for number in numbers:
         rng = np.random.default_rng([seed, number])
         try:
-            resample = _resample(dataset, rng)
+            resample = _resample(dataset, rng, by_tests)
         except DataError as error:
             report(Failure(number, str(error)))
         else:
             yield _Task(resample, int(rng.integers(2**31)))
 
 
-def _resample(dataset: Dataset, rng: np.random.Generator) -> Dataset:
+def _resample(dataset: Dataset, rng: np.random.Generator, by_tests: bool) -> Dataset:
     """Return a resample's moments, which are all that a worker has to be sent."""
     names, n, p = list(dataset.names), dataset.n, dataset.p
     if dataset.rows is None:
@@ -161,8 +172,15 @@ def _resample(dataset: Dataset, rng: np.random.Generator) -> Dataset:
         resample = load(Covariance(pd.DataFrame(factor @ factor.T / (n - 1), names, names), n))
     else:
         resample = dataset.resample(rng)
-    require_full_rank(resample)
-    return replace(resample, rows=None)
+    if not by_tests:
+        require_full_rank(resample)
+    return resample if by_tests and resample.has_gaps else replace(resample, rows=None)
+
+
+def _mirror(
+    method: str, options: Mapping[str, Any], task: _Task
+) -> tuple[dict[Edge, frozenset[str]], list[str]]:
+    return mirrors.types_found(method, options, task.resample)
 
 
 def _search(

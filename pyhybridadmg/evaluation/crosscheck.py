@@ -9,13 +9,19 @@ from typing import TYPE_CHECKING, Any, Final, NamedTuple, Unpack
 import numpy as np
 
 from pyhybridadmg.api import constraint
+from pyhybridadmg.api.dag_learners import ges, gies
 from pyhybridadmg.api.fit import fit
+from pyhybridadmg.api.graph_data import as_graph
 from pyhybridadmg.api.learn import best_graph
+from pyhybridadmg.api.targets import Experiment, Targets
 from pyhybridadmg.backends import NATIVE, BackendLike, fci_half, ricf_half
-from pyhybridadmg.discovery.constraint.options import Options
-from pyhybridadmg.errors import BackendError, DataError, SettingError
+from pyhybridadmg.data.intake import whole_rows
+from pyhybridadmg.discovery.constraint.options import Jci, Options
+from pyhybridadmg.errors import BackendError, DataError, GraphError, SettingError
+from pyhybridadmg.evaluation import questions
 from pyhybridadmg.formats.arrows import quote
-from pyhybridadmg.measure.loading import load_as_given
+from pyhybridadmg.measure.loading import load_with
+from pyhybridadmg.measure.options import Options as TableOptions
 from pyhybridadmg.protocols import name_of, versions_of
 from pyhybridadmg.sem.equivalence import equivalent
 from pyhybridadmg.settings import require_choice
@@ -28,9 +34,16 @@ if TYPE_CHECKING:
     from pyhybridadmg.graphs.base import Graph
     from pyhybridadmg.measure.loading import Reading
 
-CHECKS: Final = ("skeleton", "pc", "fci", "rfci", "fit", "hybrid")
+_QUESTIONS: Final = ("adjustment", "ida", "joint_ida")
+CHECKS: Final = ("skeleton", "pc", "fci", "rfci", "fit", "hybrid", "gies", *_QUESTIONS)
 
-_TOLERANCES: Final = {"p-value": 1e-6, "deviance": 1e-5, "weight": 1e-3, "error covariance": 1e-3}
+_TOLERANCES: Final = {
+    "p-value": 1e-6,
+    "deviance": 1e-5,
+    "weight": 1e-3,
+    "error covariance": 1e-3,
+    "effect": 1e-6,
+}
 _MARKS: Final = ("no edge", "circle", "arrowhead", "tail")
 
 
@@ -125,7 +138,7 @@ class Crosscheck:
                     f"({number.native:.9g} against {number.other:.9g})"
                 )
             lines += [
-                f"{check.name:<9}{verdict}",
+                f"{check.name:<8} {verdict}",
                 *(f"{'':<11}{line}".rstrip() for line in details),
             ]
         return "\n".join(
@@ -151,6 +164,10 @@ def crosscheck(
     conservative: bool = False,
     maj_rule: bool = False,
     selection_bias: bool = True,
+    jci: Jci = "0",
+    context_vars: str | Sequence[str] | None = None,
+    environment: str | None = None,
+    targets: Targets | None = None,
     progress: bool | None = None,
     **reading: Unpack[Reading],
 ) -> Crosscheck:
@@ -159,14 +176,18 @@ def crosscheck(
     Parameters
     ----------
     checks
-        Any of ``"skeleton"``, ``"pc"``, ``"fci"``, ``"rfci"``, ``"fit"`` and ``"hybrid"``. In R the
-        last takes a minute or so on 10 variables, and so can FCI on 30 unless `m_max` is small.
+        Any of ``"skeleton"``, ``"pc"``, ``"fci"``, ``"rfci"``, ``"fit"``, ``"hybrid"``, ``"gies"``,
+        ``"adjustment"``, ``"ida"`` and ``"joint_ida"``. In R the hybrid method takes a minute or so
+        on 10 variables, and so can FCI on 30 unless `m_max` is small.
     graph
-        What ``"fit"`` fits. The default is the graph that `learn` finds.
+        What ``"fit"`` fits, by default the graph that `learn` finds; and that of which the last
+        three ask about some pairs of nodes, by default the one that `ges` finds.
     backend
         The other backend. If it lacks a half, that half's checks are marked as not run.
-    alpha, m_max, conservative, maj_rule, selection_bias
+    alpha, m_max, conservative, maj_rule, selection_bias, jci, context_vars
         As for `fci`. The hybrid method takes `alpha` alone.
+    environment, targets
+        As for `gies`.
     **reading
         Options for `load`.
     """
@@ -182,7 +203,15 @@ def crosscheck(
         "maj_rule": maj_rule,
         "selection_bias": selection_bias,
     }
-    options, dataset = Options(**settings), load_as_given(data, **reading)
+    if jci != "0":
+        settings["jci"] = jci
+    if "gies" in names and (environment is None or targets is None):
+        raise SettingError(
+            "The check gies needs environment and targets (--environment, --target)."
+        )
+    options = Options(**settings)
+    settings |= {"context_vars": context_vars} if context_vars else {}
+    dataset = load_with(TableOptions(plain=True, environment=environment), data, reading)
     halves, missing = _halves(backend, names)
     done = []
     for name in names:
@@ -194,10 +223,15 @@ def crosscheck(
                 done.append(_check_fit(dataset, model, halves["ricf"]))
             elif name == "hybrid":
                 done.append(_check_hybrid(dataset, backend, alpha, progress))
+            elif name == "gies":
+                done.append(_check_gies(dataset, str(environment), targets or {}, halves["fci"]))
+            elif name in _QUESTIONS:
+                asked = as_graph(ges(dataset, progress=progress) if graph is None else graph)
+                done.append(_check_question(name, dataset, asked, halves["fci"]))
             else:
                 read = {key: settings[key] for key in options.used_by(name) if key in settings}
                 done.append(_check_search(name, dataset, halves["fci"], read, progress))
-        except (BackendError, DataError) as error:
+        except (BackendError, DataError, GraphError) as error:
             seen = any(check.remark == str(error) for check in done)
             done.append(Check(name, None, remark="As above." if seen else str(error)))
     versions = versions_of(NATIVE)
@@ -274,6 +308,33 @@ def _check_hybrid(
     if marks and equivalent(ours, theirs):
         return Check("hybrid", True, marks, remark="The graphs differ, but are equivalent.")
     return Check("hybrid", not marks, marks)
+
+
+def _check_gies(dataset: Dataset, environment: str, targets: Targets, half: object) -> Check:
+    ours, whole = gies(dataset, environment, targets), whole_rows(dataset)
+    _, conditions, targeted = Experiment.of(whole, targets)
+    theirs = _method(half, "gies")(whole, conditions, targeted, ours.settings["intercept"])
+    marks = _mark_differences(ours.graph, theirs)
+    return Check("gies", not marks, marks)
+
+
+def _check_question(name: str, dataset: Dataset, graph: Graph, half: object) -> Check:
+    ask, dataset = _method(half, name), dataset.select(graph.observed)
+    if not (asked := questions.sample(graph, joint=name == "joint_ida")):
+        return Check(name, None, remark="The graph has no causal path to ask about.")
+    if name == "adjustment":
+        count, differences = questions.adjustment_differences(graph, asked, ask)
+        remark = "\n".join([f"Sets checked: {count}.", *differences])
+        return Check(name, not differences, remark=remark)
+    found = questions.effect_pairs(name, dataset, graph, asked, ask)
+    largest = max((NumberDifference("effect", *pair) for pair in found), key=lambda n: n.size)
+    return Check(name, _close([largest]), (), (largest,), f"Questions asked: {len(asked)}.")
+
+
+def _method(half: object, name: str) -> Any:
+    if not hasattr(half, name):
+        raise BackendError(f"The backend {name_of(half)!r} has no {name} method.")
+    return getattr(half, name)
 
 
 def _mark_differences(ours: Graph, theirs: Graph) -> tuple[MarkDifference, ...]:

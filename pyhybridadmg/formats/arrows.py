@@ -86,6 +86,11 @@ def write(nodes: Iterable[str], links: Iterable[Link], hidden: Collection[str] =
     return "; ".join([*map(write_link, links), *lone, *(f"{quote(h)} [hidden]" for h in hidden)])
 
 
+def write_set(names: Iterable[str]) -> str:
+    """Return some names in braces."""
+    return f"{{{', '.join(map(quote, names))}}}"
+
+
 def write_link(link: Link) -> str:
     """Return one edge as text."""
     return f"{quote(link.left)} {link.arrow} {quote(link.right)}"

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pyhybridadmg.errors import GraphError
-from pyhybridadmg.formats.arrows import quote
+from pyhybridadmg.formats.arrows import write_set
 
 if TYPE_CHECKING:
     from pyhybridadmg.arrays import Floats
@@ -103,5 +103,5 @@ class IdaResult:
 
 def _written(cell: object) -> str:
     if isinstance(cell, tuple):
-        return f"{{{', '.join(map(quote, cell))}}}"
+        return write_set(cell)
     return "-" if cell is None else f"{cell:.4g}" if isinstance(cell, float) else str(cell)

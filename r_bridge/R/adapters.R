@@ -23,6 +23,33 @@ constraint_search <- function(method, correlation, n, options) {
   )
 }
 
+essential_graph <- function(rows, conditions, targeted, intercept) {
+  loadNamespace("pcalg")
+  # pcalg wants each set of targets once.
+  every <- lapply(seq_len(nrow(targeted)), function(i) which(targeted[i, ]))
+  targets <- unique(every)
+  score <- methods::new(
+    methods::getClass("GaussL0penIntScore", where = asNamespace("pcalg")),
+    rows, targets, match(every, targets)[conditions], intercept = intercept
+  )
+  unname(t(methods::as(pcalg::gies(score)$essgraph, "matrix")) * 1)
+}
+
+meets_criterion <- function(amat, type, x, y, given) {
+  pcalg::gac(numbered(amat), x, y, which(given), type)$gac
+}
+
+possible_effects <- function(amat, type, covariance, x, y) {
+  loadNamespace("pcalg")
+  graph <- methods::as(numbered(t(amat)), "graphNEL")
+  if (identical(graph::edgemode(graph), "undirected")) graph::edgemode(graph) <- "directed"
+  type <- if (type == "cpdag") type else "pdag"
+  if (length(x) == 1) {
+    return(pcalg::ida(x, y, covariance, graph, type = type))
+  }
+  unname(pcalg::jointIda(x, y, covariance, graph, type = type))
+}
+
 # ggm has no cap on its sweeps, and ends a loop only when `change < tol`. So `tol` is an object
 # whose `<` also says yes once the same loop has asked `max_iter` times.
 .S3method("<", "capped_tolerance", function(e1, e2) attr(e2, "test")(e1, parent.frame()))

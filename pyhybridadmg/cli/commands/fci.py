@@ -4,8 +4,12 @@ from typing import Any
 
 import click
 
-from pyhybridadmg.cli.independence_options import rules_option, run_search, search_options
-from pyhybridadmg.cli.options import split_names
+from pyhybridadmg.cli.independence_options import (
+    jci_options,
+    rules_option,
+    run_search,
+    search_options,
+)
 
 
 @click.command()
@@ -21,19 +25,7 @@ from pyhybridadmg.cli.options import split_names
 @click.option(
     "--selection-bias/--no-selection-bias", default=True, help="Allow for selection bias."
 )
-@click.option(
-    "--jci",
-    type=click.Choice(["0", "1", "12", "123"]),
-    default="0",
-    help="The assumptions of joint causal inference about the context variables.",
-)
-@click.option(
-    "--context-vars",
-    multiple=True,
-    callback=split_names,
-    metavar="A,B",
-    help="The columns that describe each row's condition.",
-)
+@jci_options
 @rules_option
 def fci(**options: Any) -> None:
     """Run FCI on DATA: a PAG, which allows hidden confounders.
