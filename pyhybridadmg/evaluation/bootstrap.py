@@ -154,27 +154,27 @@ def _tasks(
     for number in numbers:
         rng = np.random.default_rng([seed, number])
         try:
-            resample = _resample(dataset, rng, by_tests)
+            resample = _resample(dataset, rng)
+            if not by_tests:
+                require_full_rank(resample)
         except DataError as error:
             report(Failure(number, str(error)))
         else:
+            if not (by_tests and resample.has_gaps):  # The moments are all that a worker needs.
+                resample = replace(resample, rows=None)
             yield _Task(resample, int(rng.integers(2**31)))
 
 
-def _resample(dataset: Dataset, rng: np.random.Generator, by_tests: bool) -> Dataset:
-    """Return a resample's moments, which are all that a worker has to be sent."""
+def _resample(dataset: Dataset, rng: np.random.Generator) -> Dataset:
+    """Draw rows again or, given only a matrix, a Gaussian sample of the same size."""
     names, n, p = list(dataset.names), dataset.n, dataset.p
     if dataset.rows is None:
         # Bartlett's decomposition of a Wishart matrix, which costs the same for any n.
         factor = np.tril(rng.standard_normal((p, p)), -1)
         factor += np.diag(np.sqrt(rng.chisquare(n - 1 - np.arange(p))))
         factor = np.linalg.cholesky(dataset.correlation) @ factor * dataset.scale[:, None]
-        resample = load(Covariance(pd.DataFrame(factor @ factor.T / (n - 1), names, names), n))
-    else:
-        resample = dataset.resample(rng)
-    if not by_tests:
-        require_full_rank(resample)
-    return resample if by_tests and resample.has_gaps else replace(resample, rows=None)
+        return load(Covariance(pd.DataFrame(factor @ factor.T / (n - 1), names, names), n))
+    return dataset.resample(rng)
 
 
 def _mirror(
