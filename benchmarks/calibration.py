@@ -21,12 +21,13 @@ import pyhybridadmg as ha
 from pyhybridadmg.marks import HEAD, TAIL
 
 MAIN = ["dag,16,2000,50", "pairs,16,2000,50", "hidden,16,2000,50"]
-STUDY = ["study,10,10000,50", "study,20,10000,50", "study,30,10000,50"]
+STUDY = ["study,10,10000,50", "study,20,10000,50", "study,30,10000,20"]
+FACTORS = ["factor,16,2000,50"]
 SIZES = ["pairs,16,100,50", "pairs,16,100000,50", "pairs,5,2000,200", "pairs,100,2000,10"]
 NETWORKS = ["ecoli70,37,2000,20", "magic-niab,35,2000,20", "magic-irri,51,2000,10"]
 BANDS = [0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0]
 CLAIMS = ["->", "<->", "adjacent", "causes"]
-RESAMPLES = 30
+RESAMPLES = 20
 
 
 def learned(truth, **options):
@@ -178,7 +179,7 @@ def main(settings, data, peers, picture, seed):
     family = worlds.WORLDS | {name: partial(worlds.network, net) for name, net in networks.items()}
     ha.learn(ha.simulate(5, 100).data).effects()  # Compiles.
     figures, curves = {}, {}
-    for text in settings or [*MAIN, *STUDY, *SIZES, *NETWORKS * bool(data)]:
+    for text in settings or [*MAIN, *FACTORS, *SIZES, *STUDY, *NETWORKS * bool(data)]:
         methods = {"learn": learned} | (PEERS if peers and text in MAIN else {})
         for name, method in methods.items():
             graphs, claims = measure(Setting.parse(text), family, method, seed)

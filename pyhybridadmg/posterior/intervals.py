@@ -28,8 +28,8 @@ def intervals(draws: Draws, level: float, effort: float, seed: int) -> Intervals
     chosen, size = np.arange(count) * len(draws) // count, max(1, _CELLS_PER_BATCH // data.p**2)
     # In the order of the names, so that the columns' order does not change the draws.
     correlation, order = data.correlation, np.argsort(data.names)
-    if (rows := draws.scores_with) is not None:
-        correlation = np.vstack([np.hstack([correlation, rows[:, : data.p].T]), rows])
+    if (scores := draws.scores_with) is not None:
+        correlation = np.vstack([np.hstack([correlation, scores[:, : data.p].T]), scores])
         order = np.concatenate([order, np.arange(data.p, draws.size)])
     root = np.linalg.cholesky(correlation[np.ix_(order, order)])[np.argsort(order)]
     with Control() as control, control.bar("Drawing weights", count) as advance:

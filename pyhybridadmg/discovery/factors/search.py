@@ -41,7 +41,9 @@ _FEWEST_ROWS: Final = 400
 _CLEARLY_FEWER: Final = 0.8
 """A graph with a better score and under this share of the edges is clearly the better."""
 _CLOSE: Final = 30.0
-"""A graph no further behind the best is searched on, and shares in the draws."""
+"""A graph no further behind the best is searched on."""
+_RIVAL: Final = 14.0
+"""One no further behind, with another number of factors, has a share of the draws."""
 _SETTLED: Final = 2.0
 """A round that gains less is the last."""
 _MOST_ROUNDS: Final = 6
@@ -86,9 +88,9 @@ def with_factors(task: Task) -> Best:
     sets = starts.dense_sets(plain.graph.adjacent, 2)
     search.each([starts.with_factor(task, plain.candidate, children) for children in sets])
     found = min((model for model in search.met if model.factors), key=_cost, default=without)
-    if found.factors and found.cost < without.cost + _CLOSE:
+    if found.factors and found.cost < without.cost + _RIVAL:
         found = search.refined(found)
-    if not found.factors or found.cost > without.cost + _CLOSE:
+    if not found.factors or found.cost > without.cost + _RIVAL:
         return plain
     if found.cost < without.cost:
         return search.best_of([found, without])
@@ -194,7 +196,7 @@ class _Search:
         """Return the first graph as the answer, with any that are close to it."""
         best, close = models[0], dict[int, list[Model]]()
         for model in sorted([*self.met, *models[1:]], key=_cost):
-            if model.cost < best.cost + _CLOSE:
+            if model.cost < best.cost + _RIVAL:
                 close.setdefault(model.factors, []).append(model)
         graph = _sorted(best.graph, self.p)
         # The draws compare starts by their scores, which here are at different prices.

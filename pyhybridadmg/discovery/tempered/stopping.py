@@ -22,7 +22,9 @@ class StoppingRule:
         self.tolerance = max(TUNING.same, min(p - TUNING.exact_up_to, p / 3))
         """How near two scores must be to agree. In a large graph they differ by weak edges."""
         self.anneal = max(10, round(min(effort, effort**0.5, 4) * scheduler.sweeps))
-        self._least = effort * scheduler.sweeps
+        # Just above `exact_up_to`, chains can share a wrong graph after very little work.
+        is_checked = TUNING.exact_up_to < p <= TUNING.checked_up_to
+        self._least = effort * scheduler.sweeps * (TUNING.least_work if is_checked else 1.0)
         most = max(
             min(40 * scheduler.sweeps, 12_000),
             TUNING.budget / 2 ** min(max(p - TUNING.exact_up_to, 0), 20),

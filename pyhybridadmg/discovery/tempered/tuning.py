@@ -15,6 +15,7 @@ class Tuning(NamedTuple):
     # Thresholds on p.
     exhaustive_up_to: int = 4  # Every graph is tried, unless the effort is under 1.
     exact_up_to: int = 15  # Chains can be expected to reach the very same score.
+    checked_up_to: int = 24  # From there to here, the search does at least `least_work`.
     unsplit_up_to: int = 32  # A chain works on the entire graph, and above this on parts.
     staged_above: int = 128  # The first annealing is `anneal_in_stages`.
 
@@ -49,6 +50,7 @@ class Tuning(NamedTuple):
     part_epoch: int = 50  # The sweeps in an epoch.
 
     # Stopping.
+    least_work: float = 3.0  # In lengths of the first annealing.
     same: float = 0.2  # Two scores so close agree.
     near_tie: float = 3.0  # A score so close to the best is a near tie.
     few_ties: int = 5  # More near ties than this lengthen the search,
