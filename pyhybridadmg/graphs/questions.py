@@ -40,6 +40,7 @@ class Questions:
     """
 
     nodes: tuple[str, ...]
+    hidden: tuple[str, ...]
     edges: tuple[Link, ...]
 
     def index(self, name: str) -> int:
@@ -58,7 +59,7 @@ class Questions:
         >>> graph.m_separated("a", "c"), graph.m_separated("a", "c", given="b")
         (True, False)
         """
-        first, second, blocked = self.disjoint_sets(a, b, given)
+        first, second, blocked = self._disjoint_sets(a, b, given)
         return not self._member.m_connected(first, blocked) & second
 
     def possible_ancestors(self, node: Names) -> tuple[str, ...]:
@@ -162,7 +163,16 @@ class Questions:
             return None
         return "The set leaves open, or opens, a path that is not causal."
 
-    def disjoint_sets(self, *groups: Names) -> list[int]:
+    def regression_sets(self, x: Names, y: Names, given: Names) -> list[int]:
+        """Check the causes, outcomes and covariates of a regression. Return them as bit sets."""
+        sets = self._disjoint_sets(x, y, given)
+        if not sets[0] or not sets[1]:
+            raise SettingError("Name at least one cause and one outcome.")
+        for name in self._names(sum(sets) & self._bits(self.hidden)):
+            raise GraphError(f"{name!r} is hidden, so no regression can use it.")
+        return sets
+
+    def _disjoint_sets(self, *groups: Names) -> list[int]:
         """Return each group of names as a bit set, and refuse a name that is in two."""
         sets, seen = list(map(self._bits, groups)), 0
         for nodes in sets:
@@ -188,12 +198,8 @@ class Questions:
         return self
 
     def _adjustment(self, x: Names, y: Names, given: Names) -> tuple[Adjustment, int]:
-        first, second, covariates = self.disjoint_sets(x, y, given)
-        if not first or not second:
-            raise SettingError("Name at least one cause and one outcome.")
+        first, second, covariates = self.regression_sets(x, y, given)
         graph = self._over_observed()
-        for name in self._names((first | second | covariates) & -1 << len(graph.nodes)):
-            raise GraphError(f"{name!r} is hidden, so no regression can use it.")
         if graph.causes.has_selection:
             raise GraphError(
                 "The graph has a -- or --o edge that stands for selection, and the adjustment "

@@ -20,6 +20,7 @@ from pyhybridadmg.errors import SettingError
 from pyhybridadmg.graphs.design import free_pairs, with_design
 from pyhybridadmg.graphs.knowledge import Knowledge, KnowledgeLike
 from pyhybridadmg.graphs.outputs import Columns, Outputs, Weights, with_alternatives
+from pyhybridadmg.posterior.adjustment import valid_share
 from pyhybridadmg.posterior.draws import adjacent
 from pyhybridadmg.posterior.intervals import intervals
 from pyhybridadmg.posterior.margins import SURE, Margin, margin_of
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from pyhybridadmg.arrays import Floats
     from pyhybridadmg.discovery.penalty import Penalty
     from pyhybridadmg.formats.view import View
+    from pyhybridadmg.graphs.questions import Names
     from pyhybridadmg.graphs.types import ADMG
     from pyhybridadmg.marks import Edge
     from pyhybridadmg.posterior.bow import Bow
@@ -158,6 +160,10 @@ class Result(Outputs):
         return pd.DataFrame(
             self._matrix(claim)[: len(names), : len(names)], names, names, copy=True
         )
+
+    def adjustment_probability(self, x: Names, y: Names, given: Names = ()) -> float:
+        """Return the probability that adjusting for `given` gives the effect of `x` on `y`."""
+        return valid_share(self._draws, self.graph, x, y, given)
 
     def table(self) -> pd.DataFrame:
         """Return a row for each edge: its weight, probabilities, margins and alternatives.
