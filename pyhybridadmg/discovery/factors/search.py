@@ -39,13 +39,15 @@ _FIRST_ROWS: Final = 1 / 6
 """The share of the rows at which an annealing starts. With fewer, a factor often dies."""
 _FEWEST_ROWS: Final = 400
 _CLEARLY_FEWER: Final = 0.8
-"""A graph with a better score and under this share of the edges is clearly the better."""
+"""A graph with a much better score and under this share of the edges is clearly the better."""
 _CLOSE: Final = 30.0
 """A graph no further behind the best is searched on."""
 _RIVAL: Final = 14.0
 """One no further behind, with another number of factors, has a share of the draws."""
 _SETTLED: Final = 2.0
 """A round that gains less is the last."""
+_TYPES: Final = 2.3
+"""How many types an edge in a dense region can take, of the three."""
 _MOST_ROUNDS: Final = 6
 _MOST_NODES: Final = 120
 """Above this, only factors with very many children are looked for, by `scores`."""
@@ -56,9 +58,20 @@ class Model(NamedTuple):
 
     cost: float
     """``−2 log`` of its posterior, which can be compared between numbers of factors."""
+    bic: float
     graph: Candidate
     penalty: Penalty
     factors: int
+
+    @property
+    def evidence(self) -> float:
+        """The `cost` of all the graphs with so many factors, roughly.
+
+        The edges that imitate a factor are dense, so each could about as well be of another type.
+        A graph with more of them stands for many more graphs.
+        """
+        p = len(self.graph.uses) - self.factors
+        return self.cost - math.log(_TYPES) * float(self.graph.adjacent[:p, :p].sum())
 
 
 def with_factors(task: Task) -> Best:
@@ -79,7 +92,7 @@ def with_factors(task: Task) -> Best:
         return search.best_of([found])
     rough = search.annealed(problem_of(task, search.first_penalty).start(), _BRIEF, 0.0)
     found = search.best_analysis(rough)
-    if found.factors and _size(found) < _CLEARLY_FEWER * _size(rough):
+    if found.evidence < rough.evidence - _CLOSE and _size(found) < _CLEARLY_FEWER * _size(rough):
         found = search.refined(found)
         if found.factors:
             return search.best_of([found])
@@ -89,12 +102,15 @@ def with_factors(task: Task) -> Best:
     search.each([starts.with_factor(task, plain.candidate, children) for children in sets])
     found = min((model for model in search.met if model.factors), key=_cost, default=without)
     if found.factors and found.cost < without.cost + _RIVAL:
-        found = search.refined(found)
-    if not found.factors or found.cost > without.cost + _RIVAL:
-        return plain
-    if found.cost < without.cost:
-        return search.best_of([found, without])
-    return plain._replace(others=((found.graph, found.cost - without.cost),))
+        search.refined(found)
+    models = sorted((model for model in search.met if model.factors), key=_cost)
+    for model in models:
+        # The prior alone is no reason to report a factor, if graphs without one are likelier.
+        is_backed = model.evidence < without.evidence or model.bic < without.bic
+        if model.cost < without.cost and is_backed:
+            return search.best_of([model, without])
+    excess = min((model.evidence - without.evidence for model in models[:1]), default=math.inf)
+    return plain._replace(others=((models[0].graph, excess),)) if excess < _RIVAL else plain
 
 
 def _keeping(task: Task, start: Candidate) -> Task:
@@ -186,17 +202,15 @@ class _Search:
         task = self._task(graph)
         own = penalty_of(task, graph) if task.learns_prior else penalty
         graph = rescored(graph, task, penalty, own)
-        cost = graph.score
-        if task.learns_prior:
-            bic = resolve("bic", task.data.n, self.p)
-            cost = rescored(graph, task, own, bic).score + Prior.of(task).cost(*graph.edges)
-        return Model(cost if math.isfinite(cost) else math.inf, graph, own, task.hidden)
+        bic = rescored(graph, task, own, resolve("bic", task.data.n, self.p)).score
+        cost = bic + Prior.of(task).cost(*graph.edges) if task.learns_prior else graph.score
+        return Model(cost if math.isfinite(cost) else math.inf, bic, graph, own, task.hidden)
 
     def best_of(self, models: list[Model]) -> Best:
         """Return the first graph as the answer, with any that are close to it."""
         best, close = models[0], dict[int, list[Model]]()
         for model in sorted([*self.met, *models[1:]], key=_cost):
-            if model.cost < best.cost + _RIVAL:
+            if model.evidence < best.evidence + _RIVAL:
                 close.setdefault(model.factors, []).append(model)
         graph = _sorted(best.graph, self.p)
         # The draws compare starts by their scores, which here are at different prices.
@@ -206,7 +220,7 @@ class _Search:
         }
         searched = Searched([graph], others=[*alike.values()])
         others = tuple(
-            (first.graph, max(first.cost - best.cost, 0.0)) for first, *_ in close.values()
+            (first.graph, first.evidence - best.evidence) for first, *_ in close.values()
         )
         answer = representative(self._task(graph), graph, best.penalty, searched)
         return answer._replace(others=others if self.task.factors == "auto" else ())
