@@ -28,6 +28,7 @@ NETWORKS = ["ecoli70,37,2000,20", "magic-niab,35,2000,20", "magic-irri,51,2000,1
 BANDS = [0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0]
 CLAIMS = ["->", "<->", "adjacent", "causes"]
 RESAMPLES = 20
+PEER_GRAPHS = 20
 
 
 def learned(truth, **options):
@@ -48,7 +49,7 @@ def bootstrapped(truth, search):
 
 def best_graph(rows):
     """Return the claims of the best graph."""
-    return claims_of(ha.learn(rows, margins=False, effort=0.2, progress=False).graph.projection())
+    return claims_of(ha.learn(rows, margins=False, effort=0.2, plain=True, progress=False).graph)
 
 
 def fci(rows):
@@ -179,10 +180,12 @@ def main(settings, data, peers, picture, seed):
     family = worlds.WORLDS | {name: partial(worlds.network, net) for name, net in networks.items()}
     ha.learn(ha.simulate(5, 100).data).effects()  # Compiles.
     figures, curves = {}, {}
-    for text in settings or [*MAIN, *FACTORS, *SIZES, *STUDY, *NETWORKS * bool(data)]:
+    for text in settings or [*MAIN, *FACTORS, *SIZES, *NETWORKS * bool(data), *STUDY]:
         methods = {"learn": learned} | (PEERS if peers and text in MAIN else {})
         for name, method in methods.items():
-            graphs, claims = measure(Setting.parse(text), family, method, seed)
+            setting = Setting.parse(text)
+            setting = setting._replace(graphs=PEER_GRAPHS) if name in PEERS else setting
+            graphs, claims = measure(setting, family, method, seed)
             figures[text, name] = summary(graphs, claims)
             curves[text, name] = bands(claims[claims["claim"] != "causes"])
             click.echo(

@@ -101,7 +101,8 @@ def with_factors(task: Task) -> Best:
     sets = starts.dense_sets(plain.graph.adjacent, 2)
     search.each([starts.with_factor(task, plain.candidate, children) for children in sets])
     found = min((model for model in search.met if model.factors), key=_cost, default=without)
-    if found.factors and found.cost < without.cost + _RIVAL:
+    # A graph with fewer edges is worth the search, since it has had only a first look.
+    if found.factors and (found.cost < without.cost + _RIVAL or _size(found) < _size(without)):
         search.refined(found)
     models = sorted((model for model in search.met if model.factors), key=_cost)
     for model in models:
@@ -145,7 +146,9 @@ class _Search:
             tried.add(number)
             found = self.annealed(starts.from_factor_analysis(self.task, number), _BRIEF)
             if found.factors and found.cost < best.cost + _CLOSE:
-                waiting += [number - 1, number + 1]
+                waiting += (
+                    range(1, most + 1) if found.cost < rough.cost else [number - 1, number + 1]
+                )
                 best = min(best, found, key=_cost)
         return best
 
