@@ -81,8 +81,11 @@ def shape(sample: Sample, worth: float) -> tuple[Check, float]:
     ratios = (
         squares.T @ squares / np.maximum(present.T @ present, 1) / np.outer(means, means) / normal
     )
-    inflation = float(np.median(ratios[np.triu_indices(p, 1)]))
-    noise = 2 / math.sqrt(n * worth * (p - 1) / 2)
+    # Two residuals that are correlated share an error, and so its tails, in any linear model.
+    pairs = np.triu_indices(p, 1)
+    apart = normal[pairs] <= np.quantile(normal[pairs], 1 / 3)
+    inflation = float(np.median(ratios[pairs][apart]))
+    noise = 2 / math.sqrt(n * worth * min(apart.sum(), p / 2))
     evidence = (
         f"The residuals' kurtosis is at most {ratios.diagonal().max() * 3:.1f} (normal is 3), and "
         f"their tails multiply the variance of a correlation by {inflation:.2f}."

@@ -12,9 +12,13 @@ from pyhybridadmg.data.messages import listed
 from pyhybridadmg.data.table import place
 from pyhybridadmg.errors import DataError
 from pyhybridadmg.measure.options import Options
+from pyhybridadmg.measure.sample import Sample
 
 _IRREGULAR: Final = 0.1
 """If more steps than this share are long, as at weekends, they are the calendar and not gaps."""
+_MEMORY: Final = 100
+"""Periods further apart are taken as uncorrelated."""
+_ROUNDS: Final = 60
 
 
 class Design(NamedTuple):
@@ -129,19 +133,38 @@ def centred(rows: Floats, sampling: Sampling, constant: Bools) -> Floats:
     return rows - shifts[clusters]
 
 
-def without_panel_bias(rows: Floats, sampling: Sampling) -> Floats:
-    """Return a panel's rows, changed so that centring them does not bias the lags' weights.
+def panel_bias(rows: Floats, sampling: Sampling, constant: Bools, lags: int) -> Floats:
+    """Return the covariance that centring takes from a panel's rows, whose lags come last.
 
-    Centring a series of length ``T`` lowers its autocovariances by a term in ``1 / T`` (Nickell
-    1981), and centring each half lowers them by twice that. So adding the covariance between the
-    halves once more cancels the term: this is Dhaene and Jochmans's (2015) split-panel jackknife.
+    A short series' mean holds some of its own variation, so centring biases the weights of its
+    lags (Nickell 1981). That part is the covariance of a mean under the vector autoregression,
+    which is fitted again with it put back until the two agree.
     """
-    clusters = sampling.clusters
-    assert clusters is not None
-    step = pd.Series(clusters).groupby(clusters).cumcount().to_numpy()
-    halves = 2 * clusters + (2 * step >= np.bincount(clusters)[clusters])
-    whole, half = (_means(rows, by, sampling.weights)[by] for by in (clusters, halves))
-    return np.asarray(rows + (np.sqrt(2) - 1) * (half - whole))
+    assert sampling.clusters is not None
+    sizes, moving = np.bincount(sampling.clusters), np.flatnonzero(~constant)
+    within = Sample(centred(rows[:, moving], sampling, constant[moving]))
+    seen = within.present.astype(np.float32)
+    lost = np.zeros((len(moving),) * 2)
+    observed = within.gram * len(rows) / np.maximum(seen.T @ seen, 1)
+    k = len(moving) // (lags + 1)
+    step, distances = np.eye(len(moving), k=-k), np.arange(min(sizes.max(), _MEMORY))
+    shares = np.maximum(1 - distances[:, None] / sizes, 0).sum(axis=1) / len(rows)
+    for _ in range(_ROUNDS):
+        whole = observed + lost
+        step[:k, :-k] = np.linalg.lstsq(whole[k:, k:], whole[k:, :k])[0].T
+        if np.abs(np.linalg.eigvals(step)).max() >= 1:
+            break
+        term, half = whole, shares[0] / 2 * whole
+        for share in shares[1:]:
+            term = step @ term
+            half += share * term
+        previous, lost = lost, half + half.T
+        if np.abs(lost - previous).max() < 1e-4:
+            break
+    variances, axes = np.linalg.eigh(lost)
+    root = np.zeros((rows.shape[1], len(moving)))
+    root[moving] = within.origin_and_unit[1][:, None] * axes * np.sqrt(np.maximum(variances, 0))
+    return root @ root.T
 
 
 def _means(rows: Floats, groups: Ints, weights: Floats | None) -> Floats:

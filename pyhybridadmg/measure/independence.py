@@ -57,7 +57,8 @@ def examine(
     if effect > 1:
         data = data.inflated(effect)
         done.append(f"Dependence {'that is left ' * bool(done)}divides n by {effect:.3g}.")
-    done += [_DECLARE] * (not options.is_timed and options.cluster is None)
+    if not options.is_timed and options.cluster is None:
+        done += ["A sure claim must also hold of what is new in each row.", _DECLARE]
     action = " ".join(done) or "Standard errors allow for that."
     return data, Check(ASSUMPTION, "mended", evidence, action)
 
@@ -69,10 +70,10 @@ def _of_clusters(data: Measured, rows: Floats, options: Options) -> tuple[float,
     count = int(clusters.max()) + 1
     evidence = f"The rows come from {count:,} clusters, by {options.cluster!r}."
     evidence += " So few leave the standard errors rough." * (count < _FEW_CLUSTERS)
-    if data.of_clusters is None:
+    if data.recipe.of_clusters is None:
         return dependence.clustered(rows, clusters, weights), evidence, []
     done = "They are compared only within clusters"
-    own = data.of_clusters[: rows.shape[1]]  # Lags come last, and `rows` has none.
+    own = data.recipe.of_clusters[: rows.shape[1]]  # Lags come last, and `rows` has none.
     if own.any():
         done += f", but for {listed(np.array(data.names[: len(own)], object)[own])}"
         rows = dependence.innovations(rows[:, ~own], rows[:, own])

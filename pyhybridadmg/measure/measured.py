@@ -1,100 +1,116 @@
 """A dataset whose correlations and n are not simply those of its rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
+from pyhybridadmg.data.checks import standardise
 from pyhybridadmg.data.dataset import Dataset, from_rows
 from pyhybridadmg.data.findings import Sampling
 from pyhybridadmg.measure import latent
 from pyhybridadmg.measure.design import centred
 
 
+class Recipe(NamedTuple):
+    """How scored rows become correlations."""
+
+    series: Floats
+    """The Hermite series of each variable's scores."""
+    of_clusters: Bools | None = None
+    """If the rows are to be centred within clusters, which variables are constant there."""
+    panel_bias: Floats | None = None
+    """The covariance that this centring takes from a panel, which is to be put back."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it takes the rows' correlations as they are."""
+        return self.of_clusters is None and bool((self.series[:, 0] == 1).all())
+
+    def at(self, keep: Sequence[int]) -> Recipe:
+        """Return that for some variables."""
+        series, of_clusters, bias = self
+        return Recipe(
+            series[keep],
+            None if of_clusters is None else of_clusters[keep],
+            None if bias is None else bias[np.ix_(keep, keep)],
+        )
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Measured(Dataset):
     """It remembers how it was estimated, so that a part or a resample is estimated likewise."""
 
-    series: Floats
-    """The Hermite series of each variable's scores."""
-    of_clusters: Bools | None
-    """If the rows are centred within clusters, which variables are constant there."""
-    inflation: float
+    recipe: Recipe
+    inflation: float = 1.0
     """The design effect: what dependence and shared tails divide `n` by."""
 
     @property
     def counts(self) -> Ints:
         """The number of values in each column. A cluster's own variable has one for each."""
-        counts = super().counts
-        if self.of_clusters is None or self.sampling.clusters is None:
+        counts, clusters, own = super().counts, self.sampling.clusters, self.recipe.of_clusters
+        if own is None or clusters is None:
             return counts
-        return np.where(
-            self.of_clusters, np.minimum(counts, self.sampling.clusters.max() + 1), counts
-        )
-
-    def _estimate(self, names: Sequence[str], rows: Floats, sampling: Sampling) -> Dataset:
-        keep = self.positions(names)
-        of_clusters = None if self.of_clusters is None else self.of_clusters[keep]
-        return estimate(names, rows, sampling, self.series[keep], of_clusters, self.inflation)
+        return np.where(own, np.minimum(counts, clusters.max() + 1), counts)
 
     def select(self, names: Sequence[str]) -> Dataset:
         """Keep these variables, in this order."""
         if tuple(names) == self.names:
             return self
-        as_rows = self.of_clusters is None and (self.series[:, 0] == 1).all()
-        if self.rows is not None and len(names) < self.p and (self.has_gaps or not as_rows):
+        if (
+            self.rows is not None
+            and len(names) < self.p
+            and (self.has_gaps or not self.recipe.is_plain)
+        ):
             return self.subset(names)
-        keep, chosen = self.positions(names), super().select(names)
+        chosen = super().select(names)
         assert isinstance(chosen, Measured)
-        of_clusters = None if self.of_clusters is None else self.of_clusters[keep]
-        return replace(chosen, series=self.series[keep], of_clusters=of_clusters)
+        return replace(chosen, recipe=self.recipe.at(self.positions(names)))
 
     def inflated(self, inflation: float) -> Measured:
         """Return the same, with `n` divided by a further design effect."""
-        n = max(round(self.n / inflation), min(self.n, self.p + 4))
-        worth = self.worth / inflation
+        n, worth = _lowered(self, 1 / inflation), self.worth / inflation
         return replace(self, n=n, worth=worth, inflation=self.inflation * inflation)
 
+    def _estimate(self, names: Sequence[str], rows: Floats, sampling: Sampling) -> Dataset:
+        recipe = self.recipe.at(self.positions(names))
+        return estimate(names, rows, sampling, recipe).inflated(self.inflation)
 
-def estimate(
-    names: Sequence[str],
-    rows: Floats,
-    sampling: Sampling,
-    series: Floats,
-    of_clusters: Bools | None,
-    inflation: float = 1.0,
-) -> Measured:
+
+def estimate(names: Sequence[str], rows: Floats, sampling: Sampling, recipe: Recipe) -> Measured:
     """Reduce scored rows to correlations, and the independent normal rows that they are worth."""
-    worth, clusters, weights = 1.0, sampling.clusters, sampling.weights
+    (clusters, weights, _), (series, of_clusters, bias), worth = sampling, recipe, 1.0
     if weights is not None:
         worth = float(weights.sum() ** 2 / (weights @ weights)) / len(rows)  # Kish's.
     if of_clusters is not None and clusters is not None:
         rows, count = centred(rows, sampling, of_clusters), int(clusters.max()) + 1
-        worth *= 1 - (count - 1) / len(rows)
+        # Each mean takes a row, and putting back a panel's bias costs about two more.
+        worth *= (1 - (count - 1) / len(rows)) ** (1 if bias is None else 3)
         if of_clusters.any():
             worth = min(worth, count / len(rows))
     plain = from_rows(names, rows, weights)
     correlation, scale = plain.correlation, plain.scale
+    if bias is not None:
+        correlation, scale = standardise(plain.covariance + bias)
     if (cut := series[:, 0] < 1).any():
         correlation = latent.repair(latent.latent_correlation(correlation, series), correlation)
         scale = np.where(cut, scale * series[:, 0], scale)
         if len(names) > 1:
             given = correlation if plain.n > 2 * len(names) else np.eye(len(names))
             worth *= float(latent.partial_correlations(given, series)[1].mean())
-    found = Measured(
-        plain.names,
-        max(round(plain.n * worth), min(plain.n, plain.p + 4)),
-        correlation,
-        scale,
-        plain.mean,
-        plain.rows,
-        plain.notes,
-        plain.missing_cells,
-        sampling=sampling,
-        worth=worth,
-        series=series,
-        of_clusters=of_clusters,
-        inflation=1.0,
+    data = replace(plain, n=_lowered(plain, worth), correlation=correlation, scale=scale)
+    return of_plain(replace(data, sampling=sampling, worth=worth), recipe)
+
+
+def of_plain(data: Dataset, recipe: Recipe) -> Measured:
+    """Return a dataset that remembers the recipe by which it was made."""
+    return Measured(
+        **{field.name: getattr(data, field.name) for field in fields(data)}, recipe=recipe
     )
-    return found.inflated(inflation)
+
+
+def _lowered(data: Dataset, worth: float) -> int:
+    """Return a share of `n`, but no less than a likelihood needs."""
+    return max(round(data.n * worth), min(data.n, data.p + 4))

@@ -22,6 +22,8 @@ _LEAST_GAINS: Final = np.array([0.0, 0.005, 0.04])
 """And the share of the column's residual variance that it must remove, however many the rows."""
 _MODEST: Final = 0.12
 """A gain below this, and below this share of what is explained, is not worth a column's units."""
+_ALIKE: Final = 0.93
+"""That is, if the column correlates so well with itself on the better scale."""
 _SKEWED: Final = 2.0
 _ROUNDS: Final = 6
 
@@ -63,14 +65,14 @@ def choose(sample: Sample, fixed: Ints, positive: Bools, worth: float) -> Chosen
         best = max(best, tamed, key=lambda s: versions.information(s, s, every).sum() - price(s))
     changed = smooth & (best != RAW)
     before, after = (versions.information(best, own, changed) for own in (raw, best))
-    best[changed] = np.where(after < before, RAW, best[changed])
+    best[changed] = np.where(
+        2 * (after - before) < prices[changed, best[changed]], RAW, best[changed]
+    )
 
     left = np.log(versions.residuals(best))
     explained = -left[np.arange(len(best)), best]
     gain = left[:, RAW] + explained
-    modest = (
-        free & (np.abs(sample.skewness) < _SKEWED) & (gain < _MODEST * np.minimum(explained, 1))
-    )
+    modest = free & (versions.likeness(best) > _ALIKE) & (gain < _MODEST * np.minimum(explained, 1))
     return Chosen(best, np.where(modest, RAW, best))
 
 
@@ -106,6 +108,12 @@ class _Versions:
 
     def log_determinant(self, scales: Ints) -> float:
         return float(np.linalg.slogdet(self._gram[np.ix_(*[self._at(scales)] * 2)])[1])
+
+    def likeness(self, scales: Ints) -> Floats:
+        """Return each column's correlation with itself on these scales."""
+        own, other = self._place[:, RAW], self._at(scales)
+        variances = self._all.gram.diagonal()
+        return np.asarray(self._all.gram[own, other] / np.sqrt(variances[own] * variances[other]))
 
     def residuals(self, scales: Ints) -> Floats:
         """Return the variance that the others, on these scales, leave of each version."""

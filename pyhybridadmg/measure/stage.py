@@ -10,6 +10,7 @@ A plain reading makes the same checks, and changes only what the user asked to h
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Final, NamedTuple
 
@@ -23,7 +24,7 @@ from pyhybridadmg.errors import DataError
 from pyhybridadmg.measure import caution, dependence, design, independence, outliers
 from pyhybridadmg.measure.columns import Plan, choose_scales
 from pyhybridadmg.measure.design import Design
-from pyhybridadmg.measure.measured import Measured, estimate
+from pyhybridadmg.measure.measured import Measured, Recipe, estimate, of_plain
 from pyhybridadmg.measure.options import Choice, Options
 from pyhybridadmg.measure.sample import Sample
 
@@ -36,15 +37,15 @@ class _Rows(NamedTuple):
     """The rows in use, on their scales."""
 
     values: Floats
-    series: Floats
     variables: dict[str, Variable]
     design: Design
+    recipe: Recipe
 
 
 def measure(
     raw: Dataset,
     variables: Mapping[str, Variable],
-    plan: Design,
+    declared: Design,
     given: Mapping[str, Choice],
     rest: str | None,
     options: Options,
@@ -54,11 +55,10 @@ def measure(
     assert raw.rows is not None
     rows, sample = raw.rows, Sample.of(raw.rows)
     junk = outliers.find_junk(rows, sample) if sample.is_ample else None
-    set_aside = plan.positions[junk] if junk is not None else np.empty(0, np.int64)
-    junk_check = _junk_check(None if junk is None else np.sort(set_aside), options)
+    numbers = None if junk is None else np.sort(declared.positions[junk]) + 1
     if junk is not None and len(junk) and options.drops_outliers:
         keep = np.delete(np.arange(len(rows)), junk)
-        rows, plan = rows[keep], plan.at(keep)
+        rows, declared = rows[keep], declared.at(keep)
         sample = Sample.of(rows)
 
     serial = dependence.serial(rows, sample)
@@ -66,96 +66,92 @@ def measure(
     columns = choose_scales(rows, sample, variables, given, rest, serial)
     differenced = serial.wanders and not (options.plain or options.lag_count or options.cluster)
 
-    def reduced(scales: Plan) -> tuple[Measured, dict[str, Variable]]:
-        scaled = _Rows(*scales.apply(rows, plan.sampling.weights), columns.variables, plan)
-        return _reduce(
-            _without(_arranged(scaled, options, differenced), options.omitted), options, raw
-        )
+    def scaled(plan: Plan) -> _Rows:
+        values, series = plan.apply(rows, declared.sampling.weights)
+        return _Rows(values, columns.variables, declared, Recipe(series))
 
-    data, variables = reduced(columns.plan)
+    def reduced(levels: _Rows) -> Measured:
+        return _reduce(_differences(levels) if differenced else levels, options, raw)
+
+    data = reduced(levels := scaled(columns.plan))
     assert data.rows is not None
-    if data.rows is not rows:
-        sample = Sample.of(data.rows)
-    data = replace(data, variables=variables)
-    left = serial if data.rows is rows else None
+    sample, left = (sample, serial) if data.rows is rows else (Sample.of(data.rows), None)
     data, rows_check = independence.examine(data, sample, serial, left, differenced, options)
     data, more = caution.examine(data, sample, near_sums, options)
     if columns.other is not None:
-        other = reduced(columns.other)[0].inflated(data.inflation)
-        data = replace(
-            data,
-            alternatives=(*data.alternatives, Alternative(other.correlation, other.n / data.n)),
-        )
+        with suppress(DataError):
+            data = _with_reading(data, reduced(scaled(columns.other)))
+    if rows_check.verdict == "mended" and not (options.is_timed or options.cluster):
+        # Declaring time or clusters would leave what is new in each row.
+        with suppress(DataError):
+            news = _differences(levels, by_regression=differenced)
+            data = _with_reading(data, _reduce(news, options, raw))
     return replace(
         data,
-        checks=(columns.check, junk_check, rows_check, *more),
-        outliers=tuple((np.sort(set_aside) + 1).tolist()) if options.drops_outliers else (),
+        checks=(columns.check, _junk_check(numbers, options), rows_check, *more),
+        outliers=tuple(numbers.tolist()) if numbers is not None and options.drops_outliers else (),
     )
 
 
-def _arranged(rows: _Rows, options: Options, differenced: bool) -> _Rows:
-    """Add the lags or take the differences."""
-    if differenced:
-        steps = np.diff(rows.values, axis=0)
-        return rows._replace(values=steps, design=rows.design.at(np.arange(1, len(steps) + 1)))
-    if not options.lag_count:
-        return rows
-    values, variables, lagged = design.with_lags(
-        rows.values, rows.variables, rows.design, options.lag_count
-    )
-    position = {name: j for j, name in enumerate(rows.variables)}
-    origins = [
-        position[name.removesuffix(f"[t-{v.lag}]") if v.lag else name]
-        for name, v in variables.items()
-    ]
-    return _Rows(values, rows.series[origins], variables, lagged)
+def _with_reading(data: Measured, other: Measured) -> Measured:
+    reading = Alternative(other.correlation, other.inflated(data.inflation).n / data.n)
+    return replace(data, alternatives=(*data.alternatives, reading))
 
 
-def _without(rows: _Rows, omitted: tuple[str, ...]) -> _Rows:
-    if not omitted:
-        return rows
-    require_names(omitted, list(rows.variables))
-    keep = [name not in omitted for name in rows.variables]
-    variables = {name: v for name, v in rows.variables.items() if name not in omitted}
-    return _Rows(rows.values[:, keep], rows.series[keep], variables, rows.design)
+def _differences(rows: _Rows, by_regression: bool = False) -> _Rows:
+    """Take from each row the one before it, or what all the columns of that one predict."""
+    now, before = rows.values[1:], rows.values[:-1]
+    steps = dependence.innovations(now, before) if by_regression else now - before
+    return rows._replace(values=steps, design=rows.design.at(np.arange(1, len(steps) + 1)))
 
 
-def _reduce(rows: _Rows, options: Options, raw: Dataset) -> tuple[Measured, dict[str, Variable]]:
-    values, sampling, of_clusters = rows.values, rows.design.sampling, None
-    if sampling.clusters is not None and options.within:
-        of_clusters = design.is_constant_within(values, sampling.clusters)
-        if options.lag_count:
-            values = design.without_panel_bias(values, sampling)
-    if values is raw.rows and of_clusters is None and sampling.weights is None:
-        fields = vars(replace(raw, sampling=sampling))
-        return Measured(
-            **fields, series=rows.series, of_clusters=None, inflation=1.0
-        ), rows.variables
+def _arranged(rows: _Rows, options: Options) -> _Rows:
+    """Add the lags, prepare the centring within clusters, and leave out what is to be omitted."""
+    values, variables, declared, recipe = rows
+    if lags := options.lag_count:
+        position = {name: j for j, name in enumerate(variables)}
+        values, variables, declared = design.with_lags(values, variables, declared, lags)
+        stems = (name.removesuffix(f"[t-{v.lag}]") for name, v in variables.items())
+        recipe = recipe.at([position[stem] for stem in stems])
+    if declared.sampling.clusters is not None and options.within:
+        constant = design.is_constant_within(values, declared.sampling.clusters)
+        biased = lags and not constant.all()
+        bias = design.panel_bias(values, declared.sampling, constant, lags) if biased else None
+        recipe = Recipe(recipe.series, constant, bias)
+    if options.omitted:
+        require_names(options.omitted, list(variables))
+        keep = [j for j, name in enumerate(variables) if name not in options.omitted]
+        variables = {name: v for name, v in variables.items() if name not in options.omitted}
+        values, recipe = values[:, keep], recipe.at(keep)
+    return _Rows(values, variables, declared, recipe)
+
+
+def _reduce(rows: _Rows, options: Options, raw: Dataset) -> Measured:
+    values, variables, declared, recipe = _arranged(rows, options)
+    if values is raw.rows and recipe.is_plain and declared.sampling.weights is None:
+        return of_plain(replace(raw, sampling=declared.sampling, variables=variables), recipe)
     try:
-        return estimate(
-            list(rows.variables), values, sampling, rows.series, of_clusters
-        ), rows.variables
+        data = estimate(list(variables), values, declared.sampling, recipe)
     except DataError as error:
+        rescaled = any(v.scale in ("log", "ranks", "ordinal") for v in variables.values())
         changes = {
-            "on the columns' scales (scales='raw' keeps them as they stand)": any(
-                v.scale in ("log", "ranks", "ordinal") for v in rows.variables.values()
-            ),
-            "without the junk rows (outliers='keep' keeps them)": not options.lag_count
-            and len(values) < raw.n,
+            "on the columns' scales (scales='raw' keeps them as they stand)": rescaled,
             "with the lags": bool(options.lag_count),
-            "within clusters": of_clusters is not None,
+            "within clusters": recipe.of_clusters is not None,
         }
         how = " and ".join(change for change, made in changes.items() if made)
-        raise DataError(f"{error} That is so {how or 'of the differences between rows'}.") from None
+        how = how or "once the rows are measured (plain=True takes them as given)"
+        raise DataError(f"{error} That is so {how}.") from None
+    return replace(data, variables=variables)
 
 
-def _junk_check(positions: Ints | None, options: Options) -> Check:
-    if positions is None:
+def _junk_check(numbers: Ints | None, options: Options) -> Check:
+    if numbers is None:
         return Check(JUNK, "not checked", "There are too few rows for the columns to tell.")
-    if not len(positions):
+    if not len(numbers):
         return Check(JUNK, "holds", "No row is far from the rest in a way of its own.")
-    one, count = len(positions) == 1, len(positions)
-    named = ", ".join(str(row + 1) for row in positions[:_NAMED])
+    one, count = len(numbers) == 1, len(numbers)
+    named = ", ".join(str(row) for row in numbers[:_NAMED])
     named += f" and {count - _NAMED:,} more" * (count > _NAMED)
     evidence = f"{'Row' if one else 'Rows'} {named} {'is' if one else 'are'} far from the rest."
     they, them = ("It was", "it") if one else ("They were", "them")

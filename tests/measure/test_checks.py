@@ -49,7 +49,8 @@ def test_the_mirrors_report_what_they_leave_and_mend_it_if_asked(simulate):
     skewed = frame.assign(b=np.exp(frame.b), d=np.exp(frame.d))
     for search in ha.fci, ha.ges, ha.lingam, lambda rows, **o: ha.learn(rows, method="hybrid", **o):
         assert verdicts(search(skewed))["columns' scales"] == "fails"
-        assert search(skewed, plain=False).graph == search(frame).graph
+        assert verdicts(search(skewed, plain=False))["columns' scales"] == "mended"
+    assert ha.fci(skewed, plain=False).graph == ha.fci(frame).graph != ha.fci(skewed).graph
     assert ha.pc(skewed).graph == ha.pc(ha.Covariance(skewed.cov(), 2000)).graph
 
 

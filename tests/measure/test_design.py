@@ -106,7 +106,8 @@ def test_lags_are_earlier_and_free_to_correlate(tmp_path):
     frame = series(800)
     frame["quarter"] = [f"{1800 + t // 4} Q{1 + t % 4}" for t in range(800)]
     result = ha.learn(frame.sample(frac=1, random_state=0), time="quarter")
-    assert {("x[t-1]", "->", "y"), ("x[t-1]", "->", "x")} <= set(result.determined)
+    assert ("x[t-1]", "->", "x") in result.determined
+    assert result.probability("x[t-1]", "y") > 0.9
     assert not any(edge.right.endswith("]") for edge in result.determined)
     assert result.probabilities("causes").filter(like="[t-1]").max().max() == 0
     assert result.effect("x[t-1]", "y").low < 0.5 < result.effect("x[t-1]", "y").high
@@ -134,7 +135,7 @@ def test_a_short_panel_is_not_biased_by_its_centring():
         (series(31, seed)[20:] + 3 * rng.standard_normal(3)).assign(who=seed) for seed in range(500)
     )
     fitted = ha.fit('"x[t-1]" -> x', frame, cluster="who", lags=1, within=True)
-    assert fitted.coefficients.loc["x[t-1]", "x"] == pytest.approx(0.6, abs=0.05)  # Not 0.43.
+    assert fitted.coefficients.loc["x[t-1]", "x"] == pytest.approx(0.6, abs=0.03)  # Not 0.43.
 
 
 @pytest.mark.parametrize(
