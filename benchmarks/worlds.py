@@ -203,8 +203,8 @@ WORLDS = {world.__name__: world for world in (dag, pairs, hidden, factor, pervas
 TABLES = {
     world.__name__: world
     for world in (skewed, likert, switches, outliers, binary, clustered, serial, noisy, curved)
-} | {world.__name__: world for world in (lopsided, volatile, floors, survey)}
-"""The worlds whose rows are not independent normal ones."""
+} | {world.__name__: world for world in (lopsided, volatile, floors, survey, pairs)}
+"""The worlds whose rows are not independent normal ones, and last the one that they start from."""
 
 
 def _recorded(truth, share, record, rng):

@@ -146,6 +146,26 @@ class Dataset:
             alternatives=tuple(other.at(keep) for other in self.alternatives),
         )
 
+    def given(self, names: Sequence[str]) -> Dataset:
+        """Return the other variables' residuals, after a regression on these."""
+        held = self.positions(names)
+        rest = replace(self, rows=None).select([n for n in self.names if n not in names])
+        keep = self.positions(rest.names)
+
+        def left(correlation: Floats) -> tuple[Floats, Floats]:
+            across = correlation[np.ix_(held, keep)]
+            explained = across.T @ np.linalg.solve(correlation[np.ix_(held, held)], across)
+            return checks.standardise(correlation[np.ix_(keep, keep)] - explained)
+
+        correlation, shares = left(self.correlation)
+        return replace(
+            rest,
+            n=self.n - len(held),
+            correlation=correlation,
+            scale=rest.scale * shares,
+            alternatives=tuple(Alternative(left(c)[0], share) for c, share in self.alternatives),
+        )
+
     def subset(self, names: Sequence[str], rows: Ints | None = None) -> Dataset:
         """Estimate the moments and `n` again, from some columns of some rows."""
         assert self.rows is not None

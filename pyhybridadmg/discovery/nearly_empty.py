@@ -3,6 +3,9 @@
 One likelihood has one sample size, and such a column would lower it for every edge. So the graph
 among the other columns is found first, on their own evidence. It is then held fixed while the
 nearly empty columns get their edges, at the sample size that they have.
+
+Earlier periods of a series are added last too. Errors that persist make each edge need a lagged
+twin, so one score over all the columns would prefer a single ``<->`` to the two arrows.
 """
 
 from dataclasses import replace
@@ -10,6 +13,7 @@ from typing import Final
 
 import numpy as np
 
+from pyhybridadmg.arrays import Bools
 from pyhybridadmg.data.coverage import NEARLY_EMPTY, nearly_empty
 from pyhybridadmg.data.messages import listed
 from pyhybridadmg.discovery.best import Method
@@ -25,27 +29,45 @@ def fullest_first(method: Method, task: Task) -> Best:
     data = task.data
     last = nearly_empty(data) & (NEARLY_EMPTY * data.counts <= data.counts.min())
     if not last.any():
-        return method(task)
+        return _present_first(method, task)
     names = np.array(data.names, object)
     core = fullest_first(method, task.select(names[~last].tolist()))
-    task = task.with_factors(core.task.hidden)
-    place = [*map((data.names + task.hidden_names).index, core.graph.nodes)]
-    constraints, with_bows = (
-        _holding(open_, place, core, data.n) for open_ in (task.constraints, task.with_bows)
-    )
-    start = None
-    if task.hidden:  # The new columns come last in `padded`, and go to their places.
-        size = data.p + task.hidden
-        start = core.candidate.padded(size).select(np.argsort([*place, *np.flatnonzero(last)]))
-    best = method(
-        replace(task, constraints=constraints, with_bows=with_bows, factors=0, start=start)
-    )
+    best = method(_around(core, task, last, data.n))
     note = (
         f"There are few values in {listed(names[last])}, whose edges rest on n = {data.n:,}. "
         f"Those among the other columns rest on n = {core.task.data.n:,}, and may pass through it."
     )
     notes = tuple(dict.fromkeys([*core.notes, note, *best.notes]))
     return best._replace(core=core, notes=notes)
+
+
+def _present_first(method: Method, task: Task) -> Best:
+    """Run a method on what the past leaves unexplained of the present, and then add the past."""
+    names = np.array(task.data.names, object)
+    past = np.array([task.data.variable(name).lag > 0 for name in names])
+    if past.all() or not past.any():
+        return method(task)
+    present = task.select(names[~past].tolist())
+    news = task.data.given(names[past].tolist()).select(present.data.names)
+    core = method(replace(present, data=news))
+    best = method(_around(core, task, past, 0))
+    # The draws hold nothing, or a lag's edges would be sure given one direction of the present's.
+    free = replace(best.task, with_bows=task.with_factors(best.task.hidden).with_bows)
+    return best._replace(task=free, core=core, notes=tuple(dict.fromkeys(core.notes + best.notes)))
+
+
+def _around(core: Best, task: Task, last: Bools, n: int) -> Task:
+    """Return the task of adding the `last` columns to a graph, with `n` rows to overrule it."""
+    data, task = task.data, task.with_factors(core.task.hidden)
+    place = [*map((data.names + task.hidden_names).index, core.graph.nodes)]
+    constraints, with_bows = (
+        _holding(open_, place, core, n) for open_ in (task.constraints, task.with_bows)
+    )
+    start = None
+    if task.hidden:  # The new columns come last in `padded`, and go to their places.
+        size = data.p + task.hidden
+        start = core.candidate.padded(size).select(np.argsort([*place, *np.flatnonzero(last)]))
+    return replace(task, constraints=constraints, with_bows=with_bows, factors=0, start=start)
 
 
 def _holding(constraints: Constraints, place: list[int], core: Best, n: int) -> Constraints:

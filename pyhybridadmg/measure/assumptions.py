@@ -51,7 +51,7 @@ def linearity(
     products = np.square(np.maximum(np.abs(errors.T @ squares) - excused, 0))
     squares -= values @ (sample.precision @ (values.T @ squares / n))
     errors, squares = errors * errors, squares * squares
-    shares = products / np.maximum(n * squares.sum(axis=0), 1e-300)
+    shares = products / np.maximum(n * squares.sum(axis=0) + products, 1e-300)
     tests = products * worth / np.maximum(errors.T @ squares, 1e-300)
     curved, count = tested & (tests > chdtri(1, _EACH)) & (shares > _CURVED), int(tested.sum())
     # It takes one curve beyond doubt, or more of the clear ones than chance would give.

@@ -11,6 +11,7 @@ from pyhybridadmg.measure.measured import Measured
 from pyhybridadmg.measure.options import Options
 from pyhybridadmg.measure.sample import Sample
 
+_CONTINUOUS: Final = ("raw", "log", "ranks")
 _NOISE: Final = 0.01
 """The share of noise that is added to each column, to undo near-determinism."""
 
@@ -27,11 +28,10 @@ def examine(
         unchecked = [Check(name, "not checked", assumptions.TOO_FEW) for name in names]
         return data, [*unchecked, assumptions.determinism(None, data.names, near_sums)]
     readings: list[Alternative] = []
-    coarse = sample.coarse | np.array(
-        [scale not in ("raw", "log", "ranks") for scale in data.scales.values()]
-    )
+    variables = map(data.variable, data.names)
+    exempt = sample.coarse | np.array([v.lag > 0 or v.scale not in _CONTINUOUS for v in variables])
     shape, inflation = assumptions.shape(sample, data.worth)
-    linearity, curvature = assumptions.linearity(sample, data.names, coarse, data.worth / inflation)
+    linearity, curvature = assumptions.linearity(sample, data.names, exempt, data.worth / inflation)
     determinism = assumptions.determinism(data.correlation, data.names, near_sums)
     checks = [linearity, shape, determinism]
     if options.plain:

@@ -147,7 +147,7 @@ def panel_bias(rows: Floats, sampling: Sampling, constant: Bools, lags: int) -> 
     lost = np.zeros((len(moving),) * 2)
     observed = within.gram * len(rows) / np.maximum(seen.T @ seen, 1)
     k = len(moving) // (lags + 1)
-    step, distances = np.eye(len(moving), k=-k), np.arange(min(sizes.max(), _MEMORY))
+    step, distances = np.eye(len(moving), k=-k), np.arange(min(int(sizes.max()), _MEMORY))
     shares = np.maximum(1 - distances[:, None] / sizes, 0).sum(axis=1) / len(rows)
     for _ in range(_ROUNDS):
         whole = observed + lost

@@ -81,7 +81,8 @@ class Measured(Dataset):
 
 def estimate(names: Sequence[str], rows: Floats, sampling: Sampling, recipe: Recipe) -> Measured:
     """Reduce scored rows to correlations, and the independent normal rows that they are worth."""
-    (clusters, weights, _), (series, of_clusters, bias), worth = sampling, recipe, 1.0
+    clusters, weights, worth = sampling.clusters, sampling.weights, 1.0
+    series, of_clusters, bias = recipe
     if weights is not None:
         worth = float(weights.sum() ** 2 / (weights @ weights)) / len(rows)  # Kish's.
     if of_clusters is not None and clusters is not None:

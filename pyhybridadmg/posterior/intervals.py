@@ -47,7 +47,8 @@ def intervals(draws: Draws, level: float, effort: float, seed: int) -> Intervals
     if draws.core is not None:
         core = intervals(draws.core, level, effort, seed)
         rows, columns = draws.core_square
-        bounds[:, :, rows, columns] = core.total, core.direct, core.indirect
+        units = draws.core.data.scale / data.scale[columns.ravel()]
+        bounds[:, :, rows, columns] = np.array(core[1:]) * units / units[:, None]
     return Intervals(draws.causes, *bounds)
 
 

@@ -40,6 +40,8 @@ def near_best(best: Best, draws: Draws) -> list[Candidate]:
     searched = [one for one in best.searched.points if one.score < lowest + NEAR][:_MOST]
     found, seen = [], [best.candidate.score]
     for drawn in [*searched, *(draws.candidate(draw).select(nodes) for draw in close)]:
+        if best.core and not best.task.constraints.admit(*drawn.edges):
+            continue
         fitted = ricf(draws.data.correlation, *drawn.edges, start=drawn.parameters, max_iter=30)
         total = score.of(fitted.misfit, *drawn.edges)
         is_same = np.array_equal(drawn.uses, best.candidate.uses)

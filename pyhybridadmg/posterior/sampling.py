@@ -125,7 +125,7 @@ class _Sampler:
         self.score, pairs = task.score(best.penalty), 0.0
         score = self.score
         if task.learns_prior:
-            prior = Prior.of(task)
+            prior = Prior.of(replace(task, constraints=task.with_bows))
             score = task.score(resolve("bic", data.n, data.p))
             score = score._replace(loading=prior.score(data.n, *largest.edges).loading)
             pairs = prior.open.sum() / 2

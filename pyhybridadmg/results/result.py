@@ -15,6 +15,7 @@ import pandas as pd
 from pyhybridadmg import backends
 from pyhybridadmg.data.findings import AS_GIVEN, Check, check_table
 from pyhybridadmg.discovery.factors.search import with_factors
+from pyhybridadmg.discovery.nearly_empty import fullest_first
 from pyhybridadmg.discovery.task import Task
 from pyhybridadmg.errors import SettingError
 from pyhybridadmg.graphs.design import free_pairs, with_design
@@ -368,7 +369,9 @@ class Result(Outputs):
                 control,
             )
             task = replace(task, factors=len(self.graph.hidden) if is_set else "auto")
-            return cast("Draws", sample(with_factors(task))).select(self.graph.observed)
+            return cast("Draws", sample(fullest_first(with_factors, task))).select(
+                self.graph.observed
+            )
 
     def _matrix(self, claim: str) -> Floats:
         require_choice("claim", claim, get_args(Claim.__value__))
