@@ -14,7 +14,7 @@ import numpy as np
 
 from pyhybridadmg.discovery.ges.score import Gains
 from pyhybridadmg.errors import DataError
-from pyhybridadmg.graphs.patterns import complete
+from pyhybridadmg.graphs.patterns import extend
 from pyhybridadmg.graphs.reach import bits, closure, members, spread, transposed
 
 LEAST_GAIN: Final = 3e-8
@@ -48,26 +48,54 @@ class Pattern(NamedTuple):
     def after(
         self, move: Move, apply: Callable[[Pattern, Move], None], kinds: list[int] | None = None
     ) -> Pattern:
-        """Return the CPDAG that a valid move leads to. `kinds` is as in `complete`."""
+        """Return the CPDAG that a valid move leads to. `kinds` is as in `patterns.complete`.
+
+        The components of the edge's ends are directed as in one DAG. Then each arrow that nothing
+        protects loses its head, which can expose only the arrows just below it.
+        """
         edited = Pattern(*map(list, self))
         apply(edited, move)
-        _, u, v, _ = move
-        if not self.neighbours[v] and not self.adjacent[v] >> u & 1:
-            # A new edge into such a node directs no other. It can free only edges into that node
-            # or into a child of both ends, and none that is still part of an unshielded collider.
-            edited.onward[u] |= 1 << v
-            edited.adjacent[u] |= 1 << v
-            edited.adjacent[v] |= 1 << u
-            if all(map(edited.all_collide, members(1 << v | self.onward[u] & self.onward[v]))):
-                return edited
-        completed = complete(edited.parents, edited.neighbours, kinds)
-        assert completed is not None
-        return Pattern.of(*completed)
+        touched = closure(1 << move.u | 1 << move.v, self.neighbours)
+        edited._direct(touched)
+        waiting = touched | spread(touched, edited.onward)
+        while waiting:
+            b = waiting.bit_length() - 1
+            waiting ^= 1 << b
+            for a in members(edited.parents[b]):
+                if (kinds is None or kinds[a] == kinds[b]) and not edited._protects(a, b):
+                    edited._undirect(a, b)
+                    waiting |= 1 << b | edited.onward[b] & ~edited.neighbours[b]
+        return edited
 
-    def all_collide(self, node: int) -> bool:
-        """Say whether each parent of a node is apart from another of them."""
-        parents = self.parents[node]
-        return all(parents & ~self.adjacent[one] != 1 << one for one in members(parents))
+    def _direct(self, nodes: int) -> None:
+        """Direct the ``--`` edges of some whole components, with no cycle and no new collider."""
+        if spread(nodes, self.neighbours):
+            places = list(members(nodes))
+            local = [
+                [bits(map(places.index, members(sets[node] & nodes))) for node in places]
+                for sets in (self.parents, self.neighbours)
+            ]
+            extension = extend(local[0], local[1])
+            assert extension is not None
+            for node, parents in zip(places, extension[0], strict=True):
+                self.point(bits(places[i] for i in members(parents)), node)
+
+    def _protects(self, a: int, b: int) -> bool:
+        """Say whether reversing ``a -> b`` would make or break a collider, or close a cycle.
+
+        These are the four cases of Andersson, Madigan and Perlman (1997).
+        """
+        others = self.parents[b] ^ 1 << a
+        if self.parents[a] & ~self.adjacent[b] or others & ~(self.parents[a] | self.neighbours[a]):
+            return True
+        beside = others & self.neighbours[a]
+        return any(beside & ~self.adjacent[c] != 1 << c for c in members(beside))
+
+    def _undirect(self, a: int, b: int) -> None:
+        self.parents[b] ^= 1 << a
+        self.neighbours[a] |= 1 << b
+        self.neighbours[b] |= 1 << a
+        self.onward[b] |= 1 << a
 
     def differences(self, other: Pattern) -> int:
         """Return the nodes whose edges are not the same in the two."""
@@ -77,14 +105,17 @@ class Pattern(NamedTuple):
     def cut(self, a: int, b: int) -> None:
         """Remove any edge between two nodes."""
         for one, other in (a, b), (b, a):
-            self.parents[one] &= ~(1 << other)
-            self.neighbours[one] &= ~(1 << other)
+            for relatives in self:
+                relatives[one] &= ~(1 << other)
 
     def point(self, sources: int, target: int) -> None:
         """Give each of the `sources` a directed edge to `target`, in place of any that it has."""
         for source in members(sources):
             self.cut(source, target)
+            self.onward[source] |= 1 << target
+            self.adjacent[source] |= 1 << target
         self.parents[target] |= sources
+        self.adjacent[target] |= sources
 
     def cliques(self, among: int) -> list[int]:
         """Return every clique within a set, the empty one first."""
