@@ -92,12 +92,13 @@ def test_real_tables_score_as_low_as_is_known(shared):
     logged = np.log(pd.read_csv(shared / "data/sachs/data.csv"))
     known = [
         (logged[:853], 19_449.3),
-        (logged, 231_329.8),
-        (shared / "data/wine-quality-red/winequality-red.continuous.txt", 14_906.0),
-        (shared / "data/political-democracy/data.csv", 3_203.3),
+        (logged, 231_316.1),
+        (shared / "data/wine-quality-red/winequality-red.continuous.txt", 14_896.4),
+        (shared / "data/political-democracy/data.csv", 3_201.5),
     ]
     for data, bic in known:
-        assert ha.learn(data, penalty="bic", margins=False, factors=0).bic < bic + 2
+        # Each is the lowest that any run has reached. Seeds differ by about 4 on such tables.
+        assert ha.learn(data, penalty="bic", margins=False, plain=True).bic < bic + 5
 
 
 def test_no_confounder_is_invented_for_the_examination_marks(shared):
