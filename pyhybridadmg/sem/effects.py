@@ -351,9 +351,9 @@ def units_note(data: Dataset, names: Iterable[str]) -> str:
 
 def probability_text(probability: float) -> str:
     """Return a probability as it is printed. No number of draws shows that one is 0 or 1."""
-    return (
-        ">0.99" if probability > 0.99 else "<0.01" if probability < 0.01 else f"{probability:.2f}"
-    )
+    if probability > 0.99 or 0.9 < probability < 0.905:  # The second is sure, and 0.90 is not.
+        return f">{min(probability, 0.99):.2f}"
+    return "<0.01" if probability < 0.01 else f"{probability:.2f}"
 
 
 def _between(low: float, high: float, digits: int = 4) -> str:
