@@ -20,7 +20,7 @@ from pyhybridadmg.jit.decorators import kernel
 EMPTY, DIRECTED, BIDIRECTED, BOW = range(4)
 WEIGHTS: Final = np.array([[1.0, 2.0, 1.0, 1.0], [1.0, 2.0, 0.2, 0.2]])
 """The parameters of the two Dirichlet distributions."""
-_ODDS: Final = 3.0
+_ODDS: Final = 7.0
 """The prior odds on the first."""
 _ODDS_AGAINST_FACTOR: Final = 4.0
 """A Poisson prior on the number of factors has the inverse of this as its mean."""
