@@ -17,6 +17,7 @@ from pyhybridadmg.discovery.penalty import PenaltyLike
 from pyhybridadmg.discovery.published import method_options, published
 from pyhybridadmg.discovery.task import Best, Factors, Task
 from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE
+from pyhybridadmg.errors import SettingError
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.design import with_design
 from pyhybridadmg.graphs.knowledge import Knowledge, KnowledgeLike, resolve
@@ -148,8 +149,9 @@ def _factors(factors: Factors, method: str, dataset: Dataset) -> Factors:
     """Check the number of factors. The thesis's plain model has none, unless it is given."""
     if isinstance(factors, str) and factors == "auto":
         return 0 if dataset.plain else factors
-    most = min(dataset.p // 3, MOST_FACTORS) if method == "tempered" else 0
-    require_count("factors", factors, 0, most)
+    require_count("factors", factors, 0, MOST_FACTORS)
+    if factors and method != "tempered":
+        raise SettingError(f"The {method} method has no factors. Leave out one of the two options.")
     return factors
 
 

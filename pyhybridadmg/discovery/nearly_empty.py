@@ -52,22 +52,27 @@ def _present_first(method: Method, task: Task) -> Best:
     core = method(replace(present, data=news))
     best = method(_around(core, task, past, 0))
     # The draws hold nothing, or a lag's edges would be sure given one direction of the present's.
-    free = replace(best.task, with_bows=task.with_factors(best.task.hidden).with_bows)
+    free = replace(best.task, with_bows=_with_factors_of(core, task).with_bows)
     return best._replace(task=free, core=core, notes=tuple(dict.fromkeys(core.notes + best.notes)))
 
 
 def _around(core: Best, task: Task, last: Bools, n: int) -> Task:
     """Return the task of adding the `last` columns to a graph, with `n` rows to overrule it."""
-    data, task = task.data, task.with_factors(core.task.hidden)
-    place = [*map((data.names + task.hidden_names).index, core.graph.nodes)]
+    task, size = _with_factors_of(core, task), task.data.p + core.task.hidden
+    place = [*map(task.data.names.index, core.graph.observed), *range(task.data.p, size)]
     constraints, with_bows = (
         _holding(open_, place, core, n) for open_ in (task.constraints, task.with_bows)
     )
     start = None
     if task.hidden:  # The new columns come last in `padded`, and go to their places.
-        size = data.p + task.hidden
         start = core.candidate.padded(size).select(np.argsort([*place, *np.flatnonzero(last)]))
     return replace(task, constraints=constraints, with_bows=with_bows, factors=0, start=start)
+
+
+def _with_factors_of(core: Best, task: Task) -> Task:
+    """Give a task a graph's factors, which may keep their children."""
+    children = {child for factor in core.graph.hidden for child in core.graph.children(factor)}
+    return task.with_factors(core.task.hidden, [*map(task.data.names.index, children)])
 
 
 def _holding(constraints: Constraints, place: list[int], core: Best, n: int) -> Constraints:

@@ -90,17 +90,21 @@ class Task:
         """Return the score of these data under a penalty."""
         return penalty.score(self.data.n, self.data.p)
 
-    def with_factors(self, count: int) -> Task:
-        """Return the task of finding a graph with so many factors."""
+    def with_factors(self, count: int, children: Sequence[int] = ()) -> Task:
+        """Return the task of finding a graph with so many factors.
+
+        Of two nodes that may not share a hidden cause, only one may be a child. That is never
+        settled against those that are `children` already.
+        """
         if count == self.hidden:
             return self
         p = self.data.p
-        children = _may_share(self.with_bows.bidirected[:p, :p])
+        may_load = _may_share(self.with_bows.bidirected[:p, :p], children)
 
         def extended(constraints: Constraints) -> Constraints:
             larger = Constraints.none(p + count)
             larger.directed[:, p:] = larger.bidirected[:p, p:] = larger.bidirected[p:, :p] = False
-            larger.directed[p:, :p] = children
+            larger.directed[p:, :p] = may_load
             for target, source in zip(larger, constraints, strict=True):
                 target[:p, :p] = source[:p, :p]
             return larger
@@ -124,10 +128,11 @@ class Task:
         )
 
 
-def _may_share(bidirected: Bools) -> Bools:
-    """Return many nodes, of which any two may have a hidden common cause."""
+def _may_share(bidirected: Bools, kept: Sequence[int]) -> Bools:
+    """Return `kept` and many more nodes, of which any two may have a hidden common cause."""
     barred = ~bidirected & ~np.eye(len(bidirected), dtype=bool)
-    allowed = np.ones(len(barred), bool)
+    allowed = ~barred[list(kept)].any(axis=0)
+    barred &= np.outer(allowed, allowed)
     while barred.any():
         worst = barred.sum(axis=0).argmax()
         allowed[worst] = barred[worst] = barred[:, worst] = False

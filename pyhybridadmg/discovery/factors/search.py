@@ -27,6 +27,7 @@ from pyhybridadmg.discovery.tempered.chain import Chain, Problem
 from pyhybridadmg.discovery.tempered.schedules import Scheduler
 from pyhybridadmg.discovery.tempered.search import Searched
 from pyhybridadmg.discovery.tempered.sweeps import ROWS
+from pyhybridadmg.errors import SettingError
 from pyhybridadmg.sem.update import bidirected_of
 
 MOST_FACTORS: Final = 20
@@ -79,6 +80,8 @@ def with_factors(task: Task) -> Best:
     if task.start is not None:
         search = _Search(task)
         return search.best_of([search.annealed(task.start, _THOROUGH)])
+    if task.factors not in (0, "auto"):
+        _require_children(task, int(task.factors))
     if task.factors != 0 and task.data.p > _MOST_NODES:
         number = count_factors(task.data, MOST_FACTORS) if task.factors == "auto" else task.factors
         return with_scores(task, number) if number else tempered(task)
@@ -112,6 +115,17 @@ def with_factors(task: Task) -> Best:
             return search.best_of([model, without])
     excess = min((model.evidence - without.evidence for model in models[:1]), default=math.inf)
     return plain._replace(others=((models[0].graph, excess),)) if excess < _RIVAL else plain
+
+
+def _require_children(task: Task, factors: int) -> None:
+    """Refuse more factors than the columns that can measure them allow."""
+    p = task.data.p
+    if 3 * factors > (able := int(task.with_factors(1).constraints.directed[p, :p].sum())):
+        raise SettingError(
+            f"factors={factors} needs {3 * factors} columns that may share a hidden cause, not "
+            f"counting lags and nearly empty ones, and there are {able}. Give factors={able // 3} "
+            f"(--factors {able // 3}), or leave the number to be found."
+        )
 
 
 def _keeping(task: Task, start: Candidate) -> Task:

@@ -147,3 +147,30 @@ def test_among_very_many_columns_factors_are_found_and_a_hub_is_none(tmp_path):
     hub = rng.standard_normal((1000, 1))
     rows = np.hstack([hub, hub + rng.standard_normal((1000, 139))])
     assert not ha.learn(rows, effort=0.2, margins=False).graph.hidden
+
+
+def test_a_nearly_empty_column_may_have_a_factors_name():
+    frame = items(7, 1, 2000).rename(columns={"q6": "H1"})
+    frame.loc[300:, "H1"] = np.nan
+    graph = ha.learn(frame).graph
+    assert graph.hidden == ("H2",)
+    assert children(graph) == {frozenset(frame.columns)}
+
+
+def test_a_nearly_empty_item_joins_no_factor_that_the_knowledge_forbids_it():
+    frame = items(8, 1, 2000)
+    frame.loc[300:, ["q6", "q7"]] = np.nan
+    knowledge = ha.Knowledge(forbidden="q0 <-> q6; q0 <-> q7")
+    result = ha.learn(frame, knowledge=knowledge)
+    assert children(result.graph) == {frozenset(frame.columns[:6])}
+    assert knowledge.allows(result.graph)
+    assert result.probability("q0", "q6", "<->") == 0
+
+
+def test_a_factor_that_too_few_columns_can_measure_is_refused():
+    frame = items(3, 1, 500)
+    with pytest.raises(ha.SettingError, match="there are 2"):
+        ha.learn(frame, factors=1, knowledge=ha.Knowledge(forbidden="q0 <-> q1"))
+    frame.loc[50:, "q2"] = np.nan
+    with pytest.raises(ha.SettingError, match="there are 2"):
+        ha.learn(frame, factors=1)
