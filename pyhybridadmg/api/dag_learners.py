@@ -156,6 +156,8 @@ def gies(
         )
     if not treated.all():
         notes.append(f"No target: {listed(compress(labels, ~treated))}.")
+    if any(variable.lag for variable in dataset.variables.values()):
+        notes.append("The edges among earlier periods take no account of what was set then.")
     intercept = bool(intercept)
     gains = InterventionalGains(dataset, conditions, targeted, plan.penalty, intercept)
     result = plan.run(GiesResult, gains, progress)

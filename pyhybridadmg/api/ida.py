@@ -10,6 +10,7 @@ import numpy as np
 from pyhybridadmg.api.graph_data import as_graph, load_nodes
 from pyhybridadmg.errors import GraphError, SettingError
 from pyhybridadmg.graphs.orientations import DagCounter, Orientation
+from pyhybridadmg.graphs.questions import name_list
 from pyhybridadmg.graphs.reach import bits, members, row_sets
 from pyhybridadmg.graphs.types import ADMG, CPDAG, DAG, PartlyDirectedGraph
 from pyhybridadmg.results.ida import Case, IdaResult
@@ -140,8 +141,8 @@ class _Question(NamedTuple):
                 f"IDA needs a DAG or a class of DAGs, with no hidden confounder, but this "
                 f"{type(graph).__name__} allows some. Use adjustment_sets, or fit and its effects."
             )
-        x, y = (names if isinstance(names, str) else tuple(names) for names in (x, y))
-        xs, ys = ([*map(graph.index, [n] if isinstance(n, str) else n)] for n in (x, y))
+        x, y = (names if isinstance(names, str) else tuple(name_list(names)) for names in (x, y))
+        xs, ys = ([*map(graph.index, name_list(names))] for names in (x, y))
         if not xs or not ys or len({*xs, *ys}) < len(xs) + len(ys):
             raise SettingError("Name at least one cause and one outcome, and none twice.")
         return cls(load_nodes(data, graph, reading), graph, x, y, xs, ys)
@@ -165,7 +166,7 @@ class _Question(NamedTuple):
 
     def result(self, method: str, cases: Iterable[Case], notes: list[str]) -> IdaResult:
         every = (*self.data.notes, *notes)
-        return IdaResult(method, self.x, self.y, tuple(cases), self.data.n, every)
+        return IdaResult(method, self.x, self.y, tuple(cases), self.data.n, every, self.data.checks)
 
 
 def _local(asked: _Question, notes: list[str]) -> list[int]:

@@ -75,7 +75,13 @@ def local_tests(
     if untested := np.count_nonzero(np.isnan(p_values)):
         notes.append(f"There are too few rows to test {untested:,} of the independences.")
     return LocalTests(
-        claims, np.array(correlations), np.array(p_values), alpha, dataset.n, tuple(notes)
+        claims,
+        np.array(correlations),
+        np.array(p_values),
+        alpha,
+        dataset.n,
+        tuple(notes),
+        dataset.checks,
     )
 
 

@@ -9,6 +9,7 @@ from pyhybridadmg.arrays import Bools, Ints
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.data.messages import listed, require_names
 from pyhybridadmg.errors import SettingError
+from pyhybridadmg.graphs.questions import name_list
 from pyhybridadmg.measure.design import condition_name
 
 type Targets = Mapping[Any, str | Iterable[str]]
@@ -39,8 +40,7 @@ class Experiment(NamedTuple):
                     f"No row that is in use has the condition {label!r}. The conditions are "
                     f"{listed(labels)}."
                 )
-            several = isinstance(value, Iterable) and not isinstance(value, str)
-            names = list(map(str, value if several else [value]))
+            names = name_list(value)
             require_names(names, data.names)
             targeted[labels.index(label), data.positions(names)] = True
         return cls(labels, conditions, targeted)

@@ -21,6 +21,13 @@ if TYPE_CHECKING:
 type Names = str | Iterable[str]
 
 
+def name_list(names: Names | None) -> list[str]:
+    """Return a name, several or none as a list."""
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        return [] if names is None else [str(names)]
+    return list(map(str, names))
+
+
 class Independence(NamedTuple):
     """The statement that `a` and `b` are independent, given some other variables."""
 
@@ -146,7 +153,7 @@ class Questions:
         >>> DAG.parse("x -> m -> y").adjustment_fault("x", "y", ["m"])
         'These may lie on a causal path, or be caused by a node that does: m.'
         """
-        problem, covariates = self._adjustment(x, y, () if given is None else given)
+        problem, covariates = self._adjustment(x, y, name_list(given))
         if problem.doubtful_edge:
             ends = {self.nodes[end] for end in problem.doubtful_edge}
             link = next(link for link in self.edges if {link.left, link.right} == ends)
@@ -211,4 +218,4 @@ class Questions:
         return tuple(self.nodes[i] for i in members(nodes))
 
     def _bits(self, names: Names) -> int:
-        return bits(map(self.index, [names] if isinstance(names, str) else names))
+        return bits(map(self.index, name_list(names)))

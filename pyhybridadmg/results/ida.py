@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Final, NamedTuple
 import numpy as np
 import pandas as pd
 
+from pyhybridadmg.data.findings import Check, check_table
 from pyhybridadmg.errors import GraphError
 from pyhybridadmg.formats.arrows import write_set
 
@@ -44,6 +45,12 @@ class IdaResult:
     cases: tuple[Case, ...]
     n: int
     notes: tuple[str, ...]
+    data_checks: tuple[Check, ...] = ()
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        """A row for each assumption about the data: its verdict, the evidence and what was done."""
+        return check_table(self.data_checks)
 
     @cached_property
     def effects(self) -> Floats:
@@ -64,7 +71,12 @@ class IdaResult:
     def to_dict(self) -> dict[str, Any]:
         """Return the result as plain values, as ``--json`` prints it."""
         head = {"method": self.method, "x": self.x, "y": self.y, "n": self.n}
-        return {**head, "effects": list(self._rows()), "notes": self.notes}
+        return {
+            **head,
+            "effects": list(self._rows()),
+            "checks": [check._asdict() for check in self.data_checks],
+            "notes": self.notes,
+        }
 
     def _rows(self) -> Iterator[dict[str, Any]]:
         xs, ys = ((names,) if isinstance(names, str) else names for names in (self.x, self.y))

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, Final
 import numpy as np
 import pandas as pd
 
+from pyhybridadmg.data.findings import Check, check_table
+
 if TYPE_CHECKING:
     from pyhybridadmg.arrays import Floats
     from pyhybridadmg.graphs.questions import Independence
@@ -27,6 +29,12 @@ class LocalTests:
     alpha: float
     n: int
     notes: tuple[str, ...]
+    data_checks: tuple[Check, ...] = ()
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        """A row for each assumption about the data: its verdict, the evidence and what was done."""
+        return check_table(self.data_checks)
 
     @property
     def p_holm(self) -> Floats:
@@ -52,11 +60,17 @@ class LocalTests:
     def to_dict(self) -> dict[str, Any]:
         """Return the result as plain values, as ``--json`` prints it."""
         tests = self.table().to_dict("records")
-        return {"n": self.n, "alpha": self.alpha, "tests": tests, "notes": self.notes}
+        return {
+            "n": self.n,
+            "alpha": self.alpha,
+            "tests": tests,
+            "checks": [check._asdict() for check in self.data_checks],
+            "notes": self.notes,
+        }
 
     def __repr__(self) -> str:
         if not self.independences:
-            return "The graph implies no independence, so there is nothing to test."
+            return "The graph implies no independence to test. fit tests any other constraints."
         rows = np.argsort(self.p_values, kind="stable")[:_SHOWN]
         labels, holm = [str(self.independences[i]) for i in rows], self.p_holm
         width, total = max(map(len, labels)), len(self.independences)

@@ -5,6 +5,7 @@ from collections import Counter
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import pyhybridadmg as ha
@@ -92,3 +93,24 @@ def test_a_question_that_ida_cannot_answer_is_refused(x, graph, message):
     rows = ha.random_model(ha.ADMG.parse("a -> b <- c"), seed=0).sample(100)
     with pytest.raises(ha.Error, match=message):
         ha.ida(rows, x, "b", graph)
+
+
+def test_the_errors_allow_for_clusters():
+    scores = []
+    for seed in range(100):
+        rng, school = np.random.default_rng(seed), np.arange(600) // 15
+        x, noise = rng.standard_normal((2, 600)) + 2 * rng.standard_normal((2, 40))[:, school]
+        rows = np.c_[x, x / 2 + noise, school]
+        (case,) = ha.ida(rows, "X1", "X2", "X1 -> X2", cluster="X3").cases
+        scores.append((case.effects.item() - 0.5) / case.se.item())
+    assert 0.75 < np.std(scores) < 1.35  # Taken as independent rows, it would be above 3.
+
+
+def test_a_number_is_a_name_and_the_checks_are_reported():
+    rows = pd.DataFrame(np.random.default_rng(0).standard_normal((200, 2)), columns=["1", "2"])
+    graph = ha.DAG(["1", "2"], [("1", "->", "2")])
+    found = ha.ida(rows, 1, 2, graph)
+    assert found.effects.item() == ha.ida(rows, "1", "2", graph)[0]
+    assert graph.is_adjustment_set(1, 2, None)
+    assert found.checks.equals(ha.ges(rows).checks)
+    assert ha.local_tests(graph, rows).checks.equals(found.checks)

@@ -38,7 +38,7 @@ def test_what_cannot_be_tested_is_not_passed():
     found = ha.local_tests("X1 -> X3 <- X2; X4 -> X2", rows)
     assert np.isnan(found.p_values).sum() == 1
     assert "too few rows to test 1 " in repr(found)
-    assert "nothing to test" in repr(ha.local_tests("X1 -> X2", rows))
+    assert "no independence to test" in repr(ha.local_tests("X1 -> X2", rows))
 
 
 def test_the_kernel_test_sees_what_a_correlation_misses():
