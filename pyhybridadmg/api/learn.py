@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any, Literal
@@ -15,6 +16,7 @@ from pyhybridadmg.discovery.factors.search import MOST_FACTORS, with_factors
 from pyhybridadmg.discovery.nearly_empty import fullest_first
 from pyhybridadmg.discovery.penalty import PenaltyLike
 from pyhybridadmg.discovery.published import method_options, published
+from pyhybridadmg.discovery.score import Score
 from pyhybridadmg.discovery.task import Best, Factors, Task
 from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE
 from pyhybridadmg.errors import SettingError
@@ -130,7 +132,8 @@ def learn(
         if draws:
             result = _with_draws(result, best, draws)
         if margins and knowledge is not None and not control.stopped:
-            result = replace(result, knowledge_effect=_knowledge_effect(search, task, best))
+            effect = _knowledge_effect(search, task, best)
+            result = replace(result, knowledge_effect=effect and effect.reordered(dataset.names))
     return replace(result, cut_short=control.cut_short)
 
 
@@ -215,7 +218,11 @@ def _knowledge_effect(search: Method, task: Task, best: Best) -> KnowledgeEffect
     if task.control.cut_short:
         return None
     without = rescored(free.candidate, task, free.penalty, best.penalty)
-    cost = max(best.candidate.score - without.score, 0.0)
-    if best.members is None or free.members is None:
-        return KnowledgeEffect.between(best.graph.projection(), free.graph.projection(), cost)
-    return KnowledgeEffect.between_classes(best.members, free.members, cost)
+    cost = best.candidate.score - without.score
+    if task.learns_prior:  # The prior does not speak of a required pair, so BIC prices its edge.
+        p, required = task.data.p, ~task.constraints.absent
+        prices, bic = task.score(best.penalty), Score.uniform(task.data.n, math.log(task.data.n))
+        for sign, graph in (-1, best.candidate), (1, without):
+            edges = [matrix[:p, :p] & required for matrix in graph.edges]
+            cost += sign * (prices.prices(*edges) - bic.prices(*edges))
+    return KnowledgeEffect.between_classes(best.members, free.members, max(cost, 0.0))

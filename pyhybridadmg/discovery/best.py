@@ -64,28 +64,25 @@ def _under_prior(task: Task, best: Candidate, penalty: Penalty) -> tuple[Candida
 
 
 def representative(task: Task, best: Candidate, penalty: Penalty, searched: Searched) -> Best:
-    """Fit a graph; if it has no factors, the representative of its class in its place."""
+    """Fit the representative of a graph's class."""
     data, control, score = task.data, task.control, task.score(penalty)
     graph, start = best.graph(data.names, task.hidden_names), best.parameters
-    if task.hidden:
-        estimate = climb(
-            data.correlation, *best.edges, start=start, max_iter=10 if control.cut_short else 200
-        )
-        fitted = Candidate.of(*best.edges, estimate[:2], score.of(estimate.misfit, *best.edges))
-        return Best(task, graph, estimate, None, fitted, penalty, searched)
-    members = equivalence_class(graph, task.constraints, stop=lambda: control.stopped)
+    known = task.with_factors(0).constraints
+    members = equivalence_class(graph, known, stop=lambda: control.stopped)
     if members.representative != graph:
         graph = members.representative
-        total = np.linalg.inv(np.eye(data.p) - start[0])
+        total = np.linalg.inv(np.eye(len(graph.nodes)) - start[0])
         start = closed_form(total.T @ start[1] @ total, graph.directed)
     sweeps = min(max(30, (10**5 if control.cut_short else 10**7) // data.p**2), 5_000)
-    if control.cut_short:  # A sweep of RICF costs up to p² for each node of a district.
+    if task.hidden:
+        sweeps = 10 if control.cut_short else 200
+    elif control.cut_short:  # A sweep of RICF costs up to p² for each node of a district.
         largest = int(np.bincount(districts(graph.bidirected)).max())
         sweeps = min(sweeps, 2 + 10**9 // (largest * data.p**2))
     edges = graph.directed, graph.bidirected
     estimate = climb(data.correlation, *edges, start=start, max_iter=sweeps)
     lost = not score.of(estimate.misfit, *edges) < best.score + 1
-    if lost or not (estimate.converged or control.cut_short):
+    if lost or not (estimate.converged or control.cut_short or task.hidden):
         afresh = maximise(data.correlation, *edges, max_iter=sweeps)
         estimate = estimate if estimate.misfit < afresh.misfit else afresh
     candidate = Candidate.of(*edges, estimate[:2], score.of(estimate.misfit, *edges))

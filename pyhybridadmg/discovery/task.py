@@ -145,8 +145,7 @@ class Best(NamedTuple):
     task: Task
     graph: ADMG
     estimate: Estimate
-    members: EquivalenceClass | None
-    """None if the graph has factors."""
+    members: EquivalenceClass
     candidate: Candidate
     """The same graph, scored under `penalty`."""
     penalty: Penalty

@@ -6,6 +6,7 @@ from typing import Final, Self
 
 from pyhybridadmg.formats.arrows import write_link
 from pyhybridadmg.graphs.base import Graph
+from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.marks import Link
 from pyhybridadmg.sem.equivalence import EquivalenceClass
 
@@ -39,20 +40,32 @@ class KnowledgeEffect:
     def between_classes(
         cls, members: EquivalenceClass, free: EquivalenceClass, cost: float
     ) -> Self:
-        """Do likewise, where the knowledge has also decided each edge whose types it narrowed."""
-        decided = tuple(
-            link
-            for link in members.graph.edges
-            if link.arrow not in (open_ := free.edge_types(link.left, link.right))
-            or members.edge_types(link.left, link.right) == {link.arrow} != open_
-        )
-        return replace(cls.between(members.graph, free.graph, cost), decided=decided)
+        """Do likewise, where the knowledge has also decided each edge whose types it narrowed.
+
+        Graphs with factors are compared by their projections.
+        """
+        graph = members.graph.projection()
+        effect = cls.between(graph, free.graph.projection(), cost)
+        own, new = set(members.graph.edges), set(effect.decided)
+
+        def is_decided(link: Link) -> bool:
+            if link not in own or not (open_ := free.edge_types(link.left, link.right)):
+                return link in new
+            kept = members.edge_types(link.left, link.right)
+            return link.arrow not in open_ or kept == {link.arrow} != open_
+
+        return replace(effect, decided=tuple(filter(is_decided, graph.edges)))
+
+    def reordered(self, names: Sequence[str]) -> Self:
+        """List and spell the edges as a graph with this order of nodes does."""
+        decided, removed = (ADMG(names, links).edges for links in (self.decided, self.removed))
+        return replace(self, decided=decided, removed=removed)
 
     def __str__(self) -> str:
         if not self.decided and not self.removed:
             return "The knowledge changed nothing."
         verb = "cost" if self.cost >= 0 else "gained"
-        sentences = [f"The knowledge {verb} {abs(self.cost):,.1f} in BIC."]
+        sentences = [f"The knowledge {verb} {abs(self.cost):,.1f} in score."]
         if self.cost > STRONG_EVIDENCE:
             sentences.append("The data speak against it, or against the method's assumptions.")
         if self.decided:

@@ -292,3 +292,11 @@ def test_a_very_large_search_cut_short_keeps_only_its_strong_edges():
     rescored = problem.run(point, scheduler.polish(1)[:0], rng)
     assert point.score == pytest.approx(rescored.score)
     assert 0 < point.uses.sum() < problem.run(point, scheduler.polish(1), rng).uses.sum()
+
+
+def test_a_needless_required_edge_costs_no_more_than_bic_charges():
+    frame = pd.DataFrame(np.random.default_rng(0).standard_normal((500, 8)), columns=[*"abcdefgh"])
+    known, free = ha.learn(frame, knowledge=ha.Knowledge(required="h <-> a")), ha.learn(frame)
+    assert known.knowledge_effect.cost == pytest.approx(known.bic - free.bic, abs=1e-3)
+    assert known.knowledge_effect.decided == known.graph.edges
+    assert "speak against" not in str(known)

@@ -174,3 +174,26 @@ def test_a_factor_that_too_few_columns_can_measure_is_refused():
     frame.loc[50:, "q2"] = np.nan
     with pytest.raises(ha.SettingError, match="there are 2"):
         ha.learn(frame, factors=1)
+
+
+@pytest.fixture(scope="module")
+def with_pairs():
+    """One factor's items, beside three pairs whose edges could each be of any type."""
+    rng = np.random.default_rng(1)
+    causes = rng.standard_normal((1000, 3))
+    pairs = np.hstack([causes, causes + rng.standard_normal((1000, 3))])
+    return items(6, 1, 1000).join(pd.DataFrame(pairs, columns=[*"abcxyz"]))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_graph_with_a_factor_is_its_classs_representative(with_pairs, seed):
+    result = ha.learn(with_pairs, seed=seed, margins=False)
+    assert result.graph.hidden
+    assert {("a", "x"), ("b", "y"), ("c", "z")} <= set(result.graph.directed_edges)
+    assert result.bic == pytest.approx(ha.fit(result.graph, with_pairs).bic, abs=0.01)
+
+
+def test_knowledge_that_directs_an_edge_beside_a_factor_is_said_to(with_pairs):
+    result = ha.learn(with_pairs, knowledge=ha.Knowledge(forbidden="x -> a; a <-> x"))
+    assert result.knowledge_effect.decided == (("a", "->", "x"),)
+    assert not result.knowledge_effect.removed
