@@ -75,7 +75,7 @@ def representative(task: Task, best: Candidate, penalty: Penalty, searched: Sear
         start = closed_form(total.T @ start[1] @ total, graph.directed)
     sweeps = min(max(30, (10**5 if control.cut_short else 10**7) // data.p**2), 5_000)
     if task.hidden:
-        sweeps = 10 if control.cut_short else 200
+        sweeps = min(max(10, 10**5 // data.p**2), 200) if control.cut_short else 200
     elif control.cut_short:  # A sweep of RICF costs up to p² for each node of a district.
         largest = int(np.bincount(districts(graph.bidirected)).max())
         sweeps = min(sweeps, 2 + 10**9 // (largest * data.p**2))

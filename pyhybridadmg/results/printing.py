@@ -3,12 +3,12 @@
 import math
 import unicodedata
 from collections.abc import Sequence
-from typing import Any, Final
+from typing import TYPE_CHECKING, Any, Final
 
 import numpy as np
 import pandas as pd
 
-from pyhybridadmg.arrays import Bools
+from pyhybridadmg.arrays import Bools, Floats
 from pyhybridadmg.formats.arrows import quote, write_link
 from pyhybridadmg.formats.view import View
 from pyhybridadmg.graphs.types import ADMG
@@ -16,8 +16,13 @@ from pyhybridadmg.marks import Link
 from pyhybridadmg.posterior.margins import NO_EDGE, SURE
 from pyhybridadmg.sem.effects import probability_text
 
+if TYPE_CHECKING:
+    from pyhybridadmg.results.result import Result
+
 NOTABLE_ERROR: Final = 0.125
 """A standard error of a probability that is worth a remark."""
+FEW_ROWS: Final = 20
+"""With fewer, and few for each variable, a dense graph gains more by chance than BIC charges."""
 LEGEND: Final = (
     "a -> b is a direct cause, and a <-> b a hidden common one. Weights are the best graph's."
 )
@@ -26,6 +31,20 @@ _MOST_ROWS: Final = 40
 _MOST_PAIRS: Final = 12
 
 type Record = dict[Any, Any]
+
+
+def headline(result: Result) -> str:
+    """Return the size of a result and how it was found."""
+    graph = result.graph
+    nodes = [_counted(len(graph.observed), "variable")]
+    nodes += [_counted(len(graph.hidden), "hidden factor")] * bool(graph.hidden)
+    size = f"{', '.join(nodes)} and {_counted(len(graph.edges), 'edge')}, n = {result.n:,}"
+    return f"{size}; {result.settings['method']} search by {result.penalty.name}"
+
+
+def doubted_factors(graph: ADMG, arrows: Floats) -> str:
+    """Name the factors that have no likely loading, given the probability of each arrow."""
+    return ", ".join(h for h in graph.hidden if arrows[graph.index(h)].max() < _LIKELY)
 
 
 def findings(table: pd.DataFrame, pairs: Sequence[Record], graph: ADMG) -> list[str]:
@@ -181,6 +200,10 @@ def _aligned(rows: list[list[str]]) -> str:
         numbers = [cell.rjust(width) for cell, width in zip(cells[:-1], widths[1:], strict=False)]
         lines.append("  ".join([name + " " * (widths[0] - _width(name)), *numbers, *cells[-1:]]))
     return "\n".join(line.rstrip() for line in lines)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _at_most(items: list[str], most: int) -> list[str]:

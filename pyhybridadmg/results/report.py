@@ -14,7 +14,7 @@ from markupsafe import Markup
 from pyhybridadmg.errors import GraphError
 from pyhybridadmg.plots.canvas import to_svg
 from pyhybridadmg.results.calls import python_call, shell_call
-from pyhybridadmg.results.printing import margin_text
+from pyhybridadmg.results.printing import headline, margin_text
 from pyhybridadmg.sem.effects import probability_text
 from pyhybridadmg.sem.information import IGNORES_SEARCH
 
@@ -60,6 +60,7 @@ def _summary(result: Result, *, drawn: bool) -> dict[str, Any]:
             picture = Markup(to_svg(result.plot()))
     return {
         "result": result,
+        "headline": headline(result),
         "picture": picture,
         "edges": result.edge_table()
         .sort_values("probability", ascending=False, kind="stable")

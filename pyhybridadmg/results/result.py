@@ -271,6 +271,16 @@ class Result(Outputs):
                 "Earlier periods, and the levels of one column, are left free to correlate. The "
                 "graph joins them by <->, which claims nothing."
             )
+        if self.draws and self.n < min(2 * self.fit.data.p, printing.FEW_ROWS):
+            remarks.append(
+                "With so few rows the probabilities are not calibrated: chance alone can make "
+                "pairs look joined."
+            )
+        if self.draws and (doubted := printing.doubted_factors(self.graph, self._shares[0])):
+            remarks.append(
+                f"Most draws do without {doubted}: the data do not need a factor there, or edges "
+                "among its children fit as well. The probabilities take no factor as given."
+            )
         if self.knowledge_effect:
             remarks.append(str(self.knowledge_effect))
         if self.cut_short:
@@ -290,12 +300,8 @@ class Result(Outputs):
         return remarks
 
     def __repr__(self) -> str:
-        graph, fit = self.graph, self.fit
-        factors = f", {len(graph.hidden)} hidden factor" + "s" * (len(graph.hidden) > 1)
-        nodes = f"{len(graph.observed):,} variables{factors if graph.hidden else ''}"
-        size = f"{nodes} and {len(graph.edges):,} edges, n = {self.n:,}"
-        head = f"{size}; {self.settings['method']} search by {self.penalty.name}"
-        parts = [f"{head}\n{fit.headline()}"]
+        graph = self.graph
+        parts = [f"{printing.headline(self)}\n{self.fit.headline()}"]
         table, free = self.table(), self._free_pairs
         table = table.loc[[(a, b) not in free for a, _, b in graph.edges]]
         if self.draws is not None:

@@ -174,3 +174,9 @@ def test_a_result_without_draws_makes_them_when_asked():
 def test_a_bad_claim_is_refused(arguments):
     with pytest.raises(ha.Error):
         ha.learn(ha.simulate(3, 50).data).probability(*arguments)
+
+
+def test_probabilities_from_barely_more_rows_than_columns_are_not_vouched_for():
+    rows = np.random.default_rng(0).standard_normal((30, 5))
+    assert "not calibrated" in str(ha.learn(rows[:7]))
+    assert "not calibrated" not in str(ha.learn(rows))

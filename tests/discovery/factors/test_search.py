@@ -197,3 +197,29 @@ def test_knowledge_that_directs_an_edge_beside_a_factor_is_said_to(with_pairs):
     result = ha.learn(with_pairs, knowledge=ha.Knowledge(forbidden="x -> a; a <-> x"))
     assert result.knowledge_effect.decided == (("a", "->", "x"),)
     assert not result.knowledge_effect.removed
+
+
+def test_a_factor_that_was_asked_for_and_is_not_needed_is_remarked_on():
+    noise = np.random.default_rng(0).standard_normal((300, 6))
+    assert "Most draws do without H1" in str(ha.learn(noise, factors=1))
+    assert "do without" not in str(ha.learn(items(6, 1, 300), factors=1))
+
+
+def test_the_report_counts_no_factor_as_a_variable():
+    result = ha.learn(items(6, 1, 300), margins=False)
+    assert "6 variables, 1 hidden factor and 6 edges" in result._repr_html_()
+
+
+@pytest.mark.kernel
+def test_each_draw_with_a_factor_has_the_misfit_of_its_parameters():
+    result = ha.learn(items(5, 1, 1000), factors=1, effort=0.02, n_jobs=1)
+    assert children(result.graph) == {frozenset(result.graph.observed)}
+    draws = result.draws
+    assert draws.factors[0].mean() > 0.5
+    for number in range(len(draws)):
+        weights, errors = draws.candidate(number).parameters
+        total = np.linalg.inv(np.eye(6) - weights)
+        implied = (total.T @ errors @ total)[:5, :5]
+        misfit = np.linalg.slogdet(implied)[1]
+        misfit += np.trace(np.linalg.solve(implied, draws.data.correlation))
+        assert misfit == pytest.approx(draws.misfits[number], abs=1e-3)
