@@ -181,11 +181,14 @@ class Draws:
         They are over the observed nodes, where factors that are shared or correlated count as
         ``<->``.
         """
+        return self._shares(through_factors=True)
+
+    def _shares(self, *, through_factors: bool) -> Floats:
         p, (draw, kind, a, b) = self.data.p, self.entries
         among = (np.maximum(a, b) < p) & (a != b)
         shared = np.zeros(len(a), bool)
         arcs = np.zeros((p, p))
-        if self.hidden:
+        if self.hidden and through_factors:
             loadings, joined = self.factors
             related = joined @ loadings
             shared[among] = (
@@ -205,7 +208,8 @@ class Draws:
         shares = np.array([arrows, arcs + own + own.T, bows]) / len(self)
         if self.core is not None:
             rows, columns = self.core_square
-            shares[:, rows, columns] = self.core.shares * (1 - self.explained)
+            core = self.core._shares(through_factors=through_factors)
+            shares[:, rows, columns] = core * (1 - self.explained)
         return shares
 
     @cached_property
@@ -240,6 +244,17 @@ class Draws:
             pairs = joined[draws[:, None], match[:, :, None], match[:, None]]
             shares[1, p:, p:] = (pairs & found[:, :, None] & found[:, None]).mean(axis=0)
             np.fill_diagonal(shares[1], 0)
+        return shares
+
+    def edge_shares(self, graph: Graph) -> Floats:
+        """Return `shares_in`, but with only their own edges for nodes that a factor joins.
+
+        An edge between those claims more than the factors do.
+        """
+        p, shares = self.data.p, self.shares_in(graph)
+        if graph.hidden:
+            own = self._shares(through_factors=False)
+            np.copyto(shares[:, :p, :p], own, where=share_a_factor(graph))
         return shares
 
     @cached_property
@@ -280,6 +295,15 @@ def adjacent(shares: Floats) -> Floats:
     arrows, arcs, bows = shares
     directed = arrows - bows
     return np.asarray(np.clip(directed + directed.T + arcs, 0.0, 1.0))
+
+
+def share_a_factor(graph: Graph) -> Bools:
+    """Say which observed nodes are children of the same factor, or of two that correlate."""
+    p = len(graph.observed)
+    loadings = graph.directed[p:, :p].astype(np.float32)
+    return np.asarray(
+        loadings.T @ (np.eye(len(loadings)) + graph.bidirected[p:, p:]) @ loadings > 0
+    )
 
 
 @kernel

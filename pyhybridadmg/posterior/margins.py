@@ -35,7 +35,7 @@ def margin_of(probability: float) -> float:
 
 def margins_of(graph: ADMG, draws: Draws, knowledge: KnowledgeLike) -> Mapping[Edge, Margin]:
     """Return each edge's margins. Only a required edge has infinite ones."""
-    arrows, arcs, bows = draws.shares_in(graph)
+    arrows, arcs, bows = draws.edge_shares(graph)
     constraints = resolve(knowledge, graph.observed)
     least, margins = 0.5 / len(draws), {}
     for left, arrow, right in graph.edges:

@@ -5,10 +5,9 @@ import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Final
 
-import numpy as np
 import pandas as pd
 
-from pyhybridadmg.arrays import Bools, Floats
+from pyhybridadmg.arrays import Floats
 from pyhybridadmg.formats.arrows import quote, write_link
 from pyhybridadmg.formats.view import View
 from pyhybridadmg.graphs.types import ADMG
@@ -83,14 +82,7 @@ def findings(table: pd.DataFrame, pairs: Sequence[Record], graph: ADMG) -> list[
         parts.insert(
             0, f"No edge{among} is sure." if records else f"The best graph has no edges{among}."
         )
-    edges, shared = {write_link(edge) for edge in graph.edges}, share_a_factor(graph)
-    # Where the graph has a factor in common, that says it all.
-    pairs = [
-        p | {"<->": 0.0, "adjacent": 0.0}
-        if shared[graph.index(p["left"]), graph.index(p["right"])]
-        else p
-        for p in pairs
-    ]
+    edges = {write_link(edge) for edge in graph.edges}
     missed = [
         claim
         for pair in pairs
@@ -103,15 +95,6 @@ def findings(table: pd.DataFrame, pairs: Sequence[Record], graph: ADMG) -> list[
     }.items():
         parts += [_wrapped(f"{title}:", _at_most(items, _MOST_PAIRS))] * bool(items)
     return [*parts, LEGEND] if records else parts
-
-
-def share_a_factor(graph: ADMG) -> Bools:
-    """Say which observed nodes are children of the same factor, or of two that correlate."""
-    p = len(graph.observed)
-    loadings = graph.directed[p:, :p].astype(np.float32)
-    return np.asarray(
-        loadings.T @ (np.eye(len(loadings)) + graph.bidirected[p:, p:]) @ loadings > 0
-    )
 
 
 def factors(table: pd.DataFrame) -> list[str]:

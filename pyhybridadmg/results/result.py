@@ -22,7 +22,7 @@ from pyhybridadmg.graphs.design import free_pairs, with_design
 from pyhybridadmg.graphs.knowledge import Knowledge, KnowledgeLike
 from pyhybridadmg.graphs.outputs import Columns, Outputs, Weights, with_alternatives
 from pyhybridadmg.posterior.adjustment import valid_share
-from pyhybridadmg.posterior.draws import adjacent
+from pyhybridadmg.posterior.draws import adjacent, share_a_factor
 from pyhybridadmg.posterior.intervals import intervals
 from pyhybridadmg.posterior.margins import SURE, Margin, margin_of
 from pyhybridadmg.posterior.near import NEAR, Near
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from pyhybridadmg.arrays import Floats
+    from pyhybridadmg.arrays import Bools, Floats
     from pyhybridadmg.discovery.penalty import Penalty
     from pyhybridadmg.formats.view import View
     from pyhybridadmg.graphs.questions import Names
@@ -276,7 +276,7 @@ class Result(Outputs):
                 "With so few rows the probabilities are not calibrated: chance alone can make "
                 "pairs look joined."
             )
-        if self.draws and (doubted := printing.doubted_factors(self.graph, self._shares[0])):
+        if self.draws and (doubted := printing.doubted_factors(self.graph, self._matrix("->"))):
             remarks.append(
                 f"Most draws do without {doubted}: the data do not need a factor there, or edges "
                 "among its children fit as well. The probabilities take no factor as given."
@@ -305,7 +305,8 @@ class Result(Outputs):
         table, free = self.table(), self._free_pairs
         table = table.loc[[(a, b) not in free for a, _, b in graph.edges]]
         if self.draws is not None:
-            pairs = [p for p in self._probability_records() if (p["left"], p["right"]) not in free]
+            records = self._records(self._edge_claims, self._edge_claims["adjacent"] >= 0.01)
+            pairs = [pair for pair in records if (pair["left"], pair["right"]) not in free]
             at_factor = table["left"].isin(graph.hidden)
             parts += printing.factors(table[at_factor]) if graph.hidden else []
             parts += printing.findings(table[~at_factor], pairs, graph)
@@ -332,7 +333,7 @@ class Result(Outputs):
         margins, index = self._edge_margins(), self.graph.index
         typed = joined = [math.nan] * len(margins)
         if self.draws is not None:
-            matrices = {claim: self._matrix(claim) for claim in ("adjacent", "->", "<->")}
+            matrices = self._edge_claims
             typed = [matrices[arrow][index(a), index(b)] for a, arrow, b in self.graph.edges]
             joined = [matrices["adjacent"][index(a), index(b)] for a, _, b in self.graph.edges]
         return self.fit._edge_columns(inference) | {
@@ -381,30 +382,32 @@ class Result(Outputs):
 
     def _matrix(self, claim: str) -> Floats:
         require_choice("claim", claim, get_args(Claim.__value__))
-        arrows, arcs, bows = shares = self._shares
-        if claim == "causes":
-            return self._draws.causes
-        if claim == "adjacent":
-            return adjacent(shares)
-        return np.asarray({"->": arrows, "<-": arrows.T, "<->": arcs, "bow": bows}[claim])
+        return self._draws.causes if claim == "causes" else self._claims[claim]
 
     @cached_property
-    def _shares(self) -> Floats:
-        return self._draws.shares_in(self.graph)
+    def _claims(self) -> dict[str, Floats]:
+        return _by_claim(self._draws.shares_in(self.graph))
+
+    @cached_property
+    def _edge_claims(self) -> dict[str, Floats]:
+        return _by_claim(self._draws.edge_shares(self.graph))
 
     def _probability_records(self) -> list[dict[str, Any]]:
         """Return the probabilities of each pair that is adjacent in 1% of the draws or more.
 
         A pair whose only link is the graph's own factors is left out.
         """
-        claims, p = ("adjacent", "->", "<-", "<->"), self.fit.data.p
-        matrices = {claim: self._matrix(claim)[:p, :p] for claim in claims}
-        own = (matrices["->"] + matrices["<-"] >= 0.01) | self.graph.adjacent[:p, :p]
-        listed = (matrices["adjacent"] >= 0.01) & (own | ~printing.share_a_factor(self.graph))
-        names, pairs = self.graph.nodes, np.argwhere(np.triu(listed)).tolist()
+        p = self.fit.data.p
+        arrows, joined = (self._matrix(claim)[:p, :p] for claim in ("->", "adjacent"))
+        own = (arrows + arrows.T >= 0.01) | self.graph.adjacent[:p, :p]
+        return self._records(self._claims, (joined >= 0.01) & (own | ~share_a_factor(self.graph)))
+
+    def _records(self, claims: Mapping[str, Floats], listed: Bools) -> list[dict[str, Any]]:
+        names = self.graph.observed
         return [
-            {"left": names[a], "right": names[b]} | {c: float(m[a, b]) for c, m in matrices.items()}
-            for a, b in pairs
+            {"left": names[a], "right": names[b]}
+            | {claim: float(claims[claim][a, b]) for claim in ("adjacent", "->", "<-", "<->")}
+            for a, b in np.argwhere(np.triu(listed[: len(names), : len(names)])).tolist()
         ]
 
     def _table_attrs(self) -> dict[Any, str]:
@@ -417,6 +420,11 @@ class Result(Outputs):
 def load_result(path: FilePath) -> Result:
     """Read a result that `Result.save` or ``learn --save`` wrote."""
     return Result(**saving.read_fields(path))
+
+
+def _by_claim(shares: Floats) -> dict[str, Floats]:
+    arrows, arcs, bows = shares
+    return {"adjacent": adjacent(shares), "->": arrows, "<-": arrows.T, "<->": arcs, "bow": bows}
 
 
 def _edge_lists(graph: ADMG) -> dict[str, list[list[str]]]:

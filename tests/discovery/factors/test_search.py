@@ -223,3 +223,16 @@ def test_each_draw_with_a_factor_has_the_misfit_of_its_parameters():
         misfit = np.linalg.slogdet(implied)[1]
         misfit += np.trace(np.linalg.solve(implied, draws.data.correlation))
         assert misfit == pytest.approx(draws.misfits[number], abs=1e-3)
+
+
+def test_a_factor_does_not_make_a_weak_edge_between_its_children_sure():
+    loadings = np.full((8, 1), 0.7)
+    correlation = loadings @ loadings.T + 0.51 * np.eye(8)
+    correlation[0, 1] = correlation[1, 0] = 0.49 + 0.07
+    result = ha.learn(ha.Covariance(correlation, 1000))
+    a, b = result.graph.observed[:2]
+    (edge,) = result.table().query("left == @a or left == @b").itertuples()
+    assert result.probability(a, b, "<->") > 0.9
+    assert edge.probability <= edge.adjacency_probability < 0.9
+    assert not edge.adjacency_determined
+    assert "no edge 0." in str(result)
