@@ -14,6 +14,7 @@ from pyhybridadmg.discovery.tempered.chain import Problem
 from pyhybridadmg.discovery.tempered.schedules import Scheduler
 from pyhybridadmg.formats.arrows import quote, write
 from pyhybridadmg.graphs.types import ADMG
+from pyhybridadmg.sem.effects import probability_text
 from pyhybridadmg.sem.maximum import climb
 
 if TYPE_CHECKING:
@@ -91,7 +92,7 @@ class Bow:
         lines = ["A pair may have both a direct effect and a hidden common cause:"]
         for bow in (self, *self.alternatives):
             cause, effect = quote(bow.cause), quote(bow.effect)
-            evidence = f"probability {bow.probability:.2f}"
+            evidence = f"probability {probability_text(bow.probability)}"
             if math.isnan(bow.probability):
                 evidence = f"better by {bow.gain:.1f}"
             lines.append(

@@ -164,12 +164,20 @@ class Fit(Outputs):
             f"Deviance {self.deviance:,.1f} on {self.df:,} df, {_p_equals(self.p_value)}; "
             f"CFI {self.cfi:.3f}, RMSEA {self.rmsea:.3f}."
         )
-        return Check(OVERALL_FIT, "holds" if self.p_value >= POOR_FIT else "fails", evidence)
+        return Check(OVERALL_FIT, "fails" if self._fits_poorly else "holds", evidence)
 
     @property
     def credited_share(self) -> float:
         """The share of `n` at which a poor fit would be an ordinary one; 1 for any other fit."""
-        return self.df / self.deviance if self.p_value < POOR_FIT else 1.0
+        return self.df / self.deviance if self._fits_poorly else 1.0
+
+    @property
+    def _fits_poorly(self) -> bool:
+        """With Bartlett's correction, without which a true graph fails if the columns are many."""
+        from scipy.special import chdtrc
+
+        share = max(1 - (2 * self.data.p + 11) / (6 * self.n), 0.0)
+        return bool(self.df and chdtrc(self.df, share * self.deviance) < POOR_FIT)
 
     @property
     def checks(self) -> pd.DataFrame:

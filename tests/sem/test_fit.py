@@ -168,3 +168,10 @@ def test_a_district_past_the_limit_still_prints_its_fit(drawn, monkeypatch):
     assert "Deviance" in str(fitted)
     with pytest.raises(ha.GraphError, match="limited to 3 parameters"):
         fitted.estimates()
+
+
+def test_a_true_graph_on_many_columns_is_not_said_to_fit_poorly():
+    data = ha.load(np.random.default_rng(0).standard_normal((400, 120)), plain=True)
+    found = fit(ha.ADMG(data.names), data)
+    assert found.p_value < 1e-4
+    assert (found.overall_fit.verdict, found.credited_share) == ("holds", 1)
