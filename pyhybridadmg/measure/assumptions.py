@@ -52,7 +52,8 @@ def linearity(
     squares -= values @ (sample.precision @ (values.T @ squares / n))
     errors, squares = errors * errors, squares * squares
     shares = products / np.maximum(n * squares.sum(axis=0) + products, 1e-300)
-    tests = products * worth / np.maximum(errors.T @ squares, 1e-300)
+    # Residuals are smaller than errors, by the rows that the regression uses up.
+    tests = products * worth * (1 - p / n) / np.maximum(errors.T @ squares, 1e-300)
     curved, count = tested & (tests > chdtri(1, _EACH)) & (shares > _CURVED), int(tested.sum())
     # It takes one curve beyond doubt, or more of the clear ones than chance would give.
     curved &= (tests[curved] > chdtri(1, _LEVEL / count)).any() or (

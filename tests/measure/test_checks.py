@@ -71,3 +71,10 @@ def test_roles_are_the_edges_that_they_forbid():
 def test_a_randomized_cause_orients_its_edges(simulate, search):
     found = search(simulate()[["a", "b", "c"]], knowledge=ha.Knowledge(randomized="a"))
     assert found.graph.directed_edges == (("a", "b"), ("b", "c"))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_linear_columns_on_few_rows_do_not_look_curved(seed):
+    rng = np.random.default_rng(seed)
+    rows = 0.7 * rng.standard_normal((600, 1)) + rng.standard_normal((600, 125))
+    assert "curved" not in " ".join(ha.load(rows).notes)
