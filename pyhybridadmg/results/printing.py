@@ -61,7 +61,7 @@ def findings(table: pd.DataFrame, pairs: Sequence[Record], graph: ADMG) -> list[
     sure, likely, open_ = groups.values()
     doubtful = []
     for record in records:
-        pair = by_pair.pop(frozenset((record["left"], record["right"])), {})
+        pair = by_pair.get(frozenset((record["left"], record["right"])), {})
         row = [_name(record), probability_text(record["probability"]), *_weights(record)]
         if record["type_determined"]:
             sure.append([*row, "required" if record["type_margin"] == math.inf else ""])
@@ -83,10 +83,11 @@ def findings(table: pd.DataFrame, pairs: Sequence[Record], graph: ADMG) -> list[
             0, f"No edge{among} is sure." if records else f"The best graph has no edges{among}."
         )
     edges = {write_link(edge) for edge in graph.edges}
+    joined, index = graph.projection().adjacent, graph.index
     missed = [
         claim
         for pair in pairs
-        for claim in _likely_claims(pair, frozenset((pair["left"], pair["right"])) in by_pair)
+        for claim in _likely_claims(pair, not joined[index(pair["left"]), index(pair["right"])])
     ]
     missed = [claim for claim in sorted(missed, reverse=True) if claim[1] not in edges]
     for title, items in {
