@@ -28,7 +28,10 @@ def tempered(task: Task) -> Best:
     data, control = task.data, task.control
     penalty = resolve(task.penalty, data.n, data.p)
     problem = problem_of(task, penalty)
-    searched = search(problem, problem.start, task.seed, task.effort, control)
+    # The prior will change the prices, and with them which of the near ties is the best.
+    searched = search(
+        problem, problem.start, task.seed, task.effort, control, not task.learns_prior
+    )
     best = searched.points[0]
     if task.learns_prior and not control.stopped:
         best, penalty = _under_prior(task, best, penalty)

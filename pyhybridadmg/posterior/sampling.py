@@ -27,7 +27,7 @@ from pyhybridadmg.discovery.task import Best
 from pyhybridadmg.discovery.tempered.chain import Problem
 from pyhybridadmg.jit.random import reseed
 from pyhybridadmg.posterior.draws import Draws, adjacent
-from pyhybridadmg.posterior.sweeps import COLUMNS, KEEP, ROWS, TUCKS, Kept, Target, run
+from pyhybridadmg.posterior.sweeps import COLUMNS, KEEP, REBUILD, ROWS, TUCKS, Kept, Target, run
 from pyhybridadmg.sem.fit import Fit
 
 _CHAINS: Final = 16
@@ -45,6 +45,7 @@ _FEWER_WITH_FACTORS: Final = (2.0, 10.0)
 """With fewer rows a factor often dies, and a chain cannot make a new one."""
 _SWEEPS_PER_STEP: Final = 12
 """Between two draws of the factors' correlations."""
+_SWEEPS_PER_REBUILD: Final = 20
 _FEWEST_ROWS: Final = 20
 _LARGE: Final = 120
 """Above so many nodes the chains are shorter."""
@@ -54,7 +55,9 @@ _LOST: Final = 3.0
 """A chain is left out if its scores are so many of their deviations behind the leaders'."""
 _PRECISE: Final = 0.05
 """The standard error of a probability at which no more rounds are run."""
-_MOST_ROUNDS: Final = 12
+_PER_SEARCH_SWEEP: Final = 2.5
+_ROUNDS_WITH_FACTORS: Final = 3
+_MOST_ROUNDS: Final = 8
 _MOST_DRAWS: Final = 2_000
 _CELLS_PER_CALL: Final = 400_000
 """Keeps each call of the kernel short enough for Ctrl-C, and its draws small."""
@@ -63,7 +66,7 @@ _CELLS_PER_CALL: Final = 400_000
 def sample(best: Best) -> Draws | None:
     """Return draws for a search's task, or None if the job was stopped before a round ended.
 
-    The rounds take at most about twice the sweeps that the search did, which are many where the
+    The rounds take at most a few times the sweeps that the search did, which are many where the
     data have many near ties.
     """
     task, control = best.task, best.task.control
@@ -73,8 +76,11 @@ def sample(best: Best) -> Draws | None:
     core = best.core and sample(best.core)
     samplers = [_Sampler(best, data) for data in _readings(best)]
     searched = best.searched.trace[-1][0] if best.searched.trace else 0
-    afforded = min(2 * searched / task.effort / (_CHAINS * samplers[0].length), _MOST_ROUNDS)
-    least, most = max(1, round(task.effort)), max(1, round(task.effort * max(afforded, 1)))
+    afforded = min(
+        _PER_SEARCH_SWEEP * searched / task.effort / (_CHAINS * samplers[0].length), _MOST_ROUNDS
+    )
+    afforded = max(afforded, _ROUNDS_WITH_FACTORS if best.task.hidden else 1)
+    least, most = max(1, round(task.effort)), max(1, round(task.effort * afforded))
     draws, chains = None, list[Draws]()
 
     def chain(number: int, advance: Callable[[float], object]) -> Draws | None:
@@ -157,6 +163,7 @@ class _Sampler:
             if self.task.control.stopped:
                 return None
             piece = schedule[first : first + step]
+            piece[0, REBUILD] += self.task.hidden
             count = int(piece[:, KEEP].sum())
             uses = np.zeros((count, *workspace.state.uses.shape), bool)
             misfits, values = np.zeros(count), np.empty(uses.shape)
@@ -193,6 +200,8 @@ class _Sampler:
         schedule[:ramp, ROWS] *= (fewest / n) ** (1 - np.arange(ramp) / ramp)
         # A tuck leaves its two nodes with their best edges, so a sweep without any comes last.
         schedule[self.warm_up + _THINNING - 1 :: _THINNING, [TUCKS, KEEP]] = 0.0, 1.0
+        # A kept graph is rebuilt too. With factors, so is each after a step for their correlations.
+        schedule[: self.warm_up : _SWEEPS_PER_REBUILD, REBUILD] = 1.0
         return schedule
 
 

@@ -30,12 +30,11 @@ from pyhybridadmg.posterior.gibbs import draw_node
 from pyhybridadmg.sem.ricf import restart
 
 # A schedule has a row for each sweep: its sample size, the chance of trying to reverse each edge,
-# and whether the graph that it ends on is kept.
-ROWS, TUCKS, KEEP = range(COLUMNS := 3)
+# whether to compute the state afresh first, and whether the graph that it ends on is kept.
+ROWS, TUCKS, REBUILD, KEEP = range(COLUMNS := 4)
 
 _RIDGE: Final = 1e-4
 """In rows. Any more would count against ``a <-> b`` where it is equivalent to a strong arrow."""
-_SWEEPS_PER_REBUILD: Final = 20
 _CLEAR_GAIN: Final = 6.0
 """A tuck that loses its edge cannot be undone, so it is taken only if it gains this much."""
 
@@ -68,7 +67,7 @@ def _run(workspace: Workspace, schedule: Floats, target: Target, kept: Kept) -> 
     state, p, count = workspace.state, len(workspace.state.uses), 0
     list_children(workspace)
     for sweep in range(len(schedule)):
-        if sweep % _SWEEPS_PER_REBUILD == 0:
+        if schedule[sweep, REBUILD]:
             _rebuild(workspace)
         objective = _draw_prices(workspace, target, schedule[sweep, ROWS])
         for v in range(state.observed):

@@ -49,6 +49,8 @@ _SETTLED: Final = 2.0
 """A round that gains less is the last."""
 _TYPES: Final = 2.3
 """How many types an edge in a dense region can take, of the three."""
+_EXACT_EDGES: Final = 12
+"""With so many edges among the columns, differences between graphs count half."""
 _MOST_ROUNDS: Final = 6
 _MOST_NODES: Final = 120
 """Above this, only factors with very many children are looked for, by `scores`."""
@@ -105,7 +107,8 @@ def with_factors(task: Task) -> Best:
     search.each([starts.with_factor(task, plain.candidate, children) for children in sets])
     found = min((model for model in search.met if model.factors), key=_cost, default=without)
     # A graph with fewer edges is worth the search, since it has had only a first look.
-    if found.factors and (found.cost < without.cost + _RIVAL or _size(found) < _size(without)):
+    is_sparser = bool(sets) and _size(found) < _size(without)
+    if found.factors and (found.cost < without.cost + _RIVAL or is_sparser):
         search.refined(found)
     models = sorted((model for model in search.met if model.factors), key=_cost)
     for model in models:
@@ -226,18 +229,23 @@ class _Search:
     def best_of(self, models: list[Model]) -> Best:
         """Return the first graph as the answer, with any that are close to it."""
         best, close = models[0], dict[int, list[Model]]()
+        # The more edges there are beside the factors, the less exactly each graph was searched.
+        roughness = 1 + float(best.graph.adjacent[: self.p, : self.p].sum()) / 2 / _EXACT_EDGES
         for model in sorted([*self.met, *models[1:]], key=_cost):
-            if model.evidence < best.evidence + _RIVAL:
+            if model.evidence < best.evidence + _RIVAL * roughness:
                 close.setdefault(model.factors, []).append(model)
         graph = _sorted(best.graph, self.p)
         # The draws compare starts by their scores, which here are at different prices.
         alike = {
-            _cost(model): model.graph._replace(score=graph.score + model.cost - best.cost)
+            _cost(model): model.graph._replace(
+                score=graph.score + (model.cost - best.cost) / roughness
+            )
             for model in close.pop(best.factors, [])
         }
         searched = Searched([graph], others=[*alike.values()])
         others = tuple(
-            (first.graph, first.evidence - best.evidence) for first, *_ in close.values()
+            (first.graph, (first.evidence - best.evidence) / roughness)
+            for first, *_ in close.values()
         )
         answer = representative(self._task(graph), graph, best.penalty, searched)
         return answer._replace(others=others if self.task.factors == "auto" else ())

@@ -36,14 +36,20 @@ class Searched(NamedTuple):
 
 
 def search(
-    problem: Problem, start: Callable[[], Candidate], seed: int, effort: float, control: Control
+    problem: Problem,
+    start: Callable[[], Candidate],
+    seed: int,
+    effort: float,
+    control: Control,
+    patient: bool = True,
 ) -> Searched:
     """Look for the graph with the lowest score.
 
     The first chain begins at `start`, which is called on this thread while the others work.
+    Unless it is `patient`, the search does not hunt long for the very best among many near ties.
     """
     with control.bar("Searching", 1.0) as advance:
-        return _Search(problem, seed, effort, control, advance).run(start)
+        return _Search(problem, seed, effort, patient, control, advance).run(start)
 
 
 class _Search:
@@ -52,6 +58,7 @@ class _Search:
         problem: Problem,
         seed: int,
         effort: float,
+        patient: bool,
         control: Control,
         advance: Callable[[float], object],
     ) -> None:
@@ -62,7 +69,7 @@ class _Search:
         self.pilot = anneal(job, problem.start(), schedule, self._rng(0))
         degree = TUNING.pilot_share * self.pilot.adjacent.sum() / 2 / problem.p
         scheduler = Scheduler.of(problem, degree)
-        self.stopping = StoppingRule(scheduler, effort)
+        self.stopping = StoppingRule(scheduler, effort, patient)
         total = self.stopping.most * TUNING.chains
         self.job = Job(problem, scheduler, control, lambda done: advance(done / total))
 

@@ -16,7 +16,7 @@ from pyhybridadmg.discovery.tempered.tuning import TUNING
 class StoppingRule:
     """Sets the length of each epoch, and says when there have been enough."""
 
-    def __init__(self, scheduler: Scheduler, effort: float) -> None:
+    def __init__(self, scheduler: Scheduler, effort: float, patient: bool = True) -> None:
         p = self._p = scheduler.p
         self._effort = effort
         self.tolerance = max(TUNING.same, min(p - TUNING.exact_up_to, p / 3))
@@ -29,6 +29,8 @@ class StoppingRule:
             min(40 * scheduler.sweeps, 12_000),
             TUNING.budget / 2 ** min(max(p - TUNING.exact_up_to, 0), 20),
         )
+        most = most if patient else min(most, max(TUNING.brief_budget, 20 * scheduler.sweeps))
+        self._patience = TUNING.most_patience if patient else TUNING.brief_patience
         self.most = effort * (
             most if p <= TUNING.unsplit_up_to else scheduler.sweeps + 12 * TUNING.part_epoch
         )
@@ -72,7 +74,7 @@ class StoppingRule:
     def _due(self, chains: int, since: float) -> float:
         """Return the work at which to trust an agreement of so many chains."""
         doubt = TUNING.doubt ** (min(max(20 - self._p, 0), 10) / 10 * (4 - chains))
-        patience = min(max(self._ties - TUNING.few_ties, 0) ** 1.5, TUNING.most_patience) * since
+        patience = min(max(self._ties - TUNING.few_ties, 0) ** 1.5, self._patience) * since
         return float(
             self._effort * max(doubt * since, min(patience, TUNING.longest_wait / self._p**2))
         )

@@ -58,6 +58,8 @@ class Tuning(NamedTuple):
     longest_wait: float = 2e6  # and to at most so many sweeps, over p².
     doubt: float = 2.5  # Up to ten nodes, each chain that disagrees lengthens it by this factor.
     budget: int = 50_000  # The most sweeps of a chain on a small graph.
+    brief_patience: float = 3.0  # These two stand in where the search is not patient.
+    brief_budget: int = 3_000
 
 
 @track  # So that kernels are compiled again when this file changes.
