@@ -18,7 +18,7 @@ from pyhybridadmg.discovery.task import Task
 from pyhybridadmg.jit.decorators import kernel
 
 EMPTY, DIRECTED, BIDIRECTED, BOW = range(4)
-WEIGHTS: Final = np.array([[1.0, 2.0, 1.0, 1.0], [1.0, 2.0, 0.2, 0.2]])
+WEIGHTS: Final = np.array([[1.0, 2.0, 1.0, 1.0], [1.0, 2.0, 0.3, 0.3]])
 """The parameters of the two Dirichlet distributions."""
 _ODDS: Final = 7.0
 """The prior odds on the first."""

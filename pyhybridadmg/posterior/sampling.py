@@ -39,7 +39,7 @@ _KEPT: Final = 40
 """Draws from each chain."""
 _THINNING: Final = 3
 _TUCKS: Final = 0.12
-_FEWER_ROWS: Final = (3.0, 60.0)
+_FEWER_ROWS: Final = (5.0, 250.0)
 """The chains of a round begin with the rows divided by factors that span this range."""
 _FEWER_WITH_FACTORS: Final = (2.0, 10.0)
 """With fewer rows a factor often dies, and a chain cannot make a new one."""

@@ -38,7 +38,7 @@ def log_prior(directed, bidirected, pairs):
         + (gammaln(counts + weights) - gammaln(weights)).sum(axis=1)
         + gammaln(weights.sum())
         - gammaln(weights.sum() + pairs)
-        for share, weights in [(7 / 8, np.array([1, 2, 1, 1])), (1 / 8, np.array([1, 2, 0.2, 0.2]))]
+        for share, weights in [(7 / 8, np.array([1, 2, 1, 1])), (1 / 8, np.array([1, 2, 0.3, 0.3]))]
     ]
     return logsumexp(parts, axis=0) - directed * math.log(2)
 
