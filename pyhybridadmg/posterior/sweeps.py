@@ -114,8 +114,11 @@ def _draw_prices(workspace: Workspace, target: Target, rows: float) -> Objective
     parent = WAYS[DIRECTED] * empty / gamma(seed, directed + weights[DIRECTED])
     spouse = WAYS[BIDIRECTED] * empty / gamma(seed, bidirected + weights[BIDIRECTED])
     bow = WAYS[BOW] * empty / gamma(seed, bows + weights[BOW])
+    # A regression on k nodes leaves n − k rows to judge one more. BIC counts all n, so with few
+    # rows it would let a dense graph of noise confirm itself.
+    degree = 2.0 * (directed + bidirected + bows) / observed
     return Objective(
-        rows,
+        rows * max(1.0 - degree / score.n, 0.1),
         score.directed + 2.0 * math.log(parent),
         score.bidirected + 2.0 * math.log(spouse),
         score.bow + 2.0 * math.log(bow),

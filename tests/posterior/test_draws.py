@@ -180,3 +180,9 @@ def test_probabilities_from_barely_more_rows_than_columns_are_not_vouched_for():
     rows = np.random.default_rng(0).standard_normal((30, 5))
     assert "not calibrated" in str(ha.learn(rows[:7]))
     assert "not calibrated" not in str(ha.learn(rows))
+
+
+def test_noise_with_barely_more_rows_than_columns_is_not_taken_for_a_dense_graph():
+    for seed in range(5, 10):
+        result = ha.learn(np.random.default_rng(seed).standard_normal((11, 10)))
+        assert result.probabilities().to_numpy().sum() < 45  # Of 90 ordered pairs.
