@@ -19,7 +19,7 @@ _MOST: Final = 0.1
 """More rows than this share are no stray ones."""
 _TAIL: Final = 0.025
 _ROUNDS: Final = 4
-_BLOCK: Final = 4096
+_BLOCK: Final = 2048
 _PEERS: Final = 300
 
 
@@ -121,7 +121,7 @@ def _quantile(chance: float, size: int, rows: int) -> float:
 
 
 def _squares(values: np.ndarray, form: np.ndarray) -> Floats:
-    return np.asarray(np.einsum("ij,ij->i", values @ form, values))
+    return np.asarray(np.einsum("ij,ij->j", form @ values.T, values.T))
 
 
 def _far_as_given(rows: Floats, bulk: Sample, limit: float) -> Ints:

@@ -81,8 +81,9 @@ class Sample:
         """Return any rows in this sample's standard units, with 0 in each gap."""
         origin, unit = self.origin_and_unit
         values = rows - origin
-        values /= unit
-        np.putmask(values, np.isnan(values), 0.0)
+        values *= 1 / unit
+        if (gaps := np.isnan(values)).any():
+            values[gaps] = 0.0
         return values
 
     @cached_property

@@ -58,7 +58,7 @@ def measure(
     numbers = None if junk is None else np.sort(declared.positions[junk]) + 1
     if junk is not None and len(junk) and options.drops_outliers:
         keep = np.delete(np.arange(len(rows)), junk)
-        rows, declared = rows[keep], declared.at(keep)
+        rows, declared = rows.T.take(keep, axis=1).T, declared.at(keep)  # Columns stay contiguous.
         sample = Sample.of(rows)
 
     serial = dependence.serial(rows, sample)
