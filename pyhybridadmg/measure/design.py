@@ -44,7 +44,9 @@ def read_design(frame: pd.DataFrame, used: Bools, options: Options) -> tuple[Des
         weights = _weights(frame, options.weights)
         known &= weights > 0
     if lost := int(np.count_nonzero(used & ~known)):
-        why = f"no value in {listed(frame.columns)}" + ", or a weight of 0" * (weights is not None)
+        why = f"a gap in {' or '.join(map(repr, frame.columns))}" + ", or a weight of 0" * (
+            weights is not None
+        )
         notes.append(f"Left out {lost:,} row{'s' * (lost > 1)} with {why}.")
     clusters = None if options.cluster is None else pd.factorize(frame[options.cluster])[0]
     positions = np.flatnonzero(used & known)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.data.checks import standardise
+from pyhybridadmg.data.checks import MIN_ROWS, standardise
 from pyhybridadmg.data.dataset import Dataset, from_rows
 from pyhybridadmg.data.findings import Sampling
 from pyhybridadmg.measure import latent
@@ -113,5 +113,6 @@ def of_plain(data: Dataset, recipe: Recipe) -> Measured:
 
 
 def _lowered(data: Dataset, worth: float) -> int:
-    """Return a share of `n`, but no less than a likelihood needs."""
-    return max(round(data.n * worth), min(data.n, data.p + 4))
+    """Return a share of `n`, but enough for a likelihood if there was enough."""
+    least = data.p + MIN_ROWS if data.n > data.p else MIN_ROWS
+    return max(round(data.n * worth), min(data.n, least))
