@@ -6,12 +6,14 @@ from typing import Final
 import numpy as np
 
 from pyhybridadmg.data.findings import AS_GIVEN, Alternative, Check
-from pyhybridadmg.measure import assumptions
+from pyhybridadmg.measure import assumptions, latent
 from pyhybridadmg.measure.measured import Measured
 from pyhybridadmg.measure.options import Options
 from pyhybridadmg.measure.sample import Sample
 
 _CONTINUOUS: Final = ("raw", "log", "ranks")
+_SWITCH: Final = 0.5
+"""The share of evidence to trust beside a 0/1 column, which cannot be linear in its causes."""
 _NOISE: Final = 0.01
 """The share of noise that is added to each column, to undo near-determinism."""
 
@@ -40,13 +42,13 @@ def examine(
     if shape.verdict == "fails":
         data = data.inflated(inflation)
         checks[1] = shape._replace(verdict="mended", action="So n was divided by that.")
-    if linearity.verdict == "fails":
-        # A curve that explains a share s of a residual leaves partial correlations of that order.
-        share = 1 / (1 + data.n * curvature**2)
+    # A curve that explains a share s of a residual leaves partial correlations of that order.
+    share = min(1 / (1 + data.n * curvature**2), _coarse_share(data, options))
+    if share < 1:
         readings.append(Alternative(data.correlation, share))
-        checks[0] = linearity._replace(
-            action=f"A sure claim must also hold with {share:.0%} of the evidence."
-        )
+        why = "A" if linearity.verdict == "fails" else "Since some columns are coarse, a"
+        action = f"{why} sure claim must also hold with {share:.0%} of the evidence."
+        checks[0] = linearity._replace(action=action)
     if determinism.verdict == "fails":
         noisy = (1 - _NOISE) * data.correlation + _NOISE * np.eye(data.p)
         readings.append(Alternative(noisy, 1.0))
@@ -54,3 +56,13 @@ def examine(
             action=f"A sure claim must also hold with {_NOISE:.0%} of noise in each column."
         )
     return replace(data, alternatives=tuple(readings)), checks
+
+
+def _coarse_share(data: Measured, options: Options) -> float:
+    """Return the share of `n` that the pairs with 0/1 or cut columns can be trusted with."""
+    scales = {scale for name, scale in data.scales.items() if name not in options.assigned}
+    share = _SWITCH if "0/1" in scales else 1.0
+    if "ordinal" in scales:  # n is that of the mean pair, and a tenth of the pairs have this.
+        pairs = latent.partial_correlations(data.correlation, data.recipe.series)[1]
+        share = min(share, float(np.quantile(pairs, 0.1) / pairs.mean()))
+    return share

@@ -27,6 +27,13 @@ def test_a_curve_is_named_and_makes_weak_claims_doubtful(simulate):
     assert result.probability("d", "e") > 0.9
 
 
+def test_a_switch_adds_a_cautious_reading_unless_it_was_assigned(simulate):
+    frame = simulate(act=lambda name, value: 1.0 * (value > 0) if name == "a" else value)
+    assert 0.5 in [reading.share for reading in ha.load(frame).alternatives]
+    assigned = ha.learn(frame, knowledge=ha.Knowledge(randomized="a"))
+    assert assigned.fit.data.alternatives == ()
+
+
 def test_a_poor_fit_makes_the_probabilities_more_cautious():
     rng = np.random.default_rng(0)
     matrix = np.triu(rng.normal(0, 0.04, (14, 14)), 1)
