@@ -59,7 +59,7 @@ def linearity(
     curved &= (tests[curved] > chdtri(1, _LEVEL / count)).any() or (
         pdtrc(np.triu(curved | curved.T).sum() - 1, _EACH * count) < _LEVEL
     )
-    worst = shares * (curved if curved.any() else tested)
+    worst = np.where(curved if curved.any() else tested, shares, -1.0)
     a, b = np.unravel_index(worst.argmax(), worst.shape)
     found = f"square of {names[b]!r} explains {worst[a, b]:.1%} of the residual of {names[a]!r}."
     if not curved.any():
@@ -88,8 +88,8 @@ def shape(sample: Sample, worth: float) -> tuple[Check, float]:
     inflation = float(np.median(ratios[pairs][apart]))
     noise = 2 / math.sqrt(n * worth * min(apart.sum(), p / 2))
     evidence = (
-        f"The residuals' kurtosis is at most {ratios.diagonal().max() * 3:.1f} (normal is 3), and "
-        f"their tails multiply the variance of a correlation by {inflation:.2f}."
+        f"The residuals' median kurtosis is {np.median(ratios.diagonal()) * 3:.1f} (normal is 3), "
+        f"and their tails multiply the variance of a correlation by {inflation:.2f}."
     )
     if inflation < max(_SHARED_TAILS, 1 + 5 * noise):
         return Check(SHAPE, "holds", evidence), 1.0

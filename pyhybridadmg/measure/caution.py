@@ -14,6 +14,8 @@ from pyhybridadmg.measure.sample import Sample
 _CONTINUOUS: Final = ("raw", "log", "ranks")
 _SWITCH: Final = 0.5
 """The share of evidence to trust beside a 0/1 column, which cannot be linear in its causes."""
+_TIED: Final = 0.2
+"""That matters only if the other columns explain more than this share of it."""
 _NOISE: Final = 0.01
 """The share of noise that is added to each column, to undo near-determinism."""
 
@@ -60,8 +62,14 @@ def examine(
 
 def _coarse_share(data: Measured, options: Options) -> float:
     """Return the share of `n` that the pairs with 0/1 or cut columns can be trusted with."""
-    scales = {scale for name, scale in data.scales.items() if name not in options.assigned}
-    share = _SWITCH if "0/1" in scales else 1.0
+    scales, share = [*data.scales.values()], 1.0
+    switches = [
+        j
+        for j, name in enumerate(data.names)
+        if scales[j] == "0/1" and name not in options.assigned
+    ]
+    if switches and np.linalg.pinv(data.correlation).diagonal()[switches].max() > 1 / (1 - _TIED):
+        share = _SWITCH
     if "ordinal" in scales:  # n is that of the mean pair, and a tenth of the pairs have this.
         pairs = latent.partial_correlations(data.correlation, data.recipe.series)[1]
         share = min(share, float(np.quantile(pairs, 0.1) / pairs.mean()))

@@ -11,7 +11,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from pyhybridadmg.arrays import Bools
+from pyhybridadmg.arrays import Bools, Floats
 from pyhybridadmg.measure import latent
 from pyhybridadmg.measure.sample import Sample
 
@@ -121,10 +121,14 @@ class _Evidence:
         square = np.ix_(chosen, chosen)
         squares, shares = latent.partial_correlations(self._latent[square], self._series[chosen])
         tests = np.abs(squares * shares) * self._rows
-        return float(
-            np.logaddexp(
-                0,
-                math.log(_ODDS) + 0.5 * np.log(np.clip(shares / _LITTLE, 1e-9, 1)) - tests / 2,
-            ).sum()
-            / 2
-        )
+        return odds_of_sparsity(tests, shares)
+
+
+def odds_of_sparsity(tests: Floats, shares: Floats, power: float = 0.0) -> float:
+    """Return the log odds from each ordered pair's χ² test, of which a null one counts for most.
+
+    It counts for less where the pair's share of information is little, and by that share's `power`.
+    """
+    shares = np.clip(shares, 1e-9, 1)
+    discounts = shares**power * np.sqrt(np.minimum(shares / _LITTLE, 1))
+    return float(np.log1p(_ODDS * discounts * np.exp(-tests / 2)).sum() / 2)

@@ -26,6 +26,7 @@ from pyhybridadmg.discovery.prior import Prior
 from pyhybridadmg.discovery.task import Best
 from pyhybridadmg.discovery.tempered.chain import Problem
 from pyhybridadmg.jit.random import reseed
+from pyhybridadmg.measure import noise
 from pyhybridadmg.posterior.draws import Draws, adjacent
 from pyhybridadmg.posterior.sweeps import COLUMNS, KEEP, REBUILD, ROWS, TUCKS, Kept, Target, run
 from pyhybridadmg.sem.fit import Fit
@@ -112,6 +113,8 @@ def _readings(best: Best) -> list[Dataset]:
     others = list(data.alternatives)
     if not data.plain and (share := Fit(best.graph, data, best.estimate).credited_share) < 1:
         others.append(Alternative(data.correlation, share))
+    if not best.graph.hidden:
+        others += noise.examine(data)[1]
     fewest = min(data.n, data.p + 2)
     return [
         data,

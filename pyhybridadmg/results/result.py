@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from pyhybridadmg import backends
-from pyhybridadmg.data.findings import AS_GIVEN, Check, check_table
+from pyhybridadmg.data.findings import AS_GIVEN, Check, check_notes, check_table
 from pyhybridadmg.discovery.factors.search import with_factors
 from pyhybridadmg.discovery.nearly_empty import fullest_first
 from pyhybridadmg.discovery.task import Task
@@ -21,6 +21,7 @@ from pyhybridadmg.errors import SettingError
 from pyhybridadmg.graphs.design import free_pairs, with_design
 from pyhybridadmg.graphs.knowledge import Knowledge, KnowledgeLike
 from pyhybridadmg.graphs.outputs import Columns, Outputs, Weights, with_alternatives
+from pyhybridadmg.measure import noise
 from pyhybridadmg.posterior.adjustment import valid_share
 from pyhybridadmg.posterior.draws import adjacent, share_a_factor
 from pyhybridadmg.posterior.intervals import intervals
@@ -127,7 +128,7 @@ class Result(Outputs):
     @property
     def checks(self) -> pd.DataFrame:
         """A row for each assumption of the model: its verdict, the evidence and what was done."""
-        return check_table([*self.fit.data.checks, self._overall_fit])
+        return check_table([*self.fit.data.checks, *self._noise, self._overall_fit])
 
     @property
     def determined(self) -> tuple[tuple[str, str, str], ...]:
@@ -264,6 +265,7 @@ class Result(Outputs):
     def remarks(self) -> list[str]:
         """Return what a reader should know of the data and the search, in sentences."""
         remarks = [*self.fit.data.notes, *self.notes]
+        remarks += check_notes(self._noise)
         if (overall := self._overall_fit).verdict == "fails":
             remarks.append(f"The best graph fits poorly. {overall.evidence} {overall.action}")
         if self._free_pairs:
@@ -348,6 +350,10 @@ class Result(Outputs):
     @cached_property
     def _free_pairs(self) -> frozenset[Edge]:
         return frozenset(free_pairs(self.fit.data))
+
+    @cached_property
+    def _noise(self) -> list[Check]:
+        return [] if self.graph.hidden else [noise.examine(self.fit.data)[0]]
 
     @property
     def _overall_fit(self) -> Check:

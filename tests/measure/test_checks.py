@@ -13,7 +13,7 @@ def verdicts(result):
 def test_normal_data_pass_every_check(simulate):
     result = ha.learn(simulate())
     assert list(result.checks) == ["assumption", "verdict", "evidence", "action"]
-    assert list(verdicts(result).values()) == ["holds"] * 7
+    assert list(verdicts(result).values()) == ["holds"] * 8
     assert result.probabilities().equals(ha.learn(simulate(), plain=True).probabilities())
 
 
@@ -28,10 +28,19 @@ def test_a_curve_is_named_and_makes_weak_claims_doubtful(simulate):
 
 
 def test_a_switch_adds_a_cautious_reading_unless_it_was_assigned(simulate):
-    frame = simulate(act=lambda name, value: 1.0 * (value > 0) if name == "a" else value)
+    frame = simulate(act=lambda name, value: 2.0 * (value > 0) if name == "a" else value)
     assert 0.5 in [reading.share for reading in ha.load(frame).alternatives]
     assigned = ha.learn(frame, knowledge=ha.Knowledge(randomized="a"))
     assert assigned.fit.data.alternatives == ()
+
+
+def test_noise_is_noticed_and_its_false_edges_are_not_sure(simulate):
+    frame = simulate(10_000)
+    frame += 0.5 * frame.std().to_numpy() * np.random.default_rng(1).standard_normal(frame.shape)
+    result, plain = ha.learn(frame, factors=0), ha.learn(frame, plain=True)
+    assert verdicts(result)["no measurement noise"] == "fails"
+    assert "reliability of 0.8" in str(result)
+    assert result.probability("a", "c") < 0.9 < plain.probability("a", "c")
 
 
 def test_a_poor_fit_makes_the_probabilities_more_cautious():
@@ -39,7 +48,7 @@ def test_a_poor_fit_makes_the_probabilities_more_cautious():
     matrix = np.triu(rng.normal(0, 0.04, (14, 14)), 1)
     data = ha.Covariance(np.eye(14) + matrix + matrix.T, 2000)
     result, plain = ha.learn(data), ha.learn(data, plain=True)
-    assert verdicts(result) == {"overall fit": "fails"}
+    assert verdicts(result)["overall fit"] == "fails"
     assert "fits poorly" in str(result)
     assert result.probabilities().sum().sum() < 0.85 * plain.probabilities().sum().sum()
 
