@@ -37,7 +37,6 @@ def linearity(
     from scipy.special import chdtri, pdtrc
 
     values, (n, p) = sample.values, sample.rows.shape
-    exempt = exempt | sample.sparse
     tested = ~exempt[:, None] & ~exempt & ~np.eye(p, dtype=bool)
     if not tested.any():
         return Check(LINEARITY, "not checked", "It takes two continuous columns."), 0.0
@@ -60,7 +59,7 @@ def linearity(
         pdtrc(np.triu(curved | curved.T).sum() - 1, _EACH * count) < _LEVEL
     )
     worst = np.where(curved if curved.any() else tested, shares, -1.0)
-    a, b = np.unravel_index(worst.argmax(), worst.shape)
+    a, b = divmod(int(worst.argmax()), p)
     found = f"square of {names[b]!r} explains {worst[a, b]:.1%} of the residual of {names[a]!r}."
     if not curved.any():
         return Check(LINEARITY, "holds", f"At most, the {found}"), 0.0
@@ -75,7 +74,7 @@ def shape(sample: Sample, worth: float) -> tuple[Check, float]:
     Errors that are not normal do no harm while they are independent (Browne 1984).
     """
     errors, precision = _residuals(sample), sample.precision
-    n, p = errors.shape
+    p = errors.shape[1]
     squares, present = errors * errors * sample.present, sample.present.astype(np.float32)
     means = np.maximum(squares.sum(axis=0) / sample.counts, 1e-12)
     normal = 1 + 2 * precision**2 / np.outer(precision.diagonal(), precision.diagonal())
@@ -86,7 +85,7 @@ def shape(sample: Sample, worth: float) -> tuple[Check, float]:
     pairs = np.triu_indices(p, 1)
     apart = normal[pairs] <= np.quantile(normal[pairs], 1 / 3)
     inflation = float(np.median(ratios[pairs][apart]))
-    noise = 2 / math.sqrt(n * worth * min(apart.sum(), p / 2))
+    noise = 2 / math.sqrt(sample.counts.min() * worth * min(apart.sum(), p / 2))
     evidence = (
         f"The residuals' median kurtosis is {np.median(ratios.diagonal()) * 3:.1f} (normal is 3), "
         f"and their tails multiply the variance of a correlation by {inflation:.2f}."

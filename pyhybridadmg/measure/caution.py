@@ -1,6 +1,7 @@
 """Where an assumption fails and nothing mends it: more readings under which a claim must hold."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import Final
 
 import numpy as np
@@ -27,15 +28,17 @@ def examine(
     options: Options,
 ) -> tuple[Measured, list[Check]]:
     """Check linearity, the errors' shape and near-determinism, and allow for each failure."""
-    if not sample.is_ample or data.p < 2:
-        names = assumptions.LINEARITY, assumptions.SHAPE
-        unchecked = [Check(name, "not checked", assumptions.TOO_FEW) for name in names]
+    names = list(compress(data.names, fuller := ~sample.sparse))
+    sample = sample if fuller.all() else Sample(sample.rows[:, fuller])
+    if not sample.is_ample or len(names) < 2:
+        tests = assumptions.LINEARITY, assumptions.SHAPE
+        unchecked = [Check(test, "not checked", assumptions.TOO_FEW) for test in tests]
         return data, [*unchecked, assumptions.determinism(None, data.names, near_sums)]
     readings: list[Alternative] = []
-    variables = map(data.variable, data.names)
+    variables = map(data.variable, names)
     exempt = sample.coarse | np.array([v.lag > 0 or v.scale not in _CONTINUOUS for v in variables])
     shape, inflation = assumptions.shape(sample, data.worth)
-    linearity, curvature = assumptions.linearity(sample, data.names, exempt, data.worth / inflation)
+    linearity, curvature = assumptions.linearity(sample, names, exempt, data.worth / inflation)
     determinism = assumptions.determinism(data.correlation, data.names, near_sums)
     checks = [linearity, shape, determinism]
     if options.plain:

@@ -32,7 +32,8 @@ def examine(data: Dataset) -> tuple[Check, list[Alternative]]:
     """Return the verdict and, if there is noise to allow for, the reading without it."""
     if data.p < 3 or data.n < max(10 * data.p, _FEWEST_ROWS):
         return Check(ASSUMPTION, "not checked", TOO_FEW), []
-    found, clear = [], _CLEAR * max(_MANY / data.p, 1)
+    found: list[tuple[float, float, Alternative]] = []
+    clear = _CLEAR * max(_MANY / data.p, 1)
     for reliability in _RELIABILITIES:
         true = (data.correlation - (1 - reliability) * np.eye(data.p)) / reliability
         if found and not is_regular(true, 0.01):

@@ -34,13 +34,17 @@ def test_a_switch_adds_a_cautious_reading_unless_it_was_assigned(simulate):
     assert assigned.fit.data.alternatives == ()
 
 
-def test_noise_is_noticed_and_its_false_edges_are_not_sure(simulate):
-    frame = simulate(10_000)
-    frame += 0.5 * frame.std().to_numpy() * np.random.default_rng(1).standard_normal(frame.shape)
+def test_noise_is_noticed_and_its_false_edges_are_not_sure():
+    rng = np.random.default_rng(0)
+    frame = rng.standard_normal((10_000, 10))
+    for j in range(1, 10):  # A chain, measured with a reliability of 0.8.
+        frame[:, j] = 0.6 * frame[:, j - 1] + 0.8 * frame[:, j]
+    frame += 0.5 * rng.standard_normal(frame.shape)
     result, plain = ha.learn(frame, factors=0), ha.learn(frame, plain=True)
     assert verdicts(result)["no measurement noise"] == "fails"
     assert "reliability of 0.8" in str(result)
-    assert result.probability("a", "c") < 0.9 < plain.probability("a", "c")
+    confounded = [each.probabilities("<->").max().max() for each in (result, plain)]
+    assert confounded[0] < 0.9 < confounded[1]
 
 
 def test_a_poor_fit_makes_the_probabilities_more_cautious():
