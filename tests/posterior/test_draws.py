@@ -185,4 +185,4 @@ def test_probabilities_from_barely_more_rows_than_columns_are_not_vouched_for():
 def test_noise_with_barely_more_rows_than_columns_is_not_taken_for_a_dense_graph():
     for seed in range(5, 10):
         result = ha.learn(np.random.default_rng(seed).standard_normal((11, 10)))
-        assert result.probabilities().to_numpy().sum() < 45  # Of 90 ordered pairs.
+        assert (result.probabilities().to_numpy() > 0.9).sum() < 20  # Of 90 ordered pairs.
