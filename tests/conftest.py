@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from pyhybridadmg import ADMG, learn, random_model
+from pyhybridadmg import ADMG, learn, random_admg, random_model
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 ODD_NAMES = ("Âge (ans)", "NA", "a->b; c", "<b>chol</b>", "=SUM(A1)", '风险 "x"')
@@ -30,6 +30,12 @@ def odd_graph():
     """The graph age -> bmi -> bp -> risk; diet -> chol -> risk; bmi <-> chol, under odd names."""
     edges = [(0, "->", 2), (2, "->", 4), (4, "->", 5), (1, "->", 3), (3, "->", 5), (2, "<->", 3)]
     return ADMG(ODD_NAMES, [(ODD_NAMES[a], arrow, ODD_NAMES[b]) for a, arrow, b in edges])
+
+
+@pytest.fixture(scope="session")
+def tangle():
+    """A result with too many edges to draw clearly."""
+    return learn(random_model(random_admg(15, seed=1), seed=1).sample(2000), effort=0.2)
 
 
 @pytest.fixture(scope="session")

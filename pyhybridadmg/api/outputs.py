@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from pyhybridadmg.errors import GraphError
-from pyhybridadmg.graphs.outputs import Outputs
+from pyhybridadmg.graphs.outputs import Layout, Outputs, read_layout
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -28,15 +28,18 @@ def plot_difference(
     *,
     titles: Sequence[str] = ("First", "Second"),
     direction: Direction = "down",
+    layout: Layout = None,
 ) -> Figure:
     """Draw two graphs side by side, with their nodes in the same places and differences in colour.
 
     Each is a graph or a result. Edges are compared as they stand; `compare` allows for classes.
+    `direction` and `layout` are as in `Graph.plot`.
     """
     from pyhybridadmg.plots.graphs import draw_difference
 
-    views = [_outputs(thing).to_view(weights=None) for thing in (first, second)]
-    return draw_difference(views, path, titles, direction)
+    views = [_outputs(thing)._selected(weights=None) for thing in (first, second)]
+    placed = read_layout(layout, views[0], [*views[0].nodes, *views[1].nodes])
+    return draw_difference(views, path, titles, direction, placed)
 
 
 def export(thing: object, path: FilePath, format: str | None = None) -> None:

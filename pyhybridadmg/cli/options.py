@@ -5,12 +5,15 @@ import functools
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from pyhybridadmg.runtime.endings import FORMATS, PICTURES, format_of
+from pyhybridadmg.runtime.endings import DRAWINGS, FORMATS, PICTURES, format_of
 from pyhybridadmg.runtime.files import FORMAT_VERSION, check_target, to_json
+
+if TYPE_CHECKING:
+    from pyhybridadmg.graphs.outputs import Outputs
 
 Command = Callable[..., None]
 
@@ -48,6 +51,8 @@ EXPORT = _File("output", FORMATS)
 """An `OUTPUT` whose name says which format `export` is to write."""
 PICTURE = _File("output", PICTURES)
 """An `OUTPUT` that must be SVG, PDF or PNG."""
+DRAWING = _File("output", DRAWINGS)
+"""A `PICTURE`, or else TikZ or a layout."""
 
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON object instead of text."
@@ -60,7 +65,7 @@ progress_option = click.option(
 )
 
 
-def split_names(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str] | None:
+def split_names(_: object, __: object, values: tuple[str, ...]) -> list[str] | None:
     """Read an option that lists names with commas, and can be repeated."""
     return [name for row in csv.reader(values, skipinitialspace=True) for name in row] or None
 
@@ -192,7 +197,7 @@ def knowledge_options(command: Command) -> Command:
 def export_options(command: Command) -> Command:
     """Give a command ``--plot`` and ``--export``, and hand it their paths as ``exports``."""
 
-    @click.option("--plot", type=PICTURE, help="Draw the graph in an SVG, PDF or PNG file.")
+    @click.option("--plot", type=DRAWING, help="Draw the result in an SVG, PDF, PNG or TeX file.")
     @click.option(
         "--export",
         type=EXPORT,
@@ -205,6 +210,15 @@ def export_options(command: Command) -> Command:
         command(exports=[*export, *([plot] if plot else [])], **options)
 
     return with_exports
+
+
+def read_source(source: str) -> Outputs:
+    """Read a saved result, or else a graph."""
+    from pyhybridadmg.graphs.reading import read_graph
+    from pyhybridadmg.results.result import load_result
+    from pyhybridadmg.results.saving import is_saved_result
+
+    return load_result(source) if is_saved_result(source) else read_graph(source)
 
 
 def write_exports(result: object, paths: Sequence[Path]) -> None:

@@ -15,10 +15,15 @@ def listed(names: Iterable[str], most: int = 8) -> str:
     >>> print(listed("abc"), "|", listed("abcd", most=2))
     'a', 'b' and 'c' | 'a', 'b' and 2 more
     """
-    items = [repr(name) for name in names]
-    if len(items) > most:
+    return joined(map(repr, names), most)
+
+
+def joined(words: Iterable[str], most: int | None = None, word: str = "and") -> str:
+    """Do as `listed` does, without quotes."""
+    items = list(words)
+    if most is not None and len(items) > most:
         items[most:] = [f"{len(items) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return f" {word} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def require_names(wanted: Iterable[str], names: Sequence[str]) -> None:

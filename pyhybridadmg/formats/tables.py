@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from typing import Final, NoReturn, cast, get_args
 
 import pandas as pd
@@ -21,6 +22,7 @@ _WORDS: Final = {"->": "directed", "<-": "reversed", "<->": "bidirected"} | {
 
 _HIDDEN: Final = "hidden"
 """The type in the row of a hidden node."""
+_LAYOUT: Final = ["node", "x", "y"]
 _ENDS: Final = (("from", "to"), ("left", "right"), ("source", "target"), ("cause", "effect"))
 _ARROW_OF: Final = {word: arrow for arrow, word in _WORDS.items()}
 _TYPE_HEADING: Final = re.compile("type|kind|edge|arrow|mark|direct|relat|interact|^op$|^dir$")
@@ -46,6 +48,29 @@ def matrix_to_csv(matrix: pd.DataFrame, coding: codings.Coding) -> str:
     """Return an adjacency matrix as CSV, with the name of its coding in the corner."""
     rows = zip(matrix.index, matrix.to_numpy().tolist(), strict=True)
     return _csv([[coding, *matrix.columns], *([name, *row] for name, row in rows)])
+
+
+def positions_to_csv(positions: Mapping[str, tuple[float, float]]) -> str:
+    """Return a layout as CSV."""
+    return _csv([_LAYOUT, *([name, *point] for name, point in positions.items())])
+
+
+def parse_positions(text: str) -> dict[str, tuple[float, float]]:
+    """Read a layout, which a spreadsheet may have saved with semicolons and decimal commas."""
+    for separator in ",;\t":
+        with suppress(ValueError, csv.Error):
+            header, *rows = _rows(text, separator)
+            if [cell.lower() for cell in header] == _LAYOUT:
+                return {
+                    name: (float(x.replace(",", ".")), float(y.replace(",", ".")))
+                    for name, x, y in rows
+                }
+    raise GraphError("A layout has the header node,x,y, and then rows of a name and two numbers.")
+
+
+def for_spreadsheet(text: str) -> str | bytes:
+    """Return CSV with the byte-order mark without which Excel would not read it as UTF-8."""
+    return text if text.isascii() else text.encode("utf-8-sig")
 
 
 def _csv(rows: Sequence[Sequence[object]]) -> str:

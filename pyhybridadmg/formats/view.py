@@ -30,3 +30,9 @@ class View(NamedTuple):
     """What ``"<->"``, ``"dashed"``, ``"dotted"``, ``"strengths"`` and ``"labels"`` mean."""
     markers: Mapping[str, str] = MappingProxyType({})
     """For a hidden node, the child whose loading is 1, or itself if its error variance is."""
+    tiers: Sequence[Sequence[str]] = ()
+    """Groups of nodes, earliest first, which a picture keeps in that order."""
+    free: Collection[Link] = ()
+    """The edges that claim nothing, which a picture leaves out."""
+    notes: Sequence[str] = ()
+    """Lines for a picture's key, on what it leaves out."""

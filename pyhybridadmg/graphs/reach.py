@@ -34,11 +34,13 @@ def row_sets(matrix: Bools) -> list[int]:
     return [int.from_bytes(data[at : at + width], "little") for at in range(0, len(data), width)]
 
 
-def set_rows(sets: Sequence[int]) -> Bools:
-    """Return the square matrix whose rows are these sets."""
-    p, width = len(sets), (len(sets) + 7) // 8
+def set_rows(sets: Sequence[int], columns: int | None = None) -> Bools:
+    """Return the matrix whose rows are these sets. By default it is square."""
+    p = len(sets) if columns is None else columns
+    width = (p + 7) // 8
     packed = np.frombuffer(b"".join(nodes.to_bytes(width, "little") for nodes in sets), np.uint8)
-    return np.unpackbits(packed.reshape(p, width), axis=1, count=p, bitorder="little").view(bool)
+    rows = packed.reshape(len(sets), width)
+    return np.unpackbits(rows, axis=1, count=p, bitorder="little").view(bool)
 
 
 def transposed(sets: Sequence[int]) -> list[int]:

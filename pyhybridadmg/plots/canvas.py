@@ -3,12 +3,14 @@
 import io
 import re
 import textwrap
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, Final
 
 import matplotlib as mpl
 from matplotlib import font_manager
+from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -56,6 +58,16 @@ class Label(Text):
         super().draw(renderer)
 
 
+def axes_in_points(ax: Axes | None, low: Sequence[float], high: Sequence[float]) -> Axes:
+    """Return bare axes between two corners. Unless they are given, their unit is the point."""
+    if ax is None:
+        inches = (high[0] - low[0]) / 72, (high[1] - low[1]) / 72
+        ax = Picture(figsize=inches).add_axes((0, 0, 1, 1))
+    ax.set_axis_off()
+    ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
+    return ax
+
+
 def saved(figure: Figure, path: FilePath | None) -> Figure:
     """Return a figure. Given a path, first write it as SVG, PDF or PNG, by the name's ending."""
     if path is not None:
@@ -79,10 +91,15 @@ def to_svg(figure: Figure) -> str:
     return re.sub(r"(?s)<metadata>.*?</metadata>", "", text[text.index("<svg") :], count=1)
 
 
+def shortened(name: str, most: int = 36) -> str:
+    """Return a name on one line, without its middle if it is long."""
+    text = "".join(c if c.isprintable() else " " for c in name)
+    return text if len(text) <= most else f"{text[: most - 1 - most // 3]}…{text[-(most // 3) :]}"
+
+
 def wrapped(name: str, width: int = 16) -> str:
     """Break a long name into lines of like length, at spaces, underscores and dots if it can."""
-    text = "".join(c if c.isprintable() else " " for c in name)
-    text = text if len(text) <= 200 else text[:199] + "…"
+    text = shortened(name, 200)
     if len(text) <= width + 2:
         return text
     width = max(width, int(2.2 * len(text) ** 0.5))

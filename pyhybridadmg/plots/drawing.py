@@ -9,10 +9,12 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.patches import Ellipse, FancyBboxPatch, Rectangle
 
 from pyhybridadmg.arrays import Floats
+from pyhybridadmg.formats.tikz import Caption, Drawing, Node, Stroke
 from pyhybridadmg.formats.view import View
 from pyhybridadmg.marks import ARROWS, CIRCLE, HEAD, Link
-from pyhybridadmg.plots.canvas import Label, measure, wrapped
+from pyhybridadmg.plots.canvas import Label, axes_in_points, measure, wrapped
 from pyhybridadmg.plots.geometry import MARK, Direction, Wire, arrange
+from pyhybridadmg.plots.placement import Positions, Tiers
 
 INK: Final = "#22272e"
 RED: Final = "#b5412a"
@@ -58,6 +60,7 @@ class Scene:
         direction: Direction,
         key: Sequence[KeyEntry] = (),
         titles: Sequence[str] = (),
+        layout: Tiers | Positions = (),
     ) -> None:
         names = dict.fromkeys(name for graph in graphs for name in graph.nodes)
         self._node = {name: i for i, name in enumerate(names)}
@@ -80,7 +83,7 @@ class Scene:
         ovals = np.array([name in hidden for name in names], dtype=bool)
         sizes = np.maximum(sizes + np.array([14, 8]), 24)
         sizes[ovals] *= 1.3
-        self._geometry = arrange(sizes, [*wires.values()], direction, ovals)
+        self._geometry = arrange([*names], sizes, ovals, [*wires.values()], direction, layout)
 
         low, high = self._geometry.bounds()
         widths = [high[0] - low[0], *(measure(title, NAME_SIZE + 1)[0] for title in titles)]
@@ -93,50 +96,65 @@ class Scene:
         self.width = max(*widths, self._key_width) + 2 * MARGIN
         self.height = high[1] - low[1] + self._head + foot
 
-    def draw(self, ax: Axes, graph: View, pens: Mapping[Link, Pen], title: str | None) -> None:
-        """Draw one of the graphs. Text and lines shrink with axes that are too small."""
-        ax.set_axis_off()
-        ax.set_xlim(self._middle - self.width / 2, self._middle + self.width / 2)
-        ax.set_ylim(self._top + self._head - self.height, self._top + self._head)
-        ax.set_aspect("equal")
+    @property
+    def positions(self) -> dict[str, tuple[float, float]]:
+        """The centre of each node, in points."""
+        points = self._geometry.boxes[:, :2].round(1).tolist()
+        return {name: (x, y) for name, (x, y) in zip(self._node, points, strict=True)}
+
+    def drawing(self, graph: View, pens: Mapping[Link, Pen], title: str | None) -> Drawing:
+        """Return one of the graphs, with the key, as shapes."""
+        boxes, index = self._geometry.boxes, {name: i for i, name in enumerate(graph.nodes)}
+        nodes = [
+            Node(self._texts[self._node[name]], boxes[self._node[name]], name in graph.hidden)
+            for name in graph.nodes
+        ]
         strokes = []
         for link in graph.edges:
             k, wire = self._wires[_slot(link)]
-            curve = self._geometry.curves[k]
-            forwards = wire.left == self._node[link.left]
-            strokes.append((curve if forwards else curve[::-1], link.arrow, pens[link]))
-            if link in self._labels:
-                x, y, w, h = self._geometry.labels[k]
-                ax.add_artist(
-                    Rectangle((x - w, y - h), 2 * w, 2 * h, color="white", lw=0, zorder=3)
-                )
-                ax.add_artist(
-                    Label(x, y, self._labels[link], SMALL_SIZE, color=pens[link].colour, zorder=4)
-                )
-        ax.apply_aspect()
-        scale = ax.bbox.width / ax.figure.dpi * 72 / self.width
-        for name in graph.nodes:
-            x, y, w, h = self._geometry.boxes[self._node[name]]
-            shape = "round,pad=0,rounding_size=4"
-            box = (
-                Ellipse((x, y), 2 * w, 2 * h, fc="white")
-                if name in graph.hidden
-                else FancyBboxPatch((x - w, y - h), 2 * w, 2 * h, shape, fc="#f3f5f7")
-            )
-            box.set(ec=INK, lw=0.7 * scale)
-            ax.add_artist(box)
-            ax.add_artist(
-                Label(x, y, self._texts[self._node[name]], NAME_SIZE, color=INK, va="center")
-            )
-        if title:
-            ax.add_artist(Label(self._middle, self._top + _TITLE_ROW * 0.7, title, NAME_SIZE + 1))
+            curve = self._geometry.curves[k][:: 1 if wire.left == self._node[link.left] else -1]
+            label = (self._labels[link], self._geometry.labels[k]) if link in self._labels else None
+            ends = index[link.left], index[link.right]
+            strokes.append(Stroke(curve, link.arrow, *pens[link], ends, label))
+        above = self._top + _TITLE_ROW * 0.7
+        captions = [Caption(title, self._middle, above, is_title=True)] if title else []
         left = self._middle - self._key_width / 2
         for row, (meaning, arrow, pen) in enumerate(self._key):
             y = self._bottom - _KEY_ROW * (row + 1.2)
             if arrow:
-                strokes.append((np.linspace([left, y], [left + _KEY_LINE, y], 12), arrow, pen))
-            ax.add_artist(Label(left + _KEY_LINE + 6, y, meaning, SMALL_SIZE, ha="left", color=INK))
-        _stroke(ax, strokes, scale)
+                sample = np.linspace([left, y], [left + _KEY_LINE, y], 12)
+                strokes.append(Stroke(sample, arrow, *pen))
+            captions.append(Caption(meaning, left + _KEY_LINE + 6, y))
+        return Drawing(nodes, strokes, captions)
+
+    def draw(self, ax: Axes | None, drawing: Drawing) -> Axes:
+        """Draw on some axes, or on new ones. Text and lines shrink with axes that are too small."""
+        right, top = self._middle + self.width / 2, self._top + self._head
+        ax = axes_in_points(ax, (right - self.width, top - self.height), (right, top))
+        for stroke in drawing.strokes:
+            if stroke.label:
+                text, (x, y, w, h) = stroke.label
+                ax.add_artist(
+                    Rectangle((x - w, y - h), 2 * w, 2 * h, color="white", lw=0, zorder=3)
+                )
+                ax.add_artist(Label(x, y, text, SMALL_SIZE, color=stroke.colour, zorder=4))
+        ax.apply_aspect()
+        scale = ax.bbox.width / ax.figure.dpi * 72 / self.width
+        for text, (x, y, w, h), hidden in drawing.nodes:
+            shape = "round,pad=0,rounding_size=4"
+            box = (
+                Ellipse((x, y), 2 * w, 2 * h, fc="white")
+                if hidden
+                else FancyBboxPatch((x - w, y - h), 2 * w, 2 * h, shape, fc="#f3f5f7")
+            )
+            box.set(ec=INK, lw=0.7 * scale)
+            ax.add_artist(box)
+            ax.add_artist(Label(x, y, text, NAME_SIZE, color=INK, va="center"))
+        for text, x, y, is_title in drawing.captions:
+            size, side = (NAME_SIZE + 1, "center") if is_title else (SMALL_SIZE, "left")
+            ax.add_artist(Label(x, y, text, size, ha=side, color=INK))
+        _stroke(ax, drawing.strokes, scale)
+        return ax
 
 
 def _slot(link: Link) -> tuple[frozenset[str], bool]:
@@ -144,24 +162,24 @@ def _slot(link: Link) -> tuple[frozenset[str], bool]:
     return frozenset((link.left, link.right)), link.arrow == "<->"
 
 
-def _stroke(ax: Axes, strokes: Sequence[tuple[Floats, str, Pen]], scale: float) -> None:
+def _stroke(ax: Axes, strokes: Sequence[Stroke], scale: float) -> None:
     lines, marks, faces, rims = [], [], [], []
-    for curve, arrow, pen in strokes:
-        for mark in ARROWS[arrow]:
+    for stroke in strokes:
+        curve = stroke.curve
+        for mark in ARROWS[stroke.arrow]:
             if mark in (HEAD, CIRCLE):
                 curve, shape = _marked(curve, mark)
                 marks.append(shape)
-                faces.append(pen.colour if mark == HEAD else "white")
-                rims.append(pen.colour)
+                faces.append(stroke.colour if mark == HEAD else "white")
+                rims.append(stroke.colour)
             curve = curve[::-1]
         lines.append(curve)
-    pens = [pen for _, _, pen in strokes]
-    if pens:
+    if strokes:
         edges = LineCollection(
             lines,
-            colors=[pen.colour for pen in pens],
-            linewidths=[pen.width * scale for pen in pens],
-            linestyles=[(0, pen.dashes) if pen.dashes else "solid" for pen in pens],
+            colors=[stroke.colour for stroke in strokes],
+            linewidths=[stroke.width * scale for stroke in strokes],
+            linestyles=[(0, s.dashes) if s.dashes else "solid" for s in strokes],
             gid="edges",
         )
         ends = PolyCollection(

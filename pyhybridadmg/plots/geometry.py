@@ -1,20 +1,20 @@
 """Where the boxes, curves and labels of a picture go, in points.
 
 Graphviz's ``dot``, which pygraphviz carries as a library, layers the nodes and routes the edges
-around them. It sees only numbers and sizes, never a name. We then curve the bidirected edges
-and put each label on its edge.
+around them; where the nodes' positions are given, ``neato`` routes the edges. They see only numbers
+and sizes, never a name. We then curve the bidirected edges and put each label on its edge.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Final, Literal, NamedTuple
 
-import networkx as nx
 import numpy as np
 import pygraphviz
 
 from pyhybridadmg.arrays import Bools, Floats
 from pyhybridadmg.errors import GraphError, SettingError
+from pyhybridadmg.plots.placement import Positions, Tiers, causal_depths, centres, layers
 
 Direction = Literal["down", "right"]
 
@@ -58,7 +58,12 @@ class Geometry(NamedTuple):
 
 
 def arrange(
-    sizes: Floats, wires: Sequence[Wire], direction: Direction = "down", ovals: Bools | None = None
+    names: Sequence[str],
+    sizes: Floats,
+    ovals: Bools,
+    wires: Sequence[Wire],
+    direction: Direction,
+    layout: Tiers | Positions,
 ) -> Geometry:
     """Lay out nodes of these widths and heights, spreading them until nothing is hidden.
 
@@ -75,9 +80,16 @@ def arrange(
     sizes = sizes.copy()
     across = int(direction == "right")
     crowd = 0.9 * MARK * np.bincount(ends, minlength=len(sizes))
-    sizes[:, across] = np.maximum(sizes[:, across], crowd)
-    for spread, level in _attempts():
-        boxes, curves = _dot(sizes, wires, direction, spread, level)
+    if isinstance(layout, Mapping):
+        sizes[:, 0] = np.maximum(sizes[:, 0], crowd / 2)
+        points = centres(names, sizes, layout)
+        attempts = (_neato(sizes, wires, points * 1.2**power) for power in range(8))
+    else:
+        sizes[:, across] = np.maximum(sizes[:, across], crowd)
+        arrows = [(wire.left, wire.right) for wire in wires if wire.downhill]
+        ranks = layers(names, arrows, layout) if layout else None
+        attempts = (_dot(sizes, wires, direction, ranks, *spacing) for spacing in _spacings())
+    for boxes, curves in attempts:
         curves = [
             _bent(curve, boxes, boxes[[wire.left, wire.right]]) if wire.curved else curve
             for wire, curve in zip(wires, curves, strict=True)
@@ -88,7 +100,7 @@ def arrange(
         if (labels := _place_labels(wires, curves, boxes)) is not None:
             for k, wire in enumerate(wires):
                 for node in wire[:2]:
-                    if ovals is not None and ovals[node]:
+                    if ovals[node]:
                         curves[k] = _to_oval(curves[k], boxes[node])
                     curves[k] = curves[k][::-1]
             return Geometry(boxes, curves, labels)
@@ -108,50 +120,86 @@ def _to_oval(curve: Floats, box: Floats) -> Floats:
     return _evened(np.vstack([centre + tip * radii, curve]))
 
 
-def _attempts() -> Iterator[tuple[float, bool]]:
+def _spacings() -> Iterator[tuple[float, bool]]:
     """Yield the spacings to try, and whether an edge may join two nodes of one layer."""
     yield from [(1.0, True), (1.25, True)]
     yield from ((1.25**power, False) for power in range(7))
 
 
 def _dot(
-    sizes: Floats, wires: Sequence[Wire], direction: Direction, spread: float, level: bool
+    sizes: Floats,
+    wires: Sequence[Wire],
+    direction: Direction,
+    ranks: Sequence[int] | None,
+    spread: float,
+    level: bool,
 ) -> tuple[Floats, list[Floats]]:
+    """Put the nodes in layers, which are their `ranks` if those are given."""
     labelled = any(wire.label for wire in wires)
     sideways, small = direction == "right", len(wires) <= 12
     effort = {"nslimit": 2, "nslimit1": 2, "mclimit": 0.3} if len(wires) > 150 else {}
-    graph = pygraphviz.AGraph(
-        directed=True,
-        strict=False,
+    depths = ranks or causal_depths(len(sizes), (wire[:2] for wire in wires if wire.downhill))
+    # Edges into a wide layer run nearly along it, unless the layers are further apart.
+    widest = max(Counter(depths[w.right] for w in wires if w.downhill).values(), default=0)
+    apart = max(labelled * (0.4 if sideways else 0.16), 0 if small else 0.24)
+    graph = _boxes(
+        sizes,
         rankdir="LR" if sideways else "TB",
         nodesep=spread * (0.5 if small else 0.28 if labelled else 0.34),
-        ranksep=spread * (0.42 + max(labelled * (0.4 if sideways else 0.16), 0 if small else 0.24)),
-        pack=20,
+        ranksep=spread * max(0.42 + apart, min(widest / 22, 1.8) * (max(depths) < 6)),
+        **({} if ranks else {"pack": 20}),
         **effort,
     )
+    routes = []
+    for key, (a, b, downhill, curved, _) in enumerate(wires):
+        flip = (bool(ranks) or not downhill) and (depths[a], a) > (depths[b], b)
+        routes.append((b, a, flip) if flip else (a, b, flip))
+        length = abs(depths[a] - depths[b]) if ranks else int(not (level and curved))
+        weight = 2 if curved == small else 1
+        graph.add_edge(*routes[-1][:2], key=key, dir="none", minlen=length, weight=weight)
+    # A chain of unseen points, one in each layer, holds the layers in order.
+    for rank in sorted(set(ranks or ())):
+        graph.add_node(anchor := f"rank{rank}", shape="point", width=0, style="invis")
+        members = [node for node, depth in enumerate(depths) if depth == rank]
+        graph.add_subgraph([anchor, *members], rank="same")
+        if rank:
+            graph.add_edge(f"rank{rank - 1}", anchor, style="invis")
+    graph.layout("dot")
+    return _read(graph, sizes, routes)
+
+
+def _neato(sizes: Floats, wires: Sequence[Wire], points: Floats) -> tuple[Floats, list[Floats]]:
+    """Route the edges around nodes that stay at their `points`."""
+    graph = _boxes(sizes, splines=True, esep="+7", sep="+8", nodesep=0.2, overlap=True)
+    for node, (x, y) in enumerate(points / 72):
+        graph.get_node(node).attr["pos"] = f"{x},{y}!"
+    for key, wire in enumerate(wires):
+        graph.add_edge(wire.left, wire.right, key=key, dir="none")
+    graph.layout("neato")
+    boxes, curves = _read(graph, sizes, [(wire.left, wire.right, False) for wire in wires])
+    shift = points[0] - boxes[0, :2]
+    return np.hstack([points, sizes / 2]), [curve + shift for curve in curves]
+
+
+def _boxes(sizes: Floats, **attributes: object) -> pygraphviz.AGraph:
+    graph = pygraphviz.AGraph(directed=True, strict=False, **attributes)
     for node, (width, height) in enumerate((sizes + 2 * _GAP) / 72):
         graph.add_node(node, shape="box", label="", fixedsize=True, width=width, height=height)
-    causal = nx.DiGraph(wire[:2] for wire in wires if wire.downhill)
-    causal.add_nodes_from(range(len(sizes)))
-    blocks = nx.condensation(causal)
-    depth = {b: i for i, layer in enumerate(nx.topological_generations(blocks)) for b in layer}
-    order = [(depth[blocks.graph["mapping"][node]], node) for node in range(len(sizes))]
-    flipped = [not w.downhill and order[w.left] > order[w.right] for w in wires]
-    ends = [(w.right, w.left) if f else w[:2] for w, f in zip(wires, flipped, strict=True)]
-    for key, (wire, (a, b)) in enumerate(zip(wires, ends, strict=True)):
-        flat = level and wire.curved
-        graph.add_edge(
-            a, b, key=key, dir="none", minlen=int(not flat), weight=2 if wire.curved == small else 1
-        )
-    graph.layout("dot")
-    centres = [graph.get_node(node).attr["pos"].split(",") for node in range(len(sizes))]
+    return graph
+
+
+def _read(
+    graph: pygraphviz.AGraph, sizes: Floats, routes: Sequence[tuple[int, int, bool]]
+) -> tuple[Floats, list[Floats]]:
+    """Return the boxes and curves of a layout. A route has two nodes, and says if it is flipped."""
+    points = [graph.get_node(node).attr["pos"].rstrip("!").split(",") for node in range(len(sizes))]
     curves = []
-    for key, ((a, b), flip) in enumerate(zip(ends, flipped, strict=True)):
-        spline = graph.get_edge(a, b, key=key).attr["pos"] or ",".join(centres[a])
+    for key, (a, b, flip) in enumerate(routes):
+        spline = graph.get_edge(a, b, key=key).attr["pos"] or ",".join(points[a])
         curve = _sampled(np.array([point.split(",") for point in spline.split()], dtype=float))
         curves.append(curve[::-1] if flip else curve)
     graph.close()
-    return np.hstack([np.array(centres, dtype=float), sizes / 2]), curves
+    return np.hstack([np.array(points, dtype=float), sizes / 2]), curves
 
 
 def _sampled(controls: Floats) -> Floats:

@@ -35,9 +35,9 @@ type Record = dict[Any, Any]
 def headline(result: Result) -> str:
     """Return the size of a result and how it was found."""
     graph = result.graph
-    nodes = [_counted(len(graph.observed), "variable")]
-    nodes += [_counted(len(graph.hidden), "hidden factor")] * bool(graph.hidden)
-    size = f"{', '.join(nodes)} and {_counted(len(graph.edges), 'edge')}, n = {result.n:,}"
+    nodes = [counted(len(graph.observed), "variable")]
+    nodes += [counted(len(graph.hidden), "hidden factor")] * bool(graph.hidden)
+    size = f"{', '.join(nodes)} and {counted(len(graph.edges), 'edge')}, n = {result.n:,}"
     return f"{size}; {result.settings['method']} search by {result.penalty.name}"
 
 
@@ -186,7 +186,8 @@ def _aligned(rows: list[list[str]]) -> str:
     return "\n".join(line.rstrip() for line in lines)
 
 
-def _counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str) -> str:
+    """Return a number with its noun, such as "2 edges"."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Final, Literal, cast, get_args
+from typing import TYPE_CHECKING, Any, Final, Literal, Unpack, cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -20,16 +20,19 @@ from pyhybridadmg.discovery.task import Task
 from pyhybridadmg.errors import SettingError
 from pyhybridadmg.graphs.design import free_pairs, with_design
 from pyhybridadmg.graphs.knowledge import Knowledge, KnowledgeLike
-from pyhybridadmg.graphs.outputs import Columns, Outputs, Weights, with_alternatives
+from pyhybridadmg.graphs.outputs import Columns, Look, Outputs, Weights, with_alternatives
 from pyhybridadmg.measure import noise
 from pyhybridadmg.posterior.adjustment import valid_share
+from pyhybridadmg.posterior.doubt import Doubt, doubt_of
 from pyhybridadmg.posterior.draws import adjacent, share_a_factor
-from pyhybridadmg.posterior.intervals import intervals
-from pyhybridadmg.posterior.margins import SURE, Margin, margin_of
+from pyhybridadmg.posterior.intervals import effect_draws, intervals
+from pyhybridadmg.posterior.margins import SURE, Margin, margin_of, margins_of
 from pyhybridadmg.posterior.near import NEAR, Near
 from pyhybridadmg.posterior.sampling import sample
 from pyhybridadmg.results import printing, saving
+from pyhybridadmg.results.methods import methods_of
 from pyhybridadmg.runtime.control import Control
+from pyhybridadmg.runtime.endings import DRAWINGS, PICTURES, format_of
 from pyhybridadmg.sem.effects import Effect, Effects
 from pyhybridadmg.sem.equivalence import EquivalenceClass, equivalence_class
 from pyhybridadmg.sem.information import critical_value
@@ -208,6 +211,75 @@ class Result(Outputs):
         """Return the total effect of one variable on another, with its interval."""
         return self.effects()[cause, effect]
 
+    def effect_draws(self, cause: str, effect: str) -> pd.DataFrame:
+        """Return the draws behind `effect`'s intervals: its total, direct and indirect parts."""
+        found = self.effect(cause, effect)
+        pair, seed = (found.cause, found.effect), self.settings["seed"]
+        total, direct = effect_draws(self._draws, pair, found.level, 1.0, seed)
+        return pd.DataFrame({"total": total, "direct": direct, "indirect": total - direct})
+
+    def open_questions(self) -> pd.DataFrame:
+        """Return the experiments and the knowledge that would settle the most doubt, best first.
+
+        The *doubt* is the number of pairs whose edges differ between two draws, on average.
+        ``settles`` is its expected fall, and ``share`` is that as a share. The ``kind`` is
+        ``"experiment"``, setting ``variable`` at random; ``"causes"``, knowing whether it causes
+        ``effect``; or ``"exogenous"``, knowing whether it has no cause in the table.
+        ``probability`` is that of the answer yes.
+        """
+        return self._doubt.questions.copy()
+
+    def methods(self) -> str:
+        """Return a paragraph for a paper, with references, on how the result was made."""
+        return str(methods_of(self._assessed))
+
+    def plot(
+        self,
+        path: FilePath | None = None,
+        *,
+        kind: Literal["auto", "graph", "heatmap"] = "auto",
+        claim: Claim | None = None,
+        ax: Axes | None = None,
+        **options: Unpack[Look],
+    ) -> Figure:
+        """Draw the best graph, or a heat map of the probabilities.
+
+        Parameters
+        ----------
+        kind
+            ``"auto"`` gives the heat map if the graph would be a tangle, unless an option or the
+            file's format asks for a graph.
+        claim
+            Draw a heat map of this claim, as in `probabilities`. By default it has two panels,
+            for ``->`` and ``<->``.
+        **options
+            Those of `Graph.plot`. A heat map takes `title`, `around`, `steps` and `paths`.
+        """
+        from pyhybridadmg.plots.heatmaps import draw_heat_map
+        from pyhybridadmg.results.pictures import panels
+
+        require_choice("kind", kind, ("auto", "graph", "heatmap"))
+        if claim is not None and kind == "graph":
+            raise SettingError("claim is for a heat map, so leave out kind='graph'.")
+        if kind == "auto" and claim is None:
+            is_picture = path is None or format_of(path, DRAWINGS) in PICTURES
+            is_free = is_picture and set(options) <= {"title"}
+            kind = "heatmap" if is_free and self._is_tangle else "graph"
+        if kind == "graph":
+            return super().plot(path, ax=ax, **options)
+        for name in options:
+            require_choice("An option of a heat map", name, ("title", "around", "steps", "paths"))
+        nodes = self._selected(**options).nodes
+        return draw_heat_map(panels(self, nodes, claim), path, options.get("title"), ax)
+
+    def plot_effect(
+        self, cause: str, effect: str, path: FilePath | None = None, *, ax: Axes | None = None
+    ) -> Figure:
+        """Draw the distribution of a total effect over the draws, and write it if given a path."""
+        from pyhybridadmg.results.pictures import effect_picture
+
+        return effect_picture(self, cause, effect, path, ax)
+
     def plot_trace(self, path: FilePath | None = None, *, ax: Axes | None = None) -> Figure:
         """Draw the score that each run of the search reached, and write it if given a path.
 
@@ -221,7 +293,7 @@ class Result(Outputs):
         return draw_trace(self.trace, self.score, NEAR, path, ax)
 
     def report(self, path: FilePath) -> None:
-        """Write one self-contained HTML page: graph, edges, effects, fit, notes and the call."""
+        """Write one self-contained HTML page: findings, checks, methods, tables and the call."""
         self.export(path, "html")
 
     def save(self, path: FilePath) -> None:
@@ -329,7 +401,42 @@ class Result(Outputs):
             from pyhybridadmg.results.report import to_html
 
             return to_html(self)
+        if format in PICTURES:
+            from pyhybridadmg.plots.canvas import render
+
+            return render(self.plot(), format)
         return super()._content(format, path)
+
+    def _picture_view(self, weights: Weights, *, with_probabilities: bool) -> View:
+        view = (self._assessed if with_probabilities else self).to_view(weights)
+        free = {link for link in view.edges if link[::2] in self._free_pairs}
+        return view._replace(tiers=self._tiers, free=free)
+
+    @property
+    def _tiers(self) -> Sequence[Sequence[str]]:
+        known = self.all_knowledge
+        return known.tiers if isinstance(known, Knowledge) else ()
+
+    @property
+    def _is_tangle(self) -> bool:
+        from pyhybridadmg.results.pictures import is_tangle
+
+        return self.draws is not None and is_tangle(self._selected(weights=None))
+
+    @cached_property
+    def _assessed(self) -> Result:
+        """The same result with draws, unless it was cut short before it had any."""
+        if self.draws is not None or self.cut_short:
+            return self
+        margins = margins_of(self.graph, self._draws, self.all_knowledge)
+        return replace(self, draws=self._draws, margins=margins, threshold=margin_of(SURE))
+
+    @cached_property
+    def _doubt(self) -> Doubt:
+        data, known = self.fit.data, self.all_knowledge
+        fixed = [name for name in data.names if data.variable(name).lag]
+        fixed += known.randomized if isinstance(known, Knowledge) else ()
+        return doubt_of(self._draws, fixed)
 
     def _edge_columns(self, inference: bool) -> Columns:
         margins, index = self._edge_margins(), self.graph.index

@@ -11,6 +11,7 @@ ENDINGS: Final = {
     ".ggm.csv": "ggm",
     ".pag.csv": "pag",
     ".cpdag.csv": "cpdag",
+    ".layout.csv": "layout",
     ".csv": "edges",
     ".tetrad.txt": "tetrad",
     ".tetrad": "tetrad",
@@ -25,9 +26,13 @@ ENDINGS: Final = {
     ".svg": "svg",
     ".pdf": "pdf",
     ".png": "png",
+    ".tex": "tikz",
+    ".tikz": "tikz",
 }
 FORMATS: Final = tuple(dict.fromkeys(ENDINGS.values()))
 PICTURES: Final = ("svg", "pdf", "png")
+DRAWINGS: Final = (*PICTURES, "tikz", "layout")
+"""The formats that need a graph to be laid out."""
 
 
 def format_of(path: FilePath, among: Collection[str] = FORMATS) -> str:

@@ -14,7 +14,7 @@ from matplotlib.path import Path
 import pyhybridadmg as ha
 from pyhybridadmg import ADMG, PAG, GraphError, SettingError, plot, plot_difference
 from pyhybridadmg.plots.drawing import BLUE, GREY, ORANGE
-from pyhybridadmg.plots.graphs import draw
+from pyhybridadmg.plots.graphs import Diagram
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
 
@@ -124,7 +124,7 @@ def test_a_weaker_edge_is_thinner_and_paler_and_any_label_is_shown():
         labels={first: "so-so, -1"},
         key={"strengths": "unlikely", "dashed": "not used"},
     )
-    ax = draw(view).axes[0]
+    ax = Diagram(view).figure().axes[0]
     widths, colours = edges_of(ax).get_linewidths(), edges_of(ax).get_colors()
     assert 0 < widths[0] < widths[1] < widths[2]
     assert 1 > colours[0, 0] > colours[1, 0] > colours[2, 0]
@@ -177,3 +177,84 @@ graph.plot("g.png")
 assert "matplotlib.pyplot" not in sys.modules"""
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env={"PATH": ""}, check=True)
     assert (tmp_path / "g.png").stat().st_size > 1000
+
+
+def places(figure, names):
+    return {t.get_text(): t.get_position() for t in figure.axes[0].texts if t.get_text() in names}
+
+
+@pytest.mark.parametrize("direction", ["down", "right"])
+def test_tiers_keep_their_order_even_against_the_arrows(direction):
+    graph = ADMG.parse("a -> b -> c; d -> c; e <-> a; c -> f; f -> g; h")
+    tiers = [["d", "h"], ["a", "b", "g"], ["e", "c"]]
+    figure = graph.plot(layout=tiers, direction=direction)
+    assert_clear(figure, graph)
+    at = {n: x if direction == "right" else -y for n, (x, y) in places(figure, graph.nodes).items()}
+    for earlier, later in itertools.pairwise(tiers):
+        assert max(map(at.get, earlier)) < min(map(at.get, later))
+    assert at["a"] < at["b"] < at["c"] < at["f"]
+
+
+def test_a_result_is_drawn_by_its_lags_without_their_free_correlations():
+    rows = np.random.default_rng(0).normal(size=(300, 3))
+    for t in range(1, 300):
+        rows[t, :2] += 0.6 * rows[t - 1, :2]
+    result = ha.learn(rows, lags=2)
+    figure = result.plot(key=False)
+    heights = {name: y for name, (_, y) in places(figure, result.graph.nodes).items()}
+    by_lag = [[heights[f"X{i}{lag}"] for i in "123"] for lag in ("[t-2]", "[t-1]", "")]
+    assert all(min(a) > max(b) for a, b in itertools.pairwise(by_lag))
+    assert len(edges_of(figure.axes[0]).get_segments()) == len(result.graph.edges) - 15
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1, 1e5])
+def test_given_positions_keep_their_shape_and_edges_avoid_the_nodes(unit):
+    graph = ADMG.parse("a -> b -> c; a -> c; a <-> d; c -> d; b <-> e; a <-> b; d -> e")
+    given = {"a": (0, 0), "b": (1, 0), "c": (2, 0), "d": (2, 1), "unused": (9, 9)}
+    figure = graph.plot(layout={name: np.array(point) * unit for name, point in given.items()})
+    assert_clear(figure, graph)
+    at = places(figure, graph.nodes)
+    drawn = np.array([at[name] for name in "abcd"]) - at["a"]
+    assert drawn / drawn[1, 0] == pytest.approx(np.array([given[name] for name in "abcd"]))
+    assert 40 < drawn[1, 0] < 120
+    assert at["e"][1] > at["d"][1]
+
+
+def test_a_layout_is_reused_exactly_also_from_a_file(result, tmp_path):
+    whole = places(result.plot(), result.graph.nodes)
+    result.export(tmp_path / "g.layout.csv")
+    for layout in result, result.positions(), tmp_path / "g.layout.csv":
+        again = result.positions(layout=layout, min_probability=0.9)
+        assert np.array([again[name] for name in whole]) == pytest.approx(
+            np.array([*whole.values()]), abs=0.1
+        )
+    (tmp_path / "edited.csv").write_text("node;x;y\na;0;0\n'=b;0,5;0\n")
+    at = ADMG(["a", "=b"], [("a", "->", "=b")]).positions(layout=tmp_path / "edited.csv")
+    assert at["a"][1] == at["=b"][1]
+
+
+def test_a_large_graph_is_clear_at_given_positions():
+    graph = long_named(20, seed=2)
+    assert_clear(fitted(graph).plot(layout=graph), graph)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"layout": {"a": (0, 0), "b": (0, 0)}}, "same place"),
+        ({"layout": {"a": (0, float("nan"))}}, "two numbers"),
+        ({"layout": {"a": 1}}, "two numbers"),
+        ({"layout": {"z": (0, 0)}}, "none of"),
+        ({"layout": [["a"], ["z"]]}, "'z'"),
+        ({"layout": 3}, "layout must be"),
+        ({"around": "z"}, "'z'"),
+        ({"paths": "ab"}, "a cause and an effect"),
+        ({"paths": ("a", "a")}, "a cause and an effect"),
+        ({"min_probability": 0.5}, "only a result"),
+        ({"min_probability": 90}, "between 0 and 1"),
+        ({"arround": "a"}, "'around'"),
+    ],
+)
+def test_bad_options_are_explained(options, message):
+    with pytest.raises(ha.Error, match=message):
+        ADMG.parse("a -> b").plot(**options)

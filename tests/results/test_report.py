@@ -35,13 +35,16 @@ def test_the_page_in_a_browser(page, result, tmp_path):
     assert (requests, messages) == ([path.as_uri()], [])
     assert page.title() == "Causal graph of my <i>data.csv"
     assert page.locator("h2").all_inner_texts() == [
+        "Findings",
+        "What would settle the most doubt",
+        "Data and checks",
+        "Methods",
         "Edges",
         "Total effects",
         "Fit",
-        "Checks",
         "Bootstrap",
         "Search",
-        "Data",
+        "Variables",
         "To repeat this",
     ]
     assert page.locator("b, i, script").count() == 0
@@ -58,6 +61,37 @@ def test_the_page_in_a_browser(page, result, tmp_path):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert page.locator("#graph svg").bounding_box()["height"] > 100
+
+
+def test_in_print_no_table_is_cut_off(page, result, tmp_path):
+    result.report(path := tmp_path / "r.html")
+    page.goto(path.as_uri())
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 657, "height": 900})  # A4, within the margins.
+    edges = "tables => tables.map(table => table.getBoundingClientRect().right)"
+    rights = page.eval_on_selector_all("table, svg", edges)
+    page.emulate_media(media="screen")
+    assert 300 < max(rights) <= 657
+
+
+def test_a_tangle_is_shown_as_heat_maps(page, tangle, tmp_path):
+    tangle.report(path := tmp_path / "r.html")
+    page.goto(path.as_uri())
+    assert page.locator("#graph").count() == 0
+    for name in "#arrows", "#arcs":
+        assert set(tangle.graph.nodes) <= set(page.locator(f"{name} text").all_text_contents())
+
+
+def test_only_a_result_that_was_cut_short_has_a_report_without_probabilities(result, tmp_path):
+    bare = ha.learn(result.fit.model.sample(200), margins=False)
+    bare.report(tmp_path / "late.html")
+    replace(bare, cut_short="time limit").report(tmp_path / "none.html")
+    late, none = ((tmp_path / f"{n}.html").read_text("utf-8") for n in ("late", "none"))
+    assert "computed for this report" in late
+    assert "not assessed" not in late
+    assert "nothing can be called sure" in none
+    assert "we drew" not in none
+    assert bare.draws is None
 
 
 def test_markup_in_a_name_stays_text(page, tmp_path):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from pyhybridadmg.cli.options import EXPORT, INPUT, write_exports
+from pyhybridadmg.cli.options import EXPORT, INPUT, read_source, write_exports
 
 
 @click.command()
@@ -14,11 +14,7 @@ def export(source: str, targets: tuple[Path, ...]) -> None:
     """Draw or convert a graph or a saved result.
 
     SOURCE is a file in any format that we write, or arrow text. Each TARGET's ending gives its
-    format: .svg, .pdf, .png, .dagitty, .lav, .dot, .tetrad, .json, .txt (arrows), .csv (edges),
-    .ggm.csv, .pag.csv or .cpdag.csv (matrices), and for a result .html.
+    format: .svg, .pdf, .png, .tex, .dagitty, .lav, .dot, .tetrad, .json, .txt (arrows), .csv
+    (edges), .ggm.csv, .pag.csv or .cpdag.csv (matrices), and for a result .html.
     """
-    from pyhybridadmg.graphs.reading import read_graph
-    from pyhybridadmg.results.result import load_result
-    from pyhybridadmg.results.saving import is_saved_result
-
-    write_exports(load_result(source) if is_saved_result(source) else read_graph(source), targets)
+    write_exports(read_source(source), targets)
