@@ -34,7 +34,7 @@ def test_a_switch_adds_a_cautious_reading_unless_it_was_assigned(simulate):
     assert assigned.fit.data.alternatives == ()
 
 
-def test_noise_is_noticed_and_its_false_edges_are_not_sure():
+def test_noise_is_noticed_and_its_false_confounders_lose_probability():
     rng = np.random.default_rng(0)
     frame = rng.standard_normal((10_000, 10))
     for j in range(1, 10):  # A chain, measured with a reliability of 0.8.
@@ -44,7 +44,7 @@ def test_noise_is_noticed_and_its_false_edges_are_not_sure():
     assert verdicts(result)["no measurement noise"] == "fails"
     assert "reliability of 0.8" in str(result)
     confounded = [each.probabilities("<->").max().max() for each in (result, plain)]
-    assert confounded[0] < 0.9 < confounded[1]
+    assert confounded[0] < 0.6 < 0.75 < confounded[1]  # Half of the chains find none.
 
 
 def test_a_poor_fit_makes_the_probabilities_more_cautious():
