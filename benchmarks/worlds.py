@@ -21,6 +21,8 @@ class Truth(NamedTuple):
     data: pd.DataFrame
     graph: ha.ADMG
     weights: np.ndarray
+    errors: np.ndarray | None = None
+    """Row v writes node v's error in independent standard normals: the nodes' own, then hidden."""
 
     @property
     def effects(self):
@@ -247,4 +249,5 @@ def _sampled(directed, children, n, rng, errors=None, response=None):
         loadings[v] /= scale
         weights[:, v] /= scale
     rows = noise @ loadings[:p].T
-    return Truth(pd.DataFrame(rows, columns=names), graph, weights[:p])
+    own = loadings[:p] - weights[:p].T @ loadings[:p]
+    return Truth(pd.DataFrame(rows, columns=names), graph, weights[:p], own)

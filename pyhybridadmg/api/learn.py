@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from pyhybridadmg import backends
+from pyhybridadmg.api.experiments import declare, settings_of, without_contexts
 from pyhybridadmg.data.intake import require_full_rank
 from pyhybridadmg.discovery.best import representative, rescored
+from pyhybridadmg.discovery.experiments.contexts import contexts_of
 from pyhybridadmg.discovery.factors.search import MOST_FACTORS, with_factors
 from pyhybridadmg.discovery.nearly_empty import fullest_first
 from pyhybridadmg.discovery.penalty import PenaltyLike
@@ -36,6 +38,7 @@ from pyhybridadmg.sem.fit import Fit
 from pyhybridadmg.settings import require_between, require_choice, require_count
 
 if TYPE_CHECKING:
+    from pyhybridadmg.api.targets import Targets
     from pyhybridadmg.data.dataset import Dataset
     from pyhybridadmg.data.intake import Data
     from pyhybridadmg.discovery.best import Method
@@ -57,6 +60,9 @@ def learn(
     backend: backends.BackendLike = "native",
     margins: bool = True,
     factors: Factors = "auto",
+    environment: str | None = None,
+    targets: Targets | None = None,
+    other_targets: bool = True,
     **options: Any,
 ) -> Result:
     """Find the best bow-free ADMG, fit it, and give the probability of each edge and cause.
@@ -90,6 +96,12 @@ def learn(
         Whether to draw graphs, for the probabilities, and to find what the knowledge decided.
     factors
         How many hidden factors the graph has. ``"auto"`` finds out. Other methods have none.
+    environment
+        The column that says which condition of an experiment each row is from.
+    targets
+        The variables on which some conditions are known to act. ``[]`` marks a control.
+    other_targets
+        Whether to look for targets beyond those.
     **options
         Options of `load`, such as ``exclude``, ``cluster`` and ``plain``; and the method's own,
         which are the fields of `HybridOptions` or `GreedyOptions`.
@@ -112,8 +124,14 @@ def learn(
 
     if isinstance(knowledge, str | os.PathLike):
         knowledge = Knowledge.read(knowledge)
-    dataset = load_for(method, knowledge, data, reading)
+    dataset = load_for(method, knowledge, data, reading, environment)
     require_full_rank(dataset)
+    contexts = None
+    if environment is not None:
+        contexts = contexts_of(dataset, declare(dataset, method, targets, other_targets))
+        dataset = contexts.within
+    elif targets is not None:
+        raise SettingError("targets needs environment (--environment), the column of conditions.")
     task = Task.of(dataset, knowledge, penalty, seed, effort, backends.resolve(backend), control)
     task = replace(task, factors=_factors(factors, method, dataset))
     settings: dict[str, Any]
@@ -123,24 +141,49 @@ def learn(
     settings |= asdict(own) if own else {}
 
     with control:
-        best, draws = fullest_first(search, task), None
-        if margins and not control.stopped:
-            draws = sample(fullest_first(with_factors, task) if own else best)
-        if draws and not own:
-            best = _improved(best, draws)
-        result = _result(best, dataset, settings, knowledge)
-        if draws:
-            result = _with_draws(result, best, draws)
-        if margins and knowledge is not None and not control.stopped:
-            effect = _knowledge_effect(search, task, best)
-            result = replace(result, knowledge_effect=effect and effect.reordered(dataset.names))
+        if contexts:
+            settings |= {"environment": environment, "margins": True} | settings_of(contexts)
+            best, contexts = contexts.search(search, task)
+            joint, _ = _weighed(best, None, contexts.joint, settings, None)
+            result = without_contexts(joint, contexts, knowledge)
+        else:
+            best = fullest_first(search, task)
+            result, best = _weighed(best, task if own else None, dataset, settings, knowledge)
+            if margins and knowledge is not None and not control.stopped:
+                effect = _knowledge_effect(search, task, best)
+                effect = effect and effect.reordered(dataset.names)
+                result = replace(result, knowledge_effect=effect)
     return replace(result, cut_short=control.cut_short)
 
 
-def load_for(method: str, knowledge: KnowledgeLike, data: Data, reading: Reading) -> Dataset:
+def _weighed(
+    best: Best,
+    afresh: Task | None,
+    dataset: Dataset,
+    settings: dict[str, Any],
+    knowledge: KnowledgeLike,
+) -> tuple[Result, Best]:
+    """Draw graphs, if the settings ask for them. A published method's draws start `afresh`."""
+    draws = None
+    if settings["margins"] and not best.task.control.stopped:
+        draws = sample(fullest_first(with_factors, afresh) if afresh else best)
+    if draws and not afresh:
+        best = _improved(best, draws)
+    result = _result(best, dataset, settings, knowledge)
+    return _with_draws(result, best, draws) if draws else result, best
+
+
+def load_for(
+    method: str,
+    knowledge: KnowledgeLike,
+    data: Data,
+    reading: Reading,
+    environment: str | None = None,
+) -> Dataset:
     """Load data as `learn` does. The published methods take it as given."""
     assigned = knowledge.randomized if isinstance(knowledge, Knowledge) else ()
-    return load_with(Options(plain=method != "tempered", assigned=assigned), data, reading)
+    defaults = Options(plain=method != "tempered", environment=environment, assigned=assigned)
+    return load_with(defaults, data, reading)
 
 
 def best_graph(data: Data, **options: Any) -> ADMG:

@@ -55,13 +55,14 @@ class Prior(NamedTuple):
     """The pairs that the prior speaks of, which are those that the knowledge leaves open."""
 
     open: Bools
-    """Among the observed nodes."""
+    """Among the observed nodes. An experiment's targets say nothing of the graph's density."""
 
     @classmethod
     def of(cls, task: Task) -> Self:
         """Return the prior on the pairs that may or may not have an edge."""
         directed, bidirected, absent, _ = task.constraints
-        return cls(((directed | directed.T | bidirected) & absent)[: task.data.p, : task.data.p])
+        open_ = ((directed | directed.T | bidirected) & absent)[: task.data.p, : task.data.p]
+        return cls(open_ & task.variables & task.variables[:, None])
 
     def counts(self, directed: Bools, bidirected: Bools) -> Floats:
         """Return how many of the pairs are of each kind."""

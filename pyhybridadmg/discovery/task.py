@@ -49,6 +49,8 @@ class Task:
     """How many factors to look for."""
     start: Candidate | None = None
     """A graph whose factors are to be kept, in place of that."""
+    contexts: tuple[str, ...] = ()
+    """The nodes that stand for an experiment's conditions."""
 
     @classmethod
     def of(
@@ -76,6 +78,11 @@ class Task:
         return isinstance(self.penalty, str) and self.penalty == "auto"
 
     @property
+    def variables(self) -> Bools:
+        """Which of the data's nodes are no `contexts`."""
+        return ~np.isin(self.data.names, self.contexts)
+
+    @property
     def hidden(self) -> int:
         """How many factors the constraints have, after the observed nodes."""
         return len(self.constraints.absent) - self.data.p
@@ -99,7 +106,8 @@ class Task:
         if count == self.hidden:
             return self
         p = self.data.p
-        may_load = _may_share(self.with_bows.bidirected[:p, :p], children)
+        shared = self.with_bows.bidirected[:p, :p] | ~np.outer(self.variables, self.variables)
+        may_load = _may_share(shared, children) & self.variables
 
         def extended(constraints: Constraints) -> Constraints:
             larger = Constraints.none(p + count)

@@ -18,7 +18,7 @@ from pyhybridadmg.api.learn import learn, load_for
 from pyhybridadmg.data.dataset import Covariance, Dataset
 from pyhybridadmg.data.intake import Data, require_full_rank
 from pyhybridadmg.discovery.tempered.tuning import TUNING
-from pyhybridadmg.errors import DataError
+from pyhybridadmg.errors import DataError, SettingError
 from pyhybridadmg.evaluation import mirrors
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.design import with_design
@@ -79,6 +79,8 @@ def bootstrap(
     """
     require_count("replicates", replicates, 1, MAX_REPLICATES)
     require_count("seed", seed)
+    if options.get("environment") is not None:
+        raise SettingError("An experiment is not resampled. Use the probabilities of learn.")
     reading: Any = {key: options.pop(key) for key in Reading.__annotations__ if key in options}
     if isinstance(knowledge, str | os.PathLike):
         knowledge = Knowledge.read(knowledge)

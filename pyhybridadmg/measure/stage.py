@@ -21,7 +21,7 @@ from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.data.findings import Alternative, Check, Variable
 from pyhybridadmg.data.messages import require_names
 from pyhybridadmg.errors import DataError
-from pyhybridadmg.measure import caution, dependence, design, independence, outliers
+from pyhybridadmg.measure import caution, conditions, dependence, design, independence, outliers
 from pyhybridadmg.measure.columns import Plan, choose_scales
 from pyhybridadmg.measure.design import Design
 from pyhybridadmg.measure.measured import Measured, Recipe, estimate, of_plain
@@ -54,14 +54,19 @@ def measure(
     """Return the dataset for the rows of `raw`, which is their plain reading."""
     assert raw.rows is not None
     rows, sample = raw.rows, Sample.of(raw.rows)
-    junk = outliers.find_junk(rows, sample) if sample.is_ample else None
+    if is_experiment := declared.sampling.conditions is not None:
+        junk = conditions.find_junk(rows, declared.sampling)
+    else:
+        junk = outliers.find_junk(rows, sample) if sample.is_ample else None
     numbers = None if junk is None else np.sort(declared.positions[junk]) + 1
     if junk is not None and len(junk) and options.drops_outliers:
         keep = np.delete(np.arange(len(rows)), junk)
         rows, declared = rows.T.take(keep, axis=1).T, declared.at(keep)  # Columns stay contiguous.
         sample = Sample.of(rows)
 
-    serial = dependence.serial(rows, sample)
+    judged = conditions.within(rows, declared.sampling) if is_experiment else rows
+    serial = dependence.serial(judged, Sample.of(judged) if is_experiment else sample)
+    sample = conditions.typical(rows, declared.sampling) if is_experiment else sample
     rest = rest or ("as given" if options.plain else "auto")
     columns = choose_scales(rows, sample, variables, given, rest, serial)
     differenced = serial.wanders and not (options.plain or options.lag_count or options.cluster)
@@ -76,6 +81,9 @@ def measure(
     data = reduced(levels := scaled(columns.plan))
     assert data.rows is not None
     sample, left = (sample, serial) if data.rows is rows else (Sample.of(data.rows), None)
+    if is_experiment:
+        sample = Sample.of(judged := conditions.within(data.rows, data.sampling))
+        left = dependence.serial(judged, sample)
     data, rows_check = independence.examine(data, sample, serial, left, differenced, options)
     data, more = caution.examine(data, sample, near_sums, options)
     if columns.other is not None:

@@ -102,6 +102,19 @@ class Draws:
             self.data, starts, *lists, self.misfits[draws], self.chains[draws], self.hidden
         )
 
+    def leading(self, data: Dataset) -> Self:
+        """Return the draws among the first nodes and the factors, on the scale of `data`."""
+        (draw, kind, a, b), p, size = self.entries, data.p, data.p + self.hidden
+        new, ratio = np.full(self.size, -1), np.ones(self.size)
+        new[:p], new[self.data.p :] = range(p), range(p, size)
+        ratio[:p] = self.data.scale[:p] / data.scale
+        values = self.values * ratio[b] * np.where(kind == ARROW, 1 / ratio[a], ratio[a])
+        kept = np.minimum(new[a], new[b]) >= 0
+        lists = ((kind * size + new[a]) * size + new[b]).astype(np.int32), values.astype(np.float32)
+        starts = np.searchsorted(draw[kept], np.arange(len(self) + 1))
+        rest = self.misfits, self.chains, self.hidden
+        return type(self)(data, starts, lists[0][kept], lists[1][kept], *rest)
+
     @property
     def size(self) -> int:
         """The number of nodes, with the factors."""

@@ -133,12 +133,12 @@ class _Sampler:
         self.data = data
         self.score, pairs = task.score(best.penalty), 0.0
         score = self.score
+        prior = Prior.of(replace(task, constraints=task.with_bows))
         if task.learns_prior:
-            prior = Prior.of(replace(task, constraints=task.with_bows))
             score = task.score(resolve("bic", data.n, data.p))
             score = score._replace(loading=prior.score(data.n, *largest.edges).loading)
             pairs = prior.open.sum() / 2
-        self.target = Target(score, float(pairs))
+        self.target = Target(score, float(pairs), prior.open)
         self.problem = Problem(data.correlation, score, task.with_bows)
         bar = best.searched.points[0].score + _START_LAG
         self.starts = [[graph] for graph in graphs]

@@ -46,6 +46,8 @@ class Target(NamedTuple):
     """The prices, to which a learned prior adds."""
     pairs: float
     """How many pairs the prior speaks of; 0 if there is none."""
+    open: Bools
+    """Which pairs those are."""
 
 
 class Kept(NamedTuple):
@@ -104,7 +106,7 @@ def _draw_prices(workspace: Workspace, target: Target, rows: float) -> Objective
             joined = flags(uses, v, j) | flags(uses, v, width + j)
             while joined:
                 u, joined = j + lowest(joined), joined & joined - 1
-                if u < observed and workspace.rules.optional[v, u] and not uses[u, v]:
+                if u < observed and target.open[v, u] and not uses[u, v]:
                     bows += uses[v, u] and uses[v, width + u]
                     directed += not uses[v, width + u]
                     bidirected += 0.5 * (not uses[v, u])

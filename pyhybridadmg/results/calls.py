@@ -48,7 +48,7 @@ def shell_call(result: Result) -> str | None:
     """Return the command that repeats a result, or None if only Python can."""
     source, options = result.fit.data.source, _options(result)
     flagged = {"method", "penalty", "seed", "effort", "time_limit", "backend", "alpha"}
-    flagged |= {"restarts", "max_in_degree", "factors"}
+    flagged |= {"restarts", "max_in_degree", "factors", "environment", "targets", "other_targets"}
     if (
         not source
         or result.knowledge is not None
@@ -58,10 +58,12 @@ def shell_call(result: Result) -> str | None:
     words = ["pyhybridadmg learn", shlex.quote("./" * source.name.startswith("-") + source.name)]
     for name, value in (options | {"bootstrap": _replicates(result)}).items():
         flag = "--" + name.replace("_", "-")
-        if isinstance(value, list):
+        if isinstance(value, dict):  # The targets.
+            words += [name_flags(f"--target {shlex.quote(c)}", v) for c, v in value.items()]
+        elif isinstance(value, list):
             words.append(name_flags(flag, value))
-        elif isinstance(value, bool) and name in ("plain", "within"):
-            words.append(flag if value else f"--no-{name}")
+        elif isinstance(value, bool) and name in ("plain", "within", "other_targets"):
+            words.append(flag if value else f"--no-{flag[2:]}")
         elif value is not None:
             words.append(f"{flag} {shlex.quote(str(value))}")
     return " ".join(words)

@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from pyhybridadmg.posterior.bow import Bow
     from pyhybridadmg.posterior.draws import Draws
     from pyhybridadmg.results.bootstrap import Bootstrap
+    from pyhybridadmg.results.interventions import Interventions
     from pyhybridadmg.results.knowledge_effect import KnowledgeEffect
     from pyhybridadmg.runtime.files import FilePath
     from pyhybridadmg.sem.fit import Fit
@@ -93,6 +94,8 @@ class Result(Outputs):
     """For each run of a chain, the sweeps made so far and the `score` that it reached."""
     notes: tuple[str, ...] = ()
     bootstrap: Bootstrap | None = None
+    interventions: Interventions | None = None
+    """For an experiment, each condition's likely targets and what changed in them."""
 
     @property
     def graph(self) -> ADMG:
@@ -139,6 +142,13 @@ class Result(Outputs):
         edges = zip(self.graph.edges, self._edge_margins(), strict=True)
         sure = (edge for edge, margin in edges if margin.type > self.threshold)
         return tuple(edge for edge in sure if (edge.left, edge.right) not in self._free_pairs)
+
+    @property
+    def targets(self) -> pd.DataFrame:
+        """The probability that each condition of an experiment acts directly on each variable."""
+        if self.interventions is None:
+            raise SettingError("Targets need environment=, and a call that was not cut short.")
+        return self.interventions.probabilities
 
     def probability(self, a: str, b: str, claim: Claim = "adjacent") -> float:
         """Return the probability of a claim about two variables.
@@ -201,7 +211,8 @@ class Result(Outputs):
             fit, limit = self.fit, graph_limit(self.fit.data.p, _CLASS_EFFORT * effort)
             own = over_class(self.graph, fit.information, self.equivalence_class, limit)
             near = over_graphs(own, fit.data, [graph for graph, _ in self.near])
-            drawn = intervals(self._draws, level, effort, self.settings["seed"])
+            draw = self.interventions.intervals if self.interventions else intervals
+            drawn = draw(self._draws, level, effort, self.settings["seed"])
             known[level, effort] = Effects(
                 fit, level, own, near, self.bow.fit if self.bow else None, drawn
             )
@@ -322,6 +333,7 @@ class Result(Outputs):
             "near": [{**_edge_lists(graph), "excess": excess} for graph, excess in self.near],
             "bow": self.bow and self.bow.to_dict(),
             "bootstrap": self.bootstrap and self.bootstrap.to_dict(),
+            "interventions": self.interventions and self.interventions.to_dict(),
             "cut_short": self.cut_short,
             "agreed": self.agreed,
             "scales": fit.data.scales,
@@ -386,7 +398,8 @@ class Result(Outputs):
             parts += printing.findings(table[~at_factor], pairs, graph)
         elif graph.edges:
             parts += printing.listing(table)
-        parts += [str(part) for part in (self.bow, self.bootstrap) if part is not None]
+        more = self.interventions, self.bow, self.bootstrap
+        parts += [str(part) for part in more if part is not None]
         return "\n\n".join([*parts, "\n".join(self.remarks())]).rstrip()
 
     def _repr_html_(self) -> str:
@@ -476,6 +489,8 @@ class Result(Outputs):
         """`draws`, or else new ones from the statistics and settings that the result holds."""
         if self.draws is not None:
             return self.draws
+        if "environment" in self.settings:
+            raise SettingError("This experiment was cut short before its graphs were drawn.")
         penalty, seed, effort = (self.settings[name] for name in ("penalty", "seed", "effort"))
         is_set = self.fit.data.plain or self.settings.get("factors", 0) != "auto"
         with Control() as control:

@@ -23,6 +23,7 @@ from pyhybridadmg.arrays import Floats
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.data.findings import Alternative, Check, Variable
 from pyhybridadmg.data.reading import MAX_BYTES, read_bytes
+from pyhybridadmg.discovery.experiments.contexts import Context
 from pyhybridadmg.discovery.penalty import Penalty
 from pyhybridadmg.errors import DataError
 from pyhybridadmg.graphs.constraints import Constraints
@@ -34,6 +35,7 @@ from pyhybridadmg.posterior.draws import Draws
 from pyhybridadmg.posterior.margins import NO_EDGE, Margin
 from pyhybridadmg.posterior.near import Near
 from pyhybridadmg.results.bootstrap import Bootstrap
+from pyhybridadmg.results.interventions import Interventions
 from pyhybridadmg.results.knowledge_effect import KnowledgeEffect
 from pyhybridadmg.runtime.files import FilePath, protect, to_json
 from pyhybridadmg.sem.fit import Fit
@@ -75,6 +77,7 @@ def dumps(result: Result, folder: FilePath = ".") -> str:
             for pair, m in result.margins.items()
         ],
         "draws": result.draws and _draws_record(result.draws),
+        "interventions": result.interventions and _interventions_record(result.interventions),
         "near": [[graph.edges, excess] for graph, excess in result.near],
         "bow": result.bow and _bow_record(result.bow),
         "constraints": knowledge if isinstance(knowledge, Constraints) else None,
@@ -157,6 +160,7 @@ def _fields(record: Record, folder: Path) -> Record:
         "near": tuple(Near(ADMG(names, edges), float(excess)) for edges, excess in state["near"]),
         "bow": state["bow"] and _bow(state["bow"], fit),
         "draws": state["draws"] and _draws(state["draws"], data),
+        "interventions": state.get("interventions") and _interventions(state["interventions"]),
         "threshold": float(record["margin"]),
         "knowledge": knowledge,
         "knowledge_effect": effect,
@@ -208,19 +212,37 @@ def _draws_record(draws: Draws) -> Record:
         "arrays": base64.b64encode(archive.getvalue()).decode(),
         "hidden": draws.hidden,
         "scores_with": draws.scores_with,
-        "core": None,
     }
-    if core := draws.core:
-        fields = {name: getattr(core.data, name) for name in ("names", "n", "correlation", "scale")}
-        record["core"] = _draws_record(core) | fields
-    return record
+    return record | {"core": draws.core and _with_data_record(draws.core)}
+
+
+def _with_data_record(draws: Draws) -> Record:
+    """Return draws that come from other statistics than the result's."""
+    fields = {name: getattr(draws.data, name) for name in ("names", "n", "correlation", "scale")}
+    return _draws_record(draws) | fields
+
+
+def _with_data(record: Record) -> Draws:
+    p = len(record["names"])
+    matrices = _floats(record["correlation"], p, p), _floats(record["scale"], p)
+    return _draws(record, Dataset(tuple(record["names"]), int(record["n"]), *matrices))
+
+
+def _interventions_record(found: Interventions) -> Record:
+    names = "conditions", "reference", "given", "fixed", "doubted", "contexts"
+    return {name: getattr(found, name) for name in names} | {
+        "draws": _with_data_record(found.draws)
+    }
+
+
+def _interventions(record: Record) -> Interventions:
+    given, fixed, doubted = (np.array(record[name], bool) for name in ("given", "fixed", "doubted"))
+    contexts = tuple(Context(*context) for context in record["contexts"])
+    named = tuple(record["conditions"]), record["reference"]
+    return Interventions(*named, given, fixed, doubted, contexts, _with_data(record["draws"]))
 
 
 def _draws(record: Record, data: Dataset) -> Draws:
-    if core := record["core"]:
-        p = len(core["names"])
-        matrices = _floats(core["correlation"], p, p), _floats(core["scale"], p)
-        core = _draws(core, Dataset(tuple(core["names"]), int(core["n"]), *matrices))
     with np.load(io.BytesIO(base64.b64decode(record["arrays"]))) as arrays:
         return Draws(
             data,
@@ -228,7 +250,7 @@ def _draws(record: Record, data: Dataset) -> Draws:
             hidden=record["hidden"],
             scores_with=record["scores_with"]
             and _floats(record["scores_with"], record["hidden"], -1),
-            core=core,
+            core=record["core"] and _with_data(record["core"]),
         )
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pyhybridadmg.cli.dag_options import experiment_options
 from pyhybridadmg.cli.options import (
     OUTPUT,
     echo_json,
@@ -45,6 +46,10 @@ def _word_or(kind: type[float], _: click.Context, __: click.Parameter, value: st
     help="auto, bic, ebic, or a multiple of BIC's.",
 )
 @knowledge_options
+@experiment_options(required=False)
+@click.option(
+    "--other-targets/--no-other-targets", default=True, help="Look for targets beyond those named."
+)
 @click.option(
     "--factors",
     default="auto",
@@ -91,7 +96,7 @@ def learn(
     options = {name: value for name, value in given.items() if value is not None}
     if replicates is not None:
         require_count("--bootstrap", replicates, 1, MAX_REPLICATES)
-    data = load_for(given["method"], given["knowledge"], source, reading)
+    data = load_for(given["method"], given["knowledge"], source, reading, given["environment"])
     result = learn_graph(data, **options)
     try:
         if replicates and result.cut_short != "interrupted":
