@@ -58,7 +58,8 @@ def test_each_kind_of_intervention_names_its_target_and_directs_edges(kind, hidd
     assert result.probability("b", "a", "->") < 0.1
     assert (result.probability("b", "d", "<->") > 0.9) == bool(hidden)
     effect = result.effect("b", "d")
-    assert -0.5 < effect.low < effect.estimate < effect.high < -0.34
+    assert -0.5 < effect.low < 0.7 * -0.6 < effect.high <= 0
+    assert effect.estimate == pytest.approx(0.7 * -0.6, abs=0.04)
     assert set(result.checks["verdict"]) == {"holds"}
 
 
