@@ -7,7 +7,7 @@ from typing import Final
 import numpy as np
 
 from pyhybridadmg.data.findings import AS_GIVEN, Alternative, Check
-from pyhybridadmg.measure import assumptions, latent
+from pyhybridadmg.measure import assumptions, dependence, latent
 from pyhybridadmg.measure.measured import Measured
 from pyhybridadmg.measure.options import Options
 from pyhybridadmg.measure.sample import Sample
@@ -28,15 +28,19 @@ def examine(
     options: Options,
 ) -> tuple[Measured, list[Check]]:
     """Check linearity, the errors' shape and near-determinism, and allow for each failure."""
-    names = list(compress(data.names, fuller := ~sample.sparse))
-    sample = sample if fuller.all() else Sample(sample.rows[:, fuller])
+    past = np.array([data.variable(name).lag > 0 for name in data.names])
+    tested, coarse = ~sample.sparse & ~past, sample.coarse
+    names = list(compress(data.names, tested))
+    if past.any():  # The levels of a series may trend, so it is what is new in them that is tested.
+        sample = Sample(dependence.innovations(sample.rows[:, tested], sample.rows[:, past]))
+    elif not tested.all():
+        sample = Sample(sample.rows[:, tested])
     if not sample.is_ample or len(names) < 2:
         tests = assumptions.LINEARITY, assumptions.SHAPE
         unchecked = [Check(test, "not checked", assumptions.TOO_FEW) for test in tests]
         return data, [*unchecked, assumptions.determinism(None, data.names, near_sums)]
     readings: list[Alternative] = []
-    variables = map(data.variable, names)
-    exempt = sample.coarse | np.array([v.lag > 0 or v.scale not in _CONTINUOUS for v in variables])
+    exempt = coarse[tested] | np.array([data.variable(n).scale not in _CONTINUOUS for n in names])
     shape, inflation = assumptions.shape(sample, data.worth)
     linearity, curvature = assumptions.linearity(sample, names, exempt, data.worth / inflation)
     determinism = assumptions.determinism(data.correlation, data.names, near_sums)
@@ -65,15 +69,19 @@ def examine(
 
 def _coarse_share(data: Measured, options: Options) -> float:
     """Return the share of `n` that the pairs with 0/1 or cut columns can be trusted with."""
-    scales, share = [*data.scales.values()], 1.0
-    switches = [
-        j
-        for j, name in enumerate(data.names)
-        if scales[j] == "0/1" and name not in options.assigned
-    ]
-    if switches and np.linalg.pinv(data.correlation).diagonal()[switches].max() > 1 / (1 - _TIED):
-        share = _SWITCH
-    if "ordinal" in scales:  # n is that of the mean pair, and a tenth of the pairs have this.
+    scales, share = data.scales, 1.0
+    if switches := [
+        n for n, scale in scales.items() if scale == "0/1" and n not in options.assigned
+    ]:
+        own = data.recipe.of_clusters
+        within = data.select(
+            data.names if own is None else list(compress(data.names, ~own)) or data.names
+        )
+        inflation = np.linalg.pinv(within.correlation).diagonal()[np.isin(within.names, switches)]
+        share = _SWITCH if (inflation > 1 / (1 - _TIED)).any() else share
+    if (
+        "ordinal" in scales.values()
+    ):  # n is that of the mean pair, and a tenth of the pairs have this.
         pairs = latent.partial_correlations(data.correlation, data.recipe.series)[1]
         share = min(share, float(np.quantile(pairs, 0.1) / pairs.mean()))
     return share
