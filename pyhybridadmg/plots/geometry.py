@@ -12,7 +12,7 @@ from typing import Final, Literal, NamedTuple
 import numpy as np
 import pygraphviz
 
-from pyhybridadmg.arrays import Bools, Floats
+from pyhybridadmg.arrays import Bools, Floats, Ints
 from pyhybridadmg.errors import GraphError, SettingError
 from pyhybridadmg.plots.placement import Positions, Tiers, causal_depths, centres, layers
 
@@ -25,6 +25,8 @@ MARK: Final = 7.0
 
 _GAP: Final = 1.5
 """Between a box and the ends of its edges."""
+_APART: Final = 22.0
+"""Between two nodes without edges."""
 _STEP: Final = 2.5
 """Between the points of a curve."""
 
@@ -165,7 +167,24 @@ def _dot(
         if rank:
             graph.add_edge(f"rank{rank - 1}", anchor, style="invis")
     graph.layout("dot")
-    return _read(graph, sizes, routes)
+    boxes, curves = _read(graph, sizes, routes)
+    lone = np.setdiff1d(range(len(sizes)), [wire[:2] for wire in wires])
+    if wires and not ranks:
+        _line_up(boxes, lone, curves)
+    return boxes, curves
+
+
+def _line_up(boxes: Floats, lone: Ints, curves: Sequence[Floats]) -> None:
+    """Move the nodes without edges, which ``dot`` scatters, to rows below the rest."""
+    low, high = Geometry(np.delete(boxes, lone, axis=0), [*curves], {}).bounds()
+    height = 2 * boxes[lone, 3].max(initial=0) + _APART
+    width = max(high[0] - low[0], 300, (2 * boxes[lone, 2].sum() * height) ** 0.5)
+    x, y = 0.0, low[1] - _APART - height / 2
+    for node in lone:
+        if x and x + 2 * boxes[node, 2] > width:
+            x, y = 0.0, y - height
+        boxes[node, :2] = low[0] + x + boxes[node, 2], y
+        x += 2 * boxes[node, 2] + _APART
 
 
 def _neato(sizes: Floats, wires: Sequence[Wire], points: Floats) -> tuple[Floats, list[Floats]]:

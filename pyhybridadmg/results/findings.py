@@ -9,7 +9,7 @@ import numpy as np
 
 from pyhybridadmg.data.messages import joined
 from pyhybridadmg.posterior.margins import SURE
-from pyhybridadmg.results.printing import counted
+from pyhybridadmg.results.printing import at_most, counted
 from pyhybridadmg.sem.effects import probability_text
 
 if TYPE_CHECKING:
@@ -17,6 +17,13 @@ if TYPE_CHECKING:
     from pyhybridadmg.results.result import Result
 
 _MOST: Final = 10
+_ASSUMED: Final = "assumed, not found"
+_CHANGES: Final = {
+    "mean": "shifts {}",
+    "variance": "changes the variance of {}",
+    "cut off": "sets {} whatever its causes are",
+    "given": "acts on {}",
+}
 _WORTH_SETTLING: Final = 0.25
 """In pairs of variables."""
 
@@ -54,7 +61,7 @@ def findings(result: Result) -> list[Finding]:
             line = sentence.format(a=names[a], b=names[b], verb=verb)
             chance = probability_text(chances[a, b])
             if {names[a], names[b]} in required and chances[a, b] > 0.99:
-                chance = "assumed, not found"
+                chance = _ASSUMED
             lines.append(f"{line} ({chance})")
         return lines + [f"and {len(pairs) - _MOST:,} more"] * (len(pairs) > _MOST)
 
@@ -71,6 +78,7 @@ def findings(result: Result) -> list[Finding]:
         "hidden causes both:": cases(unclear, adjacent, "{a} and {b}"),
     }
     found = [*_factors(result), *(Finding(*group) for group in groups.items() if group[1])]
+    found += _targets(result)
     opening = (
         f"These claims are sure: each has a probability above {SURE}, given in brackets."
         if found
@@ -104,6 +112,20 @@ def _factors(result: Result) -> Iterable[Finding]:
             "comes first. A variable that causes a factor is listed like its effects:",
             lines,
         )
+
+
+def _targets(result: Result) -> Iterable[Finding]:
+    if not (experiment := result.interventions):
+        return
+    lines = []
+    for condition, target, probability, change in experiment.table().itertuples(index=False):
+        at = experiment.conditions.index(condition), result.graph.index(target)
+        if probability > SURE:
+            chance = _ASSUMED if experiment.given[at] else probability_text(probability)
+            lines.append(f"{condition} {_CHANGES[change].format(target)} ({chance})")
+    if lines:
+        text = f"What the experiment's conditions do, compared with {experiment.reference}:"
+        yield Finding(text, at_most(lines, _MOST))
 
 
 def next_steps(result: Result) -> list[Finding]:

@@ -64,13 +64,15 @@ class Interventions:
         by = {"by": ["condition", "probability"], "ascending": [True, False]}
         return table.sort_values(**by, ignore_index=True)  # type: ignore[call-overload,no-any-return]
 
+    def for_effects(self, among: Draws) -> Draws:
+        """Return `draws`; or those `among` the variables, if unexplained shifts would bias them."""
+        return among if self.doubted.any() else self.draws
+
     def intervals(self, among: Draws, level: float, effort: float, seed: int) -> Intervals:
         """Return the intervals of effects, given the draws `among` the variables alone."""
-        if self.doubted.any():  # Some draws then leave shifts unexplained, which would bias them.
-            return intervals(among, level, effort, seed)
-        data = among.data
-        probability, *bounds = intervals(self.draws, level, effort, seed)
-        p, ratio = data.p, self.draws.data.scale[: data.p] / data.scale
+        data, draws = among.data, self.for_effects(among)
+        probability, *bounds = intervals(draws, level, effort, seed)
+        p, ratio = data.p, draws.data.scale[: data.p] / data.scale
         return Intervals(
             probability[:p, :p], *(b[:, :p, :p] * ratio / ratio[:, None] for b in bounds)
         )

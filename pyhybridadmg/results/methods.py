@@ -123,6 +123,17 @@ def _model(result: Result) -> Iterator[str]:
         yield f"The number of latent factors was estimated too, and the best graph had {found}."
     elif factors != "auto" and factors:
         yield f"We specified {counted(factors, 'latent factor')}."
+    if experiment := result.interventions:
+        named = int(experiment.given.sum())
+        yield (
+            f"The rows came from {len(experiment.conditions)} experimental conditions, taken to be "
+            f"assigned at random, with {experiment.reference} as the reference."
+        )
+        if not named:
+            yield "The variables on which each acts were estimated."
+        else:
+            others = "estimated" if result.settings.get("other_targets", True) else "ruled out"
+            yield f"We specified {counted(named, 'target')} of these, and others were {others}."
     if isinstance(known := result.knowledge, Knowledge):
         facts = [_ROLES[role].format(joined(n, word="or")) for role, n in known.roles.items()]
         if len(known.tiers) > 1:
@@ -166,7 +177,8 @@ def _checks(result: Result) -> Iterator[str]:
         yield f"The best graph had {overall.evidence[0].lower()}{overall.evidence[1:]}"
     checks = result.checks
     if failed := checks["assumption"][checks["verdict"] == "fails"].tolist():
-        yield f"The {'checks' if failed[1:] else 'check'} of {joined(failed)} failed."
+        quoted = joined(f"“{name}”" for name in failed)
+        yield f"The data failed our {'checks' if failed[1:] else 'check'} of {quoted}."
     if result.draws and checks["action"].str.contains("must also hold").any():
         yield "Some chains ran on fewer effective rows or on other scales, to be cautious."
     version = result.fit.versions.get("pyhybridadmg", "")

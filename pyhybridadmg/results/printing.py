@@ -94,7 +94,7 @@ def findings(table: pd.DataFrame, pairs: Sequence[Record], graph: ADMG) -> list[
         "In the best graph, but probably not joined": doubtful,
         "Likely, though not in the best graph": [f"{n} {probability_text(p)}" for p, n in missed],
     }.items():
-        parts += [wrapped(f"{title}:", _at_most(items, _MOST_PAIRS))] * bool(items)
+        parts += [wrapped(f"{title}:", at_most(items, _MOST_PAIRS))] * bool(items)
     return [*parts, LEGEND] if records else parts
 
 
@@ -111,7 +111,7 @@ def factors(table: pd.DataFrame) -> list[str]:
         name = quote(record["right"]) if is_loading else _name(record)
         groups.setdefault(title, []).append(f"{name} {record['standardized']:.2f}{doubt}")
     for title, items in sorted(groups.items(), key=lambda group: group[0] == "Correlations"):
-        lines.append(wrapped(title, _at_most(items, _MOST_ROWS)))
+        lines.append(wrapped(title, at_most(items, _MOST_ROWS)))
     return ["\n".join(lines)]
 
 
@@ -191,7 +191,8 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def _at_most(items: list[str], most: int) -> list[str]:
+def at_most(items: list[str], most: int) -> list[str]:
+    """Return the first items, and then how many more there are."""
     return items[:most] + [f"and {len(items) - most:,} more"] * (len(items) > most)
 
 

@@ -20,7 +20,7 @@ from pyhybridadmg.results.findings import findings, next_steps
 from pyhybridadmg.results.methods import methods_of
 from pyhybridadmg.results.pictures import panels
 from pyhybridadmg.results.printing import headline, margin_text
-from pyhybridadmg.sem.effects import probability_text
+from pyhybridadmg.sem.effects import probability_text, units_note
 from pyhybridadmg.sem.information import IGNORES_SEARCH
 
 if TYPE_CHECKING:
@@ -92,11 +92,13 @@ def _from_draws(result: Result) -> dict[str, Any]:
     effects = result.effects()
     table = effects.table(_MOST_ROWS).query("probability > 0.5")
     rows = table.head(_MOST_EFFECTS).to_dict("records")
+    named = dict.fromkeys(row[role] for row in rows for role in ("cause", "effect"))
     return {
         "findings": findings(result),
         "next_steps": next_steps(result),
         "effects": rows,
         "effect_count": int((result.probabilities("causes").to_numpy() > 0.5).sum()),
+        "units": units_note(result.fit.data, named),
         "effect_notes": effects.notes,
         "effect_picture": rows
         and Markup(to_svg(result.plot_effect(rows[0]["cause"], rows[0]["effect"]))),

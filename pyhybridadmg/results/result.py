@@ -226,7 +226,8 @@ class Result(Outputs):
         """Return the draws behind `effect`'s intervals: its total, direct and indirect parts."""
         found = self.effect(cause, effect)
         pair, seed = (found.cause, found.effect), self.settings["seed"]
-        total, direct = effect_draws(self._draws, pair, found.level, 1.0, seed)
+        draws = self.interventions.for_effects(self._draws) if self.interventions else self._draws
+        total, direct = effect_draws(draws, pair, found.level, 1.0, seed)
         return pd.DataFrame({"total": total, "direct": direct, "indirect": total - direct})
 
     def open_questions(self) -> pd.DataFrame:

@@ -84,3 +84,18 @@ def test_the_methods_say_what_was_done_and_cite_just_that(rows):
         paragraph, references = text.split("\n\n")
         cited = set(re.findall(r"[(;] ?(\w+)(?: et al\.| and \w+)? (\d{4})(?=[;)])", paragraph))
         assert cited == set(re.findall(r"(?m)^(\w+),.*?\((\d{4})\)", references))
+
+
+def test_an_experiment_is_in_the_findings_the_methods_and_the_draws_of_an_effect():
+    x, noise = np.random.default_rng(0).normal(size=(2, 1000))
+    arm = np.repeat(["control", "drug"], 500)
+    x += 2 * (arm == "drug")
+    rows = pd.DataFrame({"x": x, "y": 10 * (x + noise), "arm": arm})
+    result = ha.learn(rows, environment="arm", targets={"control": []})
+    cases = [case.split(" (")[0] for finding in findings(result) for case in finding.cases]
+    assert cases == ["x raises y", "drug shifts x"]
+    assert re.search(r"drug</bdi></td>\s*<td.*>x \(&gt;0.99, mean\)<", result._repr_html_())
+    assert "2 experimental conditions" in result.methods()
+    effect, drawn = result.effect("x", "y"), result.effect_draws("x", "y")["total"]
+    ends = np.quantile(drawn, [0.025, 0.975], method="weibull")
+    assert ends == pytest.approx([effect.low, effect.high], rel=1e-5)
