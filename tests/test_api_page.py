@@ -9,11 +9,14 @@ from pyhybridadmg.cli import main
 PAGE = (Path(__file__).parents[1] / "docs" / "api.md").read_text(encoding="utf-8")
 
 
-def test_the_tables_list_exactly_the_public_names():
-    rows = re.findall(r"^\| `(\w+)` \|(?: `(\w+)` \|)?", PAGE, re.MULTILINE)
-    assert {name for row in rows for name in row if name} == set(ha.__all__)
+def listed(*columns):
+    rows = [line.split("|") for line in PAGE.splitlines() if line.startswith("| [")]
+    return sorted(name for row in rows for k in columns for name in re.findall("`(.*?)`", row[k]))
 
 
-def test_the_tables_list_exactly_the_commands():
-    listed = re.findall(r"^\| `pyhybridadmg ([\w-]+)` \|", PAGE, re.MULTILINE)
-    assert sorted(listed) == sorted(main.list_commands(click.Context(main)))
+def test_the_table_lists_exactly_the_public_names():
+    assert listed(2, 3) == sorted(ha.__all__)
+
+
+def test_the_table_lists_exactly_the_commands():
+    assert listed(4) == sorted(main.list_commands(click.Context(main)))

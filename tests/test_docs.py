@@ -5,6 +5,7 @@ import multiprocessing
 import re
 import shlex
 import shutil
+import subprocess
 from concurrent import futures
 from functools import partial
 from pathlib import Path
@@ -24,8 +25,8 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("vign
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 COMMAND = re.compile(r"(?:^|&& |(\| ))pyhybridadmg (.*)", re.MULTILINE)
 NEEDS_R = re.compile(r'backend="r"|--backend r|r_bridge|crosscheck|doctor')
-NOT_RUN = re.compile(r"tcp://|\bstudy[( ]")
-"""A cluster's address, and studies, which take minutes. tests/evaluation runs both, smaller."""
+NOT_RUN = re.compile(r"tcp://|\bstudy[( ]|bfi\.")
+"""A cluster's address and studies, which tests/evaluation runs; and bfi, which has its own test."""
 
 MODELS = {
     "bootstrap.md": "a -> b",
@@ -113,6 +114,22 @@ def test_the_readme_shows_what_its_first_command_prints(monkeypatch):
     blocks = BLOCK.findall(MANUAL[0].read_text("utf-8"))
     shown = next(code for language, code in blocks if language == "text")
     assert_same_printout(run_command(command), shown)
+
+
+@pytest.mark.r
+def test_the_readme_takes_bfi_to_a_figure_and_a_paragraph(tmp_path, monkeypatch):
+    need("psych")
+    monkeypatch.chdir(tmp_path)
+    script = dict(BLOCK.findall(MANUAL[0].read_text("utf-8")))["r"]
+    subprocess.run(["Rscript", "-e", script], check=True)
+    for _, code in examples(MANUAL[0]):
+        if "bfi." in code:
+            run_command(code)
+    report = Path("bfi.html").read_text("utf-8")
+    for words in "H5 is behind", "no measured variable causes age or gender", "Olsson, U.":
+        assert words in report
+    assert all(Path(f"{n}.pdf").read_bytes().startswith(b"%PDF") for n in ("sure", "probabilities"))
+    assert Path("sure.tex").read_text("utf-8").count(r"\node[hidden") >= 5
 
 
 @pytest.mark.parametrize(
