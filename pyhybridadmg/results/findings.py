@@ -99,19 +99,23 @@ def findings(result: Result) -> list[Finding]:
 def _factors(result: Result) -> Iterable[Finding]:
     table = result.table().sort_values("standardized", key=abs, ascending=False, kind="stable")
     sure = table[table["type_determined"] & (table["arrow"] == "->")]
-    lines = []
+    lines, unsure = [], []
     for factor in result.graph.hidden:
         children = sure[sure["left"] == factor]
         if len(children) > 1:
             least = probability_text(children["probability"].min())
             bound = "" if least.startswith(">") else "at least "
             lines.append(f"{factor} is behind {joined(children['right'], _MOST)} ({bound}{least})")
+        else:
+            unsure.append(factor)
     if lines:
         yield Finding(
             "Hidden factors, each shared by several variables, of which the most closely related "
             "comes first. A variable that causes a factor is listed like its effects:",
             lines,
         )
+    if lines and unsure:
+        yield Finding(f"The best graph also has {joined(unsure)}, whose links are not sure.")
 
 
 def _targets(result: Result) -> Iterable[Finding]:

@@ -449,7 +449,7 @@ class Result(Outputs):
     def _doubt(self) -> Doubt:
         data, known = self.fit.data, self.all_knowledge
         fixed = [name for name in data.names if data.variable(name).lag]
-        fixed += known.randomized if isinstance(known, Knowledge) else ()
+        fixed += known.exogenous + known.randomized if isinstance(known, Knowledge) else ()
         return doubt_of(self._draws, fixed)
 
     def _edge_columns(self, inference: bool) -> Columns:
