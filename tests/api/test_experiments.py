@@ -175,7 +175,7 @@ def test_a_saved_result_and_its_command_give_the_same(tmp_path, monkeypatch):
         assert str(copy) == str(result)
         assert copy.effect("b", "d").low == result.effect("b", "d").low
     assert "drug: b >0.99 variance" in str(result)
-    assert "drug: b" in result._repr_html_()
+    assert 'drug</bdi></td>\n    <td class="text prose">b (' in result._repr_html_()
     run = CliRunner().invoke(main, [*shlex.split(shell_call(result))[1:], "--json"])
     assert json.loads(run.stdout)["interventions"] == result.interventions.to_dict()
 

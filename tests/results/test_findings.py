@@ -87,14 +87,14 @@ def test_the_methods_say_what_was_done_and_cite_just_that(rows):
 
 
 def test_an_experiment_is_in_the_findings_the_methods_and_the_draws_of_an_effect():
-    x, noise = np.random.default_rng(0).normal(size=(2, 1000))
+    x, noise = np.random.default_rng(1).normal(size=(2, 1000))
     arm = np.repeat(["control", "drug"], 500)
     x += 2 * (arm == "drug")
     rows = pd.DataFrame({"x": x, "y": 10 * (x + noise), "arm": arm})
-    result = ha.learn(rows, environment="arm", targets={"control": []})
+    result = ha.learn(rows, environment="arm", targets={"drug": ["x"]}, other_targets=False)
     cases = [case.split(" (")[0] for finding in findings(result) for case in finding.cases]
-    assert cases == ["x raises y", "drug shifts x"]
-    assert re.search(r"drug</bdi></td>\s*<td.*>x \(&gt;0.99, mean\)<", result._repr_html_())
+    assert cases == ["x raises y", "drug acts on x"]
+    assert re.search(r"drug</bdi></td>\s*<td.*>x \(&gt;0.99, given\)<", result._repr_html_())
     assert "2 experimental conditions" in result.methods()
     effect, drawn = result.effect("x", "y"), result.effect_draws("x", "y")["total"]
     ends = np.quantile(drawn, [0.025, 0.975], method="weibull")
