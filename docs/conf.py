@@ -13,6 +13,7 @@ root_doc = "README"
 include_patterns = ["*.md", "docs/*.md", "docs/benchmarks/*.md", "vignettes/*.md"]
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 myst_heading_anchors = 3
+napoleon_google_docstring = False
 default_role = "code"
 highlight_language = "text"
 autodoc_typehints = "none"
