@@ -34,6 +34,7 @@ from pyhybridadmg.posterior.sampling import sample
 from pyhybridadmg.results.knowledge_effect import KnowledgeEffect
 from pyhybridadmg.results.result import Result
 from pyhybridadmg.runtime.control import Control
+from pyhybridadmg.sem.equivalence import equivalence_class
 from pyhybridadmg.sem.fit import Fit
 from pyhybridadmg.settings import require_between, require_choice, require_count
 
@@ -268,4 +269,22 @@ def _knowledge_effect(search: Method, task: Task, best: Best) -> KnowledgeEffect
         for sign, graph in (-1, best.candidate), (1, without):
             edges = [matrix[:p, :p] & required for matrix in graph.edges]
             cost += sign * (prices.prices(*edges) - bic.prices(*edges))
-    return KnowledgeEffect.between_classes(best.members, free.members, max(cost, 0.0))
+    members = free.members
+    if cost <= 0:  # This graph was open to that search too, so the data alone would take its class.
+        members = equivalence_class(best.graph, nothing)
+    effect = KnowledgeEffect.between_classes(best.members, members, max(cost, 0.0))
+    if not best.graph.hidden or cost <= 0:
+        return effect
+    # Two searches for factors differ by chance too, so only edges at the named variables are sure
+    # to be the knowledge's doing.
+    differing = np.any(
+        [mine != other for mine, other in zip(task.constraints, nothing, strict=True)], axis=0
+    )
+    counts = differing.sum(axis=0) + differing.sum(axis=1)
+    return effect.at(
+        {
+            name
+            for name, count in zip(task.data.names, counts, strict=True)
+            if 2 * count > counts.max()
+        }
+    )

@@ -1,6 +1,6 @@
 """What prior knowledge did to the answer of a score search."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Final, Self
 
@@ -56,13 +56,21 @@ class KnowledgeEffect:
 
         return replace(effect, decided=tuple(filter(is_decided, graph.edges)))
 
+    def at(self, names: Collection[str]) -> Self:
+        """Keep the edges at these variables."""
+        decided, removed = (
+            tuple(link for link in links if link.left in names or link.right in names)
+            for links in (self.decided, self.removed)
+        )
+        return replace(self, decided=decided, removed=removed)
+
     def reordered(self, names: Sequence[str]) -> Self:
         """List and spell the edges as a graph with this order of nodes does."""
         decided, removed = (ADMG(names, links).edges for links in (self.decided, self.removed))
         return replace(self, decided=decided, removed=removed)
 
     def __str__(self) -> str:
-        if not self.decided and not self.removed:
+        if not (self.decided or self.removed or self.cost):
             return "The knowledge changed nothing."
         verb = "cost" if self.cost >= 0 else "gained"
         sentences = [f"The knowledge {verb} {abs(self.cost):,.1f} in score."]
