@@ -76,15 +76,12 @@ def beside_flop(rng):
 
 
 def large(rng):
-    """Yield a row for each large or awkward problem: the whole call."""
+    """Yield a row for each large problem: the whole call."""
     for p in 100, 500, 1000:
         yield {
             "problem": f"sparse ADMG, p = {p}",
             "seconds": timed(problems.scaled(p, ROWS, rng).data)[1],
         }
-    frame = worlds.dag(100, ROWS, rng).data
-    gaps = frame.mask(rng.random(frame.shape) < 0.5)
-    yield {"problem": "p = 100, half the cells missing", "seconds": timed(gaps)[1]}
 
 
 @click.command(help=__doc__)

@@ -33,6 +33,7 @@ _RIDGE: Final = 0.02
 """The weight of the ridge, in rows for each variable."""
 _SUSPECT: Final = 1e-10
 """An eigenvalue at which EM is heading for a singular matrix."""
+_CHECK_EVERY: Final = 10
 _BLOCK: Final = 4096
 
 
@@ -158,7 +159,7 @@ def _iterate(gaps: _Gaps, ridge: float) -> tuple[Floats, Floats, bool]:
         head = _Gaps(gaps.values[:few], gaps.starts[: few + 1], gaps.columns, gaps.weights[:few])
         rough = _iterate(head, ridge)
         mean, covariance = rough[:2] if rough[2] else (mean, covariance)
-    for _ in range(_MAX_ITERATIONS):
+    for done in range(1, _MAX_ITERATIONS + 1):
         precision = np.asarray(np.linalg.inv(covariance + ridge * np.eye(p)), float)
         if np.abs(precision).max() > 10 / _SUSPECT:
             break
@@ -168,6 +169,9 @@ def _iterate(gaps: _Gaps, ridge: float) -> tuple[Floats, Floats, bool]:
         change = precision @ (covariance - previous)
         if np.sqrt(abs(np.sum(change * change.T))) / p < max(tolerance, 1e-15 * precision.max()):
             return mean, covariance, True
+        # Where the rows are too few, EM would crawl towards a maximum that is then not used.
+        if not ridge and done % _CHECK_EVERY == 0 and _worth(gaps, covariance).min() <= _AMPLE * p:
+            break
     return mean, covariance, False
 
 

@@ -49,7 +49,7 @@ _SWEEPS_PER_STEP: Final = 12
 _SWEEPS_PER_REBUILD: Final = 20
 _FEWEST_ROWS: Final = 20
 _LARGE: Final = 120
-"""Above so many nodes the chains are shorter."""
+"""Above so many nodes the chains are shorter and try fewer tucks. Above twice that, half run, once."""
 _START_LAG: Final = 10.0
 """A winner of the search is a start if it is no further behind the best."""
 _LOST: Final = 3.0
@@ -76,20 +76,22 @@ def sample(best: Best) -> Draws | None:
         return given and given.with_factors(data, best.candidate, best.scored.correlations)
     core = best.core and sample(best.core)
     samplers = [_Sampler(best, data) for data in _readings(best)]
+    size = samplers[0].chains
     searched = best.searched.trace[-1][0] if best.searched.trace else 0
     afforded = min(
-        _PER_SEARCH_SWEEP * searched / task.effort / (_CHAINS * samplers[0].length), _MOST_ROUNDS
+        _PER_SEARCH_SWEEP * searched / task.effort / (size * samplers[0].length), _MOST_ROUNDS
     )
     afforded = max(afforded, _ROUNDS_WITH_FACTORS if best.task.hidden else 1)
+    afforded = afforded if size == _CHAINS else 1
     least, most = max(1, round(task.effort)), max(1, round(task.effort * afforded))
     draws, chains = None, list[Draws]()
 
     def chain(number: int, advance: Callable[[float], object]) -> Draws | None:
         return samplers[number % len(samplers)].chain(number, len(samplers), advance)
 
-    with control.bar("Drawing graphs", most * _CHAINS) as advance:
+    with control.bar("Drawing graphs", most * size) as advance:
         for done in range(most):
-            numbers = range(done * _CHAINS, (done + 1) * _CHAINS)
+            numbers = range(done * size, (done + 1) * size)
             found = control.map(partial(chain, advance=advance), numbers)
             if control.cut_short:
                 break
@@ -146,7 +148,10 @@ class _Sampler:
         # A number of factors is judged by its best graph alone, so the odds are tempered.
         self.shares = np.cumsum(odds := np.exp(-np.array(excesses) / 4)) / odds.sum()
         scale = max(min(1.0, _LARGE / data.p / (1 + 3 * bool(task.hidden)), task.effort**0.5), 0.3)
-        self.warm_up, self.kept = round(scale * _WARM_UP), round(scale * _KEPT)
+        self.warm_up, self.kept = round(scale * _WARM_UP), round(max(scale, 0.4) * _KEPT)
+        is_large = data.p > 2 * _LARGE
+        self.chains = _CHAINS // 2 if is_large else _CHAINS
+        self.tucks = _TUCKS / 3 if data.p > _LARGE else _TUCKS
         self.length = self.warm_up + _THINNING * self.kept
 
     def chain(self, number: int, readings: int, advance: Callable[[float], object]) -> Draws | None:
@@ -157,7 +162,7 @@ class _Sampler:
             np.random.default_rng([self.task.seed, 5, number]),
         )
         start = starts[turn % len(starts)]
-        schedule, parts = self._schedule(number % _CHAINS / (_CHAINS - 1), start), []
+        schedule, parts = self._schedule(number % self.chains / (self.chains - 1), start), []
         _, workspace.state.uses[:], workspace.state.values[:] = start.padded(p)
         reseed(workspace.seed, rng)
         step = max(_THINNING, _CELLS_PER_CALL // p**2)
@@ -197,7 +202,7 @@ class _Sampler:
     def _schedule(self, level: float, start: Candidate) -> Floats:
         n, ramp = self.data.n, round(_RAMP * self.warm_up)
         schedule = np.zeros((self.length, COLUMNS))
-        schedule[:, ROWS], schedule[:, TUCKS] = n, _TUCKS
+        schedule[:, ROWS], schedule[:, TUCKS] = n, self.tucks
         low, high = _FEWER_WITH_FACTORS if len(start.uses) > self.data.p else _FEWER_ROWS
         fewest = max(n / low / (high / low) ** level, min(n, _FEWEST_ROWS))
         schedule[:ramp, ROWS] *= (fewest / n) ** (1 - np.arange(ramp) / ramp)

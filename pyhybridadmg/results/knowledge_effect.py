@@ -71,7 +71,7 @@ class KnowledgeEffect:
 
     def __str__(self) -> str:
         if not (self.decided or self.removed or self.cost):
-            return "The knowledge changed nothing."
+            return "The knowledge did not change the best graph."
         verb = "cost" if self.cost >= 0 else "gained"
         sentences = [f"The knowledge {verb} {abs(self.cost):,.1f} in score."]
         if self.cost > STRONG_EVIDENCE:
