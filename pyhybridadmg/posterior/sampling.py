@@ -49,7 +49,7 @@ _SWEEPS_PER_STEP: Final = 12
 _SWEEPS_PER_REBUILD: Final = 20
 _FEWEST_ROWS: Final = 20
 _LARGE: Final = 120
-"""Above so many nodes the chains are shorter and try fewer tucks. Above twice that, half run, once."""
+"""Above so many nodes chains are shorter, with fewer tucks. Above twice as many, only eight run."""
 _START_LAG: Final = 10.0
 """A winner of the search is a start if it is no further behind the best."""
 _LOST: Final = 3.0
