@@ -126,7 +126,8 @@ def test_the_readme_takes_bfi_to_a_figure_and_a_paragraph(tmp_path, monkeypatch)
         if "bfi." in code:
             run_command(code)
     report = Path("bfi.html").read_text("utf-8")
-    for words in "H1 is behind", "no measured variable causes age or gender", "Olsson, U.":
+    assert re.search(r"H\d is (probably )?behind", report)
+    for words in "no measured variable causes age or gender", "Olsson, U.":
         assert words in report
     assert all(Path(f"{n}.pdf").read_bytes().startswith(b"%PDF") for n in ("sure", "probabilities"))
     assert Path("sure.tex").read_text("utf-8").count(r"\node[hidden") >= 5

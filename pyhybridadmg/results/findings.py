@@ -98,14 +98,20 @@ def findings(result: Result) -> list[Finding]:
 
 def _factors(result: Result) -> Iterable[Finding]:
     table = result.table().sort_values("standardized", key=abs, ascending=False, kind="stable")
-    sure = table[table["type_determined"] & (table["arrow"] == "->")]
+    likely = table[
+        (table["type_determined"] | (table["probability"] > 0.5)) & (table["arrow"] == "->")
+    ]
     lines, unsure = [], []
     for factor in result.graph.hidden:
-        children = sure[sure["left"] == factor]
+        children = likely[likely["left"] == factor]
+        sure = children[children["type_determined"]]
+        children, verb = (sure, "is") if len(sure) > 1 else (children, "is probably")
         if len(children) > 1:
             least = probability_text(children["probability"].min())
             bound = "" if least.startswith(">") else "at least "
-            lines.append(f"{factor} is behind {joined(children['right'], _MOST)} ({bound}{least})")
+            lines.append(
+                f"{factor} {verb} behind {joined(children['right'], _MOST)} ({bound}{least})"
+            )
         else:
             unsure.append(factor)
     if lines:
