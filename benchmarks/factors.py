@@ -87,11 +87,14 @@ def real_tables(folder):
     for name, frame, size in ("holzinger", holzinger, 3), ("bfi", bfi, 5):
         data, groups = ha.load(frame), np.reshape(list(frame), (-1, size))
         textbook = "; ".join(f"f{i} =~ {' + '.join(group)}" for i, group in enumerate(groups))
-        found, flat = (ha.learn(data, factors=k, margins=False) for k in ("auto", 0))
-        yield (
-            f"{name}: {len(found.graph.hidden)} factors, BIC {found.bic:,.1f}; without factors "
-            f"{flat.bic:,.1f}; the textbook's {ha.fit(textbook, data).bic:,.1f}"
-        )
+        for penalty in "auto", "bic":
+            found, flat = (
+                ha.learn(data, factors=k, penalty=penalty, margins=False) for k in ("auto", 0)
+            )
+            yield (
+                f"{name}, {penalty}: {len(found.graph.hidden)} factors, BIC {found.bic:,.1f}; "
+                f"without factors {flat.bic:,.1f}; the textbook's {ha.fit(textbook, data).bic:,.1f}"
+            )
     tunnel = pd.read_csv(folder / "light-tunnel/data.csv").drop(columns="red")
     inputs = [name for name in tunnel if name[:2] in ("gr", "bl", "po", "l_")]
     graph = ha.learn(tunnel, knowledge=ha.Knowledge(randomized=inputs), margins=False).graph

@@ -13,6 +13,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -53,9 +54,10 @@ def rendered(page: Path, folder: Path) -> str:
         elif all(map(has_r_package, r_packages(code))):
             path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
             environment = os.environ | {"PATH": path}
-            output = subprocess.check_output(
-                ["Rscript", "-"], input=code, env=environment, text=True
-            )
+            with tempfile.TemporaryDirectory() as scratch:
+                output = subprocess.check_output(
+                    ["Rscript", "-"], input=code, env=environment, text=True, cwd=scratch
+                )
         else:
             return block[0]
         lines = "\n".join(line.rstrip() for line in output.strip("\n").splitlines())

@@ -29,7 +29,8 @@ class StoppingRule:
             min(40 * scheduler.sweeps, 12_000),
             TUNING.budget / 2 ** min(max(p - TUNING.exact_up_to, 0), 20),
         )
-        most = most if patient else min(most, max(TUNING.brief_budget, 20 * scheduler.sweeps))
+        if not patient and p <= TUNING.exact_up_to:
+            most = min(most, max(TUNING.brief_budget, 20 * scheduler.sweeps))
         self._patience = TUNING.most_patience if patient else TUNING.brief_patience
         self.most = effort * (
             most if p <= TUNING.unsplit_up_to else scheduler.sweeps + 12 * TUNING.part_epoch
