@@ -91,6 +91,8 @@ class WholeChain:
         self._job = job
         self._chain = Chain(job.problem, start, rng, memory=TUNING.memory)
         self._chain.remember(start)
+        self._done = self._gained = float(job.scheduler.sweeps)
+        """The sweeps made so far, and by the last gain or fresh start."""
 
     @property
     def scores(self) -> list[float]:
@@ -102,14 +104,24 @@ class WholeChain:
         return self._chain.best()
 
     def improve(self, sweeps: float) -> None:
-        """Work for about so many sweeps."""
-        job, length = self._job, self._job.schedules.shape[1]
+        """Work for about so many sweeps. A chain that has long gained nothing starts afresh."""
+        job, length, before = self._job, self._job.schedules.shape[1], self.scores[0]
+        is_stuck = self._done > TUNING.stuck * self._gained
+        self._done += sweeps
+        if is_stuck:
+            fresh = round(min(0.7 * sweeps, 8 * job.scheduler.sweeps))
+            schedule, rng = job.scheduler.anneal(fresh), self._chain.rng
+            self._chain.current = anneal(job, job.problem.start(), schedule, rng)
+            self._chain.follow(job.scheduler.polish(1, refit=0))
+            sweeps -= fresh
         hops = max(1, round(sweeps / length))
         piece = max(1, round(_WORK_PER_CALL / job.scheduler.work(length)))
         while hops > 0 and not job.control.stopped:
             self._chain.hop(job.schedules, min(hops, piece))
             job.advance(length * min(hops, piece))
             hops -= piece
+        if is_stuck or self.scores[0] < before - TUNING.same:
+            self._gained = self._done
 
 
 class PartwiseChain:

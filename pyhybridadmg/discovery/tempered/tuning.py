@@ -41,6 +41,7 @@ class Tuning(NamedTuple):
     hop_cooling: float = 0.7
     discounts: tuple[float, float] = (1.1, 0.5)  # Off a bidirected edge, in alternate schedules.
     hop_loss: float = 1.0  # The mean loss that a hop may make, in edges' prices.
+    stuck: float = 1.6  # A chain starts afresh when its work has grown so since its last gain.
     memory: int = 8  # How many graphs a chain remembers.
 
     # Parts.
@@ -50,7 +51,7 @@ class Tuning(NamedTuple):
     part_epoch: int = 50  # The sweeps in an epoch.
 
     # Stopping.
-    least_work: float = 3.0  # In lengths of the first annealing.
+    least_work: float = 5.0  # In lengths of the first annealing.
     same: float = 0.2  # Two scores so close agree.
     near_tie: float = 3.0  # A score so close to the best is a near tie.
     few_ties: int = 5  # More near ties than this lengthen the search,
