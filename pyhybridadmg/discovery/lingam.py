@@ -34,8 +34,8 @@ _BINS_PER_BANDWIDTH = 4
 _TESTED_ROWS = 20_000
 _KERNEL_WIDTH = 0.3
 """Wider kernels look mostly for correlation, which least squares has removed."""
-_SLOPE_SHIFTS = sorted(np.linspace(-3, 3, 13).tolist(), key=abs)
-"""In standard errors."""
+_SLOPE_SHIFTS = sorted(np.linspace(-3, 3, 13).tolist(), key=abs)[1:]
+"""In standard errors, and without zero."""
 
 Change = dict[int, int]
 """The new parents of some nodes. Sets of nodes are ints, as in `graphs.reach`."""
@@ -216,4 +216,6 @@ def dependent_edges(residuals: Floats, directed: Bools, level: float) -> list[tu
         pair = np.column_stack([rows[:, a], rows[:, b] + shift / math.sqrt(len(rows)) * rows[:, a]])
         return KCI(pair, width=_KERNEL_WIDTH)(0, 1, []) < level / len(edges)
 
-    return [edge for edge in edges if all(depends(*edge, shift) for shift in _SLOPE_SHIFTS)]
+    unshifted = KCI(rows, width=_KERNEL_WIDTH)  # It computes each residual's features once.
+    suspects = [(a, b) for a, b in edges if unshifted(a, b, []) < level / len(edges)]
+    return [edge for edge in suspects if all(depends(*edge, shift) for shift in _SLOPE_SHIFTS)]
