@@ -163,7 +163,7 @@ def cases(text, seed):
 
 def gap(fit, case, penalty=None):
     """Return a fit's score less the true graph's, which is refitted from its true parameters."""
-    truth = ha.fit(case.model.graph, case.data, start=case.model)
+    truth = ha.fit(case.model.graph, fit.data, start=case.model)  # On the same scales and rows.
     score = penalty.score(fit.n) if penalty else Score.uniform(fit.n, math.log(fit.n))
     found, true = (
         score.of(one.estimate.misfit, one.graph.directed, one.graph.bidirected)
