@@ -1,6 +1,6 @@
 """Finding junk rows: those far from the rest, each in a way of its own.
 
-The distance is Mahalanobis's, among the continuous columns given the coarse ones. It is taken on
+The distance is Mahalanobis's, among the continuous columns given the coarse ones. It is also on
 normal scores, so that the tail of a skewed column is not junk, and its limit is raised where the
 bulk of the rows has heavy tails too. Far rows that resemble each other are a real group, and stay.
 """
@@ -52,7 +52,7 @@ def find_junk(rows: Floats, sample: Sample) -> Ints:
         if (usual == (usual := found <= cutoff)).all():
             break
     bulk = Sample(sample.rows[usual])
-    far = np.flatnonzero(~usual) if whole else _far_as_given(rows, bulk, limit)
+    far = _far_as_given(rows, bulk, limit)  # Scores alone blur a close linear tie in the tails.
     far = far[distance(scores(rows[far]), cutoff) > cutoff]
     if len(far) > _MOST * len(rows):
         return none

@@ -35,6 +35,15 @@ def test_junk_is_set_aside_and_named(simulate, monkeypatch, fault, sampled):
     assert len(ha.load(frame, outliers="keep", na_values=[]).rows) == 2000
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_tails_of_closely_tied_columns_are_not_junk(seed):
+    rows = np.random.default_rng(seed).standard_normal((1000, 8))
+    rows[0, 0] = 7
+    rows[:, 1:6] = rows[:, :1] + 0.02 * rows[:, 1:6]
+    rows[:, 6] = rows[:, 1] + rows[:, 7] + 0.02 * rows[:, 6]
+    assert set(ha.load(rows).outliers) <= {1}
+
+
 def test_one_slip_of_the_decimal_mark_is_junk(simulate):
     frame = simulate(300) + 50
     frame.loc[17, "c"] *= 100
