@@ -76,7 +76,7 @@ class Inputs:
     def skewed(self):
         """Rows from that, with errors that are not Gaussian."""
         errors = np.random.default_rng(0).exponential(size=(self.n, self.p))
-        return ha.load(ha.rmv_dag(self.n, self.dag_model, err_mat=errors))
+        return ha.load(ha.rmv_dag(self.n, self.dag_model, err_mat=errors), plain=True)
 
     @property
     def graph(self):
