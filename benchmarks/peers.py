@@ -7,19 +7,21 @@ Environment variables say where the peers are:
 - ``GREEDY_BAPS``: that of ``cnowzohour/greedyBAPs``, which needs R and ggm;
 - ``DCD``: that of ``tiagodsilva/dcd``, with ``DCD_PYTHON``, a Python that has its requirements;
 - ``RELCADILAC``: that of ``TheDansmod/thesis-relcadilac``, with ``RELCADILAC_PYTHON``;
-- ``CAUSAL_LEARN_PYTHON``: a Python that has causal-learn.
+- ``CAUSAL_LEARN_PYTHON``: a Python that has causal-learn;
+- ``TETRAD``: the class path of Tetrad 7.6.10, with ``TETRAD_JAVA``, the ``java`` of a JDK 21.
 
 pcalg is used if ``Rscript`` finds it.
 """
 
 import contextlib
 import functools
+import math
 import os
 import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,9 +38,10 @@ VARIABLES = {
     "dcd": "DCD",
     "relcadilac": "RELCADILAC",
 }
-PYTHONS = {
+INTERPRETERS = {
     "causal_learn": "CAUSAL_LEARN_PYTHON",
     "dcd": "DCD_PYTHON",
+    "fcit": "TETRAD_JAVA",
     "relcadilac": "RELCADILAC_PYTHON",
 }
 START_UP = 10.0
@@ -66,6 +69,8 @@ def installed(peer: str) -> bool:
     if peer == "pcalg":
         probe = ["Rscript", "-e", "quit(status = !nzchar(system.file(package = 'pcalg')))"]
         return not subprocess.run(probe, capture_output=True).returncode
+    if peer == "fcit":
+        return bool(os.environ.get("TETRAD"))
     if peer not in VARIABLES:
         return True
     folder = os.environ.get(VARIABLES[peer])
@@ -130,6 +135,42 @@ def relcadilac(frame: pd.DataFrame, *, seed: int = 0, cap: float = 600) -> Run:
         return Run(graph, min(seconds, cap))
 
 
+def fcit(
+    frames: Sequence[pd.DataFrame],
+    *,
+    alpha: float = 0.01,
+    penalty_discount: float = 2,
+    warm_up: float = 30,
+    cap: float = 600,
+) -> list[Run]:
+    """Run Tetrad's FCIT on each frame, with the SEM BIC score and Fisher's z test.
+
+    The seconds are the process's CPU time, from rows in memory. One JVM takes all the frames, after
+    running on them for `warm_up` CPU seconds; after only 10, its times are nearly twice as long.
+    Its clock ticks every 10 ms, so take means. `cap` is for the whole batch.
+    """
+    with _files("fcit", "0.bin") as (first, _):
+        stems = [first.with_name(str(number)) for number in range(len(frames))]
+        for stem, frame in zip(stems, frames, strict=True):
+            shape = np.array(frame.shape, ">i4").tobytes()
+            stem.with_suffix(".bin").write_bytes(shape + frame.to_numpy(">f8").tobytes())
+        arguments = first.parent, len(frames), alpha, penalty_discount, warm_up
+        # With one processor, no thread spins while it waits for work.
+        options = "-XX:ActiveProcessorCount=1", "-cp", os.environ["TETRAD"]
+        if (
+            _drive("fcit", "TetradFcit.java", arguments, cap + warm_up + START_UP, options)
+            == math.inf
+        ):
+            raise PeerError(f"fcit did not finish in {cap:g} s.")
+        return [
+            Run(
+                PAG.from_amat(_matrix(stem.with_suffix(".csv"), frame), "pag"),
+                float(stem.with_suffix(".seconds").read_text()),
+            )
+            for stem, frame in zip(stems, frames, strict=True)
+        ]
+
+
 def _from_r_source(
     peer: str, frame: pd.DataFrame, coding: Coding, cap: float, *settings: float
 ) -> Run:
@@ -143,7 +184,7 @@ def _from_r_source(
 
 
 def _interpreter(peer: str) -> str:
-    return os.environ.get(PYTHONS[peer], "") if peer in PYTHONS else "Rscript"
+    return os.environ.get(INTERPRETERS[peer], "") if peer in INTERPRETERS else "Rscript"
 
 
 def _source(peer: str) -> Path:
@@ -159,9 +200,15 @@ def _files(peer: str, given: str) -> Iterator[tuple[Path, Path]]:
         yield Path(folder, given), Path(folder, "answer.csv")
 
 
-def _drive(peer: str, driver: str, arguments: tuple[object, ...], timeout: float) -> float:
+def _drive(
+    peer: str,
+    driver: str,
+    arguments: tuple[object, ...],
+    timeout: float,
+    options: tuple[str, ...] = (),
+) -> float:
     """Return the seconds that a driver prints last, or infinity if it had to be stopped."""
-    command = [_interpreter(peer), str(DRIVERS / driver), *map(str, arguments)]
+    command = [_interpreter(peer), *options, str(DRIVERS / driver), *map(str, arguments)]
     pipe = subprocess.PIPE
     with subprocess.Popen(
         command, stdout=pipe, stderr=pipe, text=True, start_new_session=True
@@ -169,7 +216,7 @@ def _drive(peer: str, driver: str, arguments: tuple[object, ...], timeout: float
         try:
             output, errors = process.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:
-            return float("inf")
+            return math.inf
         finally:
             if process.returncode is None:  # Its workers go too, or they would slow the next run.
                 os.killpg(process.pid, signal.SIGKILL)
