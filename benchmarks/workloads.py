@@ -132,7 +132,7 @@ class Inputs:
     @property
     def result(self):
         """What `learn` returns, with nothing yet computed from its draws."""
-        return replace(self._result)
+        return replace(self._result, draws=replace(self._result.draws))
 
     @cached_property
     def _result(self):

@@ -24,12 +24,12 @@ def valid_share(draws: Draws, graph: Graph, x: Names, y: Names, given: Names) ->
     first, second, covariates = (bits(draws.data.positions(names)) for names in groups)
     verdicts = (
         Adjustment(Causes(drawn.parents, drawn.children), drawn, first, second).is_valid(covariates)
-        for drawn in families(draws)
+        for drawn in _families(draws)
     )
     return sum(verdicts) / len(draws)
 
 
-def families(draws: Draws) -> Iterator[Families]:
+def _families(draws: Draws) -> Iterator[Families]:
     """Yield each draw, with its factors as nodes."""
     _, *columns = draws.entries
     for start, end in pairwise(draws.starts.tolist()):

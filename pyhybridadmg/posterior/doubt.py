@@ -12,10 +12,9 @@ from typing import Final, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.graphs.reach import closure, set_rows
-from pyhybridadmg.posterior.adjustment import families
 from pyhybridadmg.posterior.draws import ARROW, Draws
 
 _MOST_DRAWS: Final = 640
@@ -51,10 +50,10 @@ def doubt_of(draws: Draws, fixed: Collection[str] = ()) -> Doubt:
     load = np.bincount(pairs.ravel(), np.tile(each, 2), draws.data.p)
     variables = np.argsort(-load, kind="stable")[: min(np.count_nonzero(load), _MOST_VARIABLES)]
     top = np.argsort(-each, kind="stable")[:_MOST_PAIRS]
-    states, names = states[:, top], draws.data.names
+    cells, names = states[:, top].astype(np.float32, order="C"), draws.data.names
     rows: list[tuple[str, str, str | None, float, float]] = []
     for v, below, is_root in zip(variables, *_answers(draws, variables), strict=True):
-        settled = _settled(np.column_stack([below, is_root]), states)
+        settled = _settled(np.column_stack([below, is_root]), cells)
         settled[settled < _NOISE * each[top]] = 0
         if names[v] not in fixed:
             rows.append(("experiment", names[v], None, np.nan, settled[:-1].max(axis=0).sum()))
@@ -82,23 +81,22 @@ def _states(draws: Draws) -> tuple[Ints, Bools]:
 
 def _answers(draws: Draws, variables: Ints) -> tuple[Bools, Bools]:
     """Return ``[variable, draw, descendant]``, and ``[variable, draw]`` for no observed cause."""
-    p, chosen = draws.data.p, variables.tolist()
-    below = np.zeros((len(chosen), len(draws), p), bool)
-    roots = np.zeros(below.shape[:2], bool)
-    for k, graph in enumerate(families(draws)):
-        reached = [closure(graph.children[v], graph.children) for v in chosen]
-        below[:, k] = set_rows(reached, p)
-        roots[:, k] = [not graph.parents[v] % (1 << p) for v in chosen]
-    return below, roots
+    count, arrows = len(draws), draws.arrows
+    below = np.stack([draws.paths(k, k + 1)[variables] > 0 for k in range(count)], axis=1)
+    below[np.arange(len(variables)), :, variables] = True
+    roots = np.ones((draws.data.p, count), bool)
+    roots[arrows.heads, np.repeat(np.arange(count), np.diff(arrows.starts))] = False
+    return below, roots[variables]
 
 
-def _settled(answers: Bools, states: Bools) -> Floats:
+def _settled(answers: Bools, states: NDArray[np.float32]) -> Floats:
     """Return ``[question, pair]``: the expected fall in the pair's doubt."""
     count, pairs, yes = len(states), states.shape[1], answers.mean(axis=0)
     open_ = np.minimum(yes, 1 - yes) > _OPEN
     centred = (answers[:, open_] - yes[open_]).astype(np.float32)
-    covariances = centred.T @ states.reshape(count, -1).astype(np.float32) / count
+    covariances = centred.T @ states.reshape(count, -1) / count
     settled = np.zeros((len(yes), pairs))
-    squares = (covariances**2).reshape(-1, pairs, _STATES).sum(axis=2)
+    by_state = covariances.reshape(-1, pairs, _STATES)
+    squares = np.einsum("qps,qps->qp", by_state, by_state)
     settled[open_] = squares / (yes * (1 - yes))[open_, None]
     return settled

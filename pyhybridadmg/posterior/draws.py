@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Final, Self
+from typing import TYPE_CHECKING, Any, Final, NamedTuple, Self
 
 import numpy as np
 
@@ -24,6 +24,15 @@ if TYPE_CHECKING:
 
 ARROW, COVARIANCE = range(2)
 _WORD: Final = 32
+
+
+class Arrows(NamedTuple):
+    """The arrows between observed nodes. In a draw, each follows all those out of its head."""
+
+    starts: Ints
+    tails: Ints
+    heads: Ints
+    weights: NDArray[np.float32]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -132,22 +141,22 @@ class Draws:
         kind, a, b = np.unravel_index(self.cells, (2, self.size, self.size))
         return np.repeat(np.arange(len(self)), np.diff(self.starts)), kind, a, b
 
-    def stacked(self, draws: Ints) -> tuple[Bools, Floats]:
-        """Return the `State.uses` and the `State.values` of some draws, one above the other."""
-        p, chosen = self.size, self.subset(draws)
-        number, kind, a, b = chosen.entries
-        uses = np.zeros((len(draws), p, 2, padded(p)), bool)
-        values, mirrored = np.zeros(uses.shape), kind == COVARIANCE
-        for to, from_, which in (b, a, slice(None)), (a, b, mirrored):
-            cells = number[which], to[which], kind[which], from_[which]
-            uses[cells], values[cells] = (a != b)[which], chosen.values[which]
-        return uses.reshape(len(draws), p, 2 * padded(p)), values.reshape(
-            len(draws), p, 2 * padded(p)
+    @cached_property
+    def arrows(self) -> Arrows:
+        """The directed edges, in an order in which one pass follows every path."""
+        p, (draw, kind, a, b) = self.data.p, self.entries
+        (among,) = np.nonzero((kind == ARROW) & (a < p))
+        starts, order = np.searchsorted(draw[among], np.arange(len(self) + 1)), np.empty_like(among)
+        _sort_arrows(
+            starts, a[among], b[among], np.zeros((3, max(p, len(among))), np.int64), p, order
         )
+        among = among[order]
+        return Arrows(starts, a[among], b[among], self.values[among])
 
     def candidate(self, draw: int) -> Candidate:
         """Return one draw, without a score."""
-        uses, values = self.stacked(np.array([draw]))
+        chosen = self.subset(np.array([draw]))
+        uses, values = stack(1, self.size, chosen.entries, chosen.values)
         return Candidate(math.inf, uses[0], values[0])
 
     def scores(self, score: Score) -> Floats:
@@ -286,21 +295,37 @@ class Draws:
     @cached_property
     def causes(self) -> Floats:
         """The share of draws with a directed path from the row to the column."""
-        p, (draw, kind, a, b) = self.data.p, self.entries
-        arrows = (kind == ARROW) & (a < p)
-        starts = np.searchsorted(draw[arrows], np.arange(len(self) + 1))
-        counts, below = np.zeros((p, p)), np.zeros((p, -(-p // _WORD)), np.int64)
-        _count_paths(starts, a[arrows], b[arrows], below, counts)
-        counts /= len(self)
+        counts = self.paths(0, len(self)) / len(self)
         if self.core is not None:
             counts[self.core_square] = self.core.causes
         return counts
+
+    def paths(self, first: int, last: int) -> NDArray[np.int32]:
+        """Count the draws of a range that have a directed path from the row to the column."""
+        p, words, arrows = self.data.p, -(-self.data.p // _WORD), self.arrows
+        counts, below = np.zeros((p, words * _WORD), np.int32), np.zeros((p, words), np.int64)
+        _count_paths(arrows._replace(starts=arrows.starts[first : last + 1]), below, counts)
+        return counts[:, :p]
 
     @cached_property
     def core_square(self) -> tuple[Ints, ...]:
         """The index of the core's pairs in a matrix over all the nodes."""
         position = {name: i for i, name in enumerate(self.data.names)}
         return np.ix_(*[[position[name] for name in (self.core or self).data.names]] * 2)
+
+
+def stack(
+    count: int, p: int, entries: tuple[Ints, Ints, Ints, Ints], parameters: NDArray[np.float32]
+) -> tuple[Bools, Floats]:
+    """Return the `State.uses` and `State.values` of listed graphs. An unlisted variance is 1."""
+    number, kind, a, b = entries
+    uses = np.zeros((count, p, 2, padded(p)), bool)
+    values, mirrored = np.zeros(uses.shape), kind == COVARIANCE
+    values[:, range(p), COVARIANCE, range(p)] = 1.0
+    for to, from_, which in (b, a, slice(None)), (a, b, mirrored):
+        cells = number[which], to[which], kind[which], from_[which]
+        uses[cells], values[cells] = (a != b)[which], parameters[which]
+    return uses.reshape(count, p, -1), values.reshape(count, p, -1)
 
 
 def adjacent(shares: Floats) -> Floats:
@@ -320,22 +345,40 @@ def share_a_factor(graph: Graph) -> Bools:
 
 
 @kernel
-def _count_paths(starts: Ints, tails: Ints, heads: Ints, below: Ints, counts: Floats) -> None:
+def _sort_arrows(starts: Ints, tails: Ints, heads: Ints, work: Ints, p: int, order: Ints) -> None:
+    """Order each draw's arrows from its sinks upwards, by Kahn's algorithm."""
+    children, last_into, previous = work[0], work[1], work[2]
+    for draw in range(len(starts) - 1):
+        done = placed = starts[draw]
+        for v in range(p):
+            last_into[v] = -1
+        for edge in range(starts[draw], starts[draw + 1]):
+            children[tails[edge]] += 1
+            previous[edge], last_into[heads[edge]] = last_into[heads[edge]], edge
+        for edge in range(starts[draw], starts[draw + 1]):
+            if not children[heads[edge]]:
+                order[placed], placed = edge, placed + 1
+        while done < placed:
+            v, done = tails[order[done]], done + 1
+            children[v] -= 1
+            edge = -1 if children[v] else last_into[v]
+            while edge >= 0:
+                order[placed], placed, edge = edge, placed + 1, previous[edge]
+
+
+@kernel
+def _count_paths(arrows: Arrows, below: Ints, counts: NDArray[np.int32]) -> None:
     """Add each draw's pairs of an ancestor and a descendant to `counts`."""
     p, words = below.shape
-    for draw in range(len(starts) - 1):
-        grown = True
-        while grown:
-            grown = False
-            for edge in range(starts[draw], starts[draw + 1]):
-                a, b = tails[edge], heads[edge]
-                for word in range(words):
-                    reached = below[b, word] | (word == b // _WORD) << b % _WORD
-                    if reached & ~below[a, word]:
-                        below[a, word] |= reached
-                        grown = True
-        for a in range(p):
-            for b in range(p):
-                counts[a, b] += below[a, b // _WORD] >> b % _WORD & 1
+    for draw in range(len(arrows.starts) - 1):
+        for edge in range(arrows.starts[draw], arrows.starts[draw + 1]):
+            a, b = arrows.tails[edge], arrows.heads[edge]
+            below[a, b // _WORD] |= 1 << b % _WORD
             for word in range(words):
-                below[a, word] = 0
+                below[a, word] |= below[b, word]
+        for a in range(p):
+            for word in range(words):
+                reached, below[a, word] = below[a, word], 0
+                if reached:
+                    for bit in range(_WORD):
+                        counts[a, word * _WORD + bit] += reached >> bit & 1

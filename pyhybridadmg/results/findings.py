@@ -46,18 +46,13 @@ def findings(result: Result) -> list[Finding]:
     required = [set(pair) for pair, margin in result.margins.items() if margin.type == np.inf]
     sizes = np.abs(result.fit.data.correlation)
 
-    def cases(chosen: Bools, chances: Floats, sentence: str, part: str = "") -> list[str]:
+    def cases(chosen: Bools, chances: Floats, sentence: str, part: str = "total") -> list[str]:
         """List the likeliest pairs, and of those that tie the most correlated."""
-        pairs = sorted(
-            np.argwhere(chosen).tolist(), key=lambda at: (-round(chances[*at], 2), -sizes[*at])
-        )
+        pairs = np.argwhere(chosen)[np.lexsort([-sizes[chosen], -chances[chosen].round(2)])]
         lines = []
-        for a, b in pairs[:_MOST]:
-            verb = ""
-            if "{verb}" in sentence:
-                effect = effects[names[a], names[b]]
-                low, high = getattr(effect, f"{part}low"), getattr(effect, f"{part}high")
-                verb = "raises" if high > 0 <= low else "lowers" if low < 0 >= high else "affects"
+        for a, b in pairs[:_MOST].tolist():
+            low, high = getattr(effects._drawn, part)[:, a, b]
+            verb = "raises" if high > 0 <= low else "lowers" if low < 0 >= high else "affects"
             line = sentence.format(a=names[a], b=names[b], verb=verb)
             chance = probability_text(chances[a, b])
             if {names[a], names[b]} in required and chances[a, b] > 0.99:
@@ -70,7 +65,7 @@ def findings(result: Result) -> list[Finding]:
     besides = ", besides the factors" * bool(result.graph.hidden)
     groups = {
         "Direct effects, which pass through no other variable in the table:": cases(
-            direct, arrows, "{a} {verb} {b}", "direct_"
+            direct, arrows, "{a} {verb} {b}", "direct"
         ),
         "Effects that are indirect, or may be:": cases(indirect, causes, "{a} {verb} {b}"),
         f"Pairs with a hidden common cause{besides}:": cases(confounded, arcs, "{a} and {b}"),

@@ -240,11 +240,12 @@ class Information:
         sources = self.total[np.atleast_1d(causes)]
         variances = np.zeros(sources.shape)
         batch: list[tuple[Floats, Floats]] = []
+        size = 0
         for term in self._effect_terms(sources):
             batch.append(term)
-            if sum(len(each) for each, _ in batch) >= _TERMS:
+            if (size := size + len(term[0])) >= _TERMS:
                 variances += _summed(batch)
-                batch.clear()
+                batch, size = [], 0
         if batch:
             variances += _summed(batch)
         kind, left, right = self.parameters

@@ -91,11 +91,11 @@ def refit_each(samples: Floats, uses: Bools, values: Floats, max_iter: int, tol:
     nodes = uses.shape[1]
     state, fit = new_state(samples[0], *np.zeros((2, nodes, nodes), bool)), new_regression(nodes)
     scales = np.sqrt(np.einsum("kii->ki", samples))
-    weights = np.empty((count, p, p))
+    weights, fitted = np.empty((count, p, p)), directed_of(state.values)[:p, :p]
     for k, correlation in enumerate(samples / scales[:, None] / scales[:, :, None]):
         state.sample[:p, :p], state.uses[:], state.values[:] = correlation, uses[k], values[k]
         _fit(state, fit, max_iter, float(tol))
-        weights[k] = directed_of(state.values)[:p, :p]
+        weights[k] = fitted
     return np.asarray(weights * scales[:, None] / scales[:, :, None])
 
 
