@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Final, NoReturn
 
 import numpy as np
 
-from pyhybridadmg.arrays import Floats
+from pyhybridadmg.arrays import Bools, Floats
 from pyhybridadmg.data.messages import leave_out, listed
 from pyhybridadmg.errors import DataError
 
@@ -19,6 +19,9 @@ SINGULAR: Final = 1e-12
 MIN_ROWS: Final = 4
 """Fisher's z needs ``n > 3``."""
 
+_DECIMALS: Final = 9
+_LARGE: Final = 50
+"""Above so many columns, LAPACK's symmetric routines repay their import."""
 _NEAR: Final = 1e-2
 """A column is examined as a possible total if others leave less than this of its variance."""
 
@@ -46,6 +49,20 @@ def standardise(covariance: Floats) -> tuple[Floats, Floats]:
     correlation = (correlation + correlation.T) / 2
     np.fill_diagonal(correlation, 1.0)
     return correlation, scale
+
+
+def inverse(matrix: Floats) -> Floats:
+    """Return the inverse of a symmetric matrix, which is quicker if it is positive definite."""
+    if len(matrix) > _LARGE:
+        from scipy.linalg.lapack import dpotrf, dpotri
+
+        root, failed = dpotrf(matrix.T)
+        if not failed:
+            upper = dpotri(root, overwrite_c=True)[0]
+            whole = np.add(upper, upper.T, order="C")
+            np.fill_diagonal(whole, upper.diagonal())
+            return np.asarray(whole)
+    return np.asarray(np.linalg.inv(matrix), float)
 
 
 def require_variation(names: Sequence[str], mean: Floats, variance: Floats) -> None:
@@ -109,7 +126,7 @@ def check_near_sums(dataset: Dataset) -> list[str]:
     correlation, n, p = dataset.correlation, dataset.n, dataset.p
     if n < p + 10 or is_regular(correlation, _NEAR) or not is_regular(correlation):
         return []
-    precision = np.asarray(np.linalg.inv(correlation), np.float64)
+    precision = inverse(correlation)
     partial, notes = np.abs(standardise(precision)[0]), []
     for j in np.argsort(-precision.diagonal())[:20]:
         parts = [i for i in np.flatnonzero(partial[j] > 0.5) if i != j]
@@ -142,10 +159,19 @@ def check_near_sums(dataset: Dataset) -> list[str]:
 def rounding_step(values: Floats, fewest: int) -> float:
     """Return the unit of the last decimal that the values use, or 0 if they are not rounded."""
     known = values[np.isfinite(values)]
-    for decimals in range(fewest, 9):
-        if (np.abs(known.round(decimals) - known) <= 1e-13 * np.abs(known)).all():
-            return 10.0**-decimals
-    return 0.0
+    return next((10.0**-k for k in range(fewest, _DECIMALS) if _is_rounded(known, k).all()), 0.0)
+
+
+def rounding_steps(values: Floats) -> Floats:
+    """Return the `rounding_step` of each value by itself, but at most 1."""
+    steps = np.zeros(values.shape)
+    for decimals in reversed(range(_DECIMALS)):
+        steps[_is_rounded(values, decimals)] = 10.0**-decimals
+    return steps
+
+
+def _is_rounded(values: Floats, decimals: int) -> Bools:
+    return np.asarray(np.abs(values.round(decimals) - values) <= 1e-13 * np.abs(values))
 
 
 def refuse_dependent(group: Sequence[str], rounded: bool = False) -> NoReturn:

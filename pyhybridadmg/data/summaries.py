@@ -9,7 +9,7 @@ from typing import Final
 import numpy as np
 
 from pyhybridadmg.arrays import Floats
-from pyhybridadmg.data.checks import rounding_step
+from pyhybridadmg.data.checks import rounding_step, rounding_steps
 from pyhybridadmg.errors import DataError
 
 MOST: Final = 10
@@ -31,15 +31,15 @@ def count_summaries(
     base = len(columns[0]) - len(labels)
     statistics = functools.cache(lambda j: _statistics(columns[j], base))
     tails = np.array([column[base:] for column in columns]).T
+    slacks = 0.501 * rounding_steps(tails) + 1e-9 * np.abs(tails)
 
     def chance(above: int, row: int) -> float:
         """Return the chance that an observation agrees so well, or infinity if this does not."""
         filled = np.flatnonzero(np.isfinite(tails[row])).tolist()
         misses, agreeing = 0, []
         for j in filled:
-            value = tails[row, j]
-            slack = 0.501 * rounding_step(np.array([value]), 0) + 1e-9 * abs(value)
-            if (np.abs(statistics(j)[above] - value) <= slack).any():
+            value, slack = tails.item(row, j), slacks.item(row, j)
+            if any(abs(statistic - value) <= slack for statistic in statistics(j)[above]):
                 agreeing.append((j, slack))
             elif (misses := misses + 1) > (len(filled) >= 4):
                 return math.inf
@@ -68,22 +68,23 @@ def count_summaries(
     return 0
 
 
-def _statistics(column: Floats, base: int) -> list[Floats]:
+def _statistics(column: Floats, base: int) -> list[list[float]]:
     """Return the statistics of the first `base` cells, of the first ``base + 1``, and so on."""
     known = np.sort(column[:base][np.isfinite(column[:base])])
     if len(known) < 2:
-        return [np.empty(0)] * (len(column) - base)
-    centre, cut = known.mean(), max(1, len(known) // 2 - MOST)
-    n, total, squares = len(known), 0.0, ((known - centre) ** 2).sum()
-    order = [known[0], *known[cut:-cut], known[-1]]  # Enough for the median and the extremes.
+        return [[]] * (len(column) - base)
+    centre, cut = float(known.mean()), max(1, len(known) // 2 - MOST)
+    n, total, squares = len(known), 0.0, float(((known - centre) ** 2).sum())
+    order = known[[0, *range(cut, n - cut), -1]].tolist()  # Enough for the median and the extremes.
     found = []
-    for value in column[base:]:
-        variance = max(squares - total**2 / n, 0) / (n - 1)
-        spread = [variance, *np.sqrt([variance, variance * (n - 1) / n, variance / n])]
+    for value in column[base:].tolist():
+        variance = max(squares - total * total / n, 0) / (n - 1)
+        spread = [variance, *map(math.sqrt, (variance, variance * (n - 1) / n, variance / n))]
         middle = (order[len(order) // 2] + order[(len(order) - 1) // 2]) / 2
         mean = centre + total / n
-        found.append(np.array([n, n * mean, mean, middle, order[0], order[-1], *spread]))
-        if np.isfinite(value):
-            n, total, squares = n + 1, total + value - centre, squares + (value - centre) ** 2
+        found.append([n, n * mean, mean, middle, order[0], order[-1], *spread])
+        if math.isfinite(value):
+            step = value - centre
+            n, total, squares = n + 1, total + step, squares + step * step
             order = sorted([*order, value])
     return found

@@ -30,6 +30,8 @@ from pyhybridadmg.errors import DataError
 
 _NO_NAME: Final = re.compile(r"|Unnamed: 0|\.\.\.1|row[._]?names")
 _PLACES: Final = ("line", "sheet row")
+_SHORT: Final = 10_000
+"""Up to so many rows, a copy of a table costs less than taking its columns one by one."""
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,10 @@ class Table:
 
     def numbers(self) -> Floats:
         """Return our own array, with NaN for a missing value. Refuse a column of another kind."""
-        dtypes = self.frame.dtypes.items()
-        if others := [str(name) for name, dtype in dtypes if dtype.kind not in "fiub"]:
-            raise DataError(self.not_numbers(others))
-        if all(isinstance(dtype, np.dtype) for dtype in self.frame.dtypes):
+        dtypes = self.frame.dtypes.tolist()
+        if any(odd := [dtype.kind not in "fiub" for dtype in dtypes]):
+            raise DataError(self.not_numbers([*map(str, self.frame.columns[odd])]))
+        if all(isinstance(dtype, np.dtype) for dtype in dtypes):
             return self.frame.to_numpy(np.float64, copy=not self.private)
         return self.frame.to_numpy(np.float64, copy=True, na_value=np.nan)
 
@@ -152,12 +154,15 @@ class Columns:
 
     def _numeric(self) -> list[Floats]:
         """Return the columns that hold some numbers, apart from the row names."""
+        first = int(bool(self.names and _NO_NAME.fullmatch(self.names[0])))
+        if set(self._values.dtypes.tolist()) == {np.dtype(np.float64)} and len(self) <= _SHORT:
+            return list(self._values.to_numpy().T[first:])
         columns = [
             column.to_numpy(np.float64, na_value=np.nan)
             if not isinstance(column.dtype, np.dtype)
             else column.to_numpy()
             for j, (_, column) in enumerate(self._values.items())
-            if column.dtype.kind in "fiub" and (j or not _NO_NAME.fullmatch(self.names[0]))
+            if column.dtype.kind in "fiub" and j >= first
         ]
         return [column.astype(np.float64, copy=False) for column in columns]
 
@@ -205,8 +210,8 @@ class Columns:
             return
         last = range(max(4, len(self) - summaries.MOST), len(self))
         labels = [""] * len(last)
-        for j, dtype in reversed(list(enumerate(self._cells.dtypes))):
-            if self._from_file and _is_text(dtype):
+        for j, dtype in reversed(list(enumerate(self._cells.dtypes))) if self._from_file else ():
+            if _is_text(dtype):
                 column = self._cells.iloc[:, j]
                 above = column.iloc[max(0, last[0] - 10_000) : last[0]]
                 for i, cell in enumerate(column.iloc[last[0] :]):

@@ -11,6 +11,7 @@ from typing import Final
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats
+from pyhybridadmg.data.checks import inverse
 from pyhybridadmg.data.findings import Check
 from pyhybridadmg.measure.sample import Sample
 
@@ -36,23 +37,26 @@ def linearity(
     """
     from scipy.special import chdtri, pdtrc
 
-    values, (n, p) = sample.values, sample.rows.shape
+    values, (n, p) = sample.singles, sample.rows.shape
     tested = ~exempt[:, None] & ~exempt & ~np.eye(p, dtype=bool)
     if not tested.any():
         return Check(LINEARITY, "not checked", "It takes two continuous columns."), 0.0
-    errors = _residuals(sample)
+    errors = sample.residuals
     squares = np.minimum(sample.squares, _CLIP**2)
-    squares -= squares.sum(axis=0) / sample.counts
-    squares *= sample.present
+    squares -= (squares.sum(axis=0) / sample.counts).astype(np.float32)
+    if not sample.is_complete:
+        squares *= sample.present
+    moments, errors = errors.T @ squares, errors * errors
     # In a linear model a skewed error gives the same moment, along with these two others.
-    excused = n * np.abs(sample.skewness) + np.abs((errors * errors).T @ values)
+    excused = n * np.abs(sample.skewness) + np.abs(errors.T @ values)
     excused = np.maximum(excused - 3 * math.sqrt(n), 0)  # What chance gives of them.
-    products = np.square(np.maximum(np.abs(errors.T @ squares) - excused, 0))
-    squares -= values @ (sample.precision @ (values.T @ squares / n))
-    errors, squares = errors * errors, squares * squares
+    products = np.square(np.maximum(np.abs(moments) - excused, 0))
+    slopes = moments.T * (np.sqrt(sample.precision.diagonal()) / n).astype(np.float32)
+    squares -= (slopes @ values.T).T
+    squares *= squares
     shares = products / np.maximum(n * squares.sum(axis=0) + products, 1e-300)
     # Residuals are smaller than errors, by the rows that the regression uses up.
-    tests = products * worth * (1 - p / n) / np.maximum(errors.T @ squares, 1e-300)
+    tests = products * worth * (1 - p / n) / np.maximum(errors.T @ squares, 1e-30)
     curved, count = tested & (tests > chdtri(1, _EACH)) & (shares > _CURVED), int(tested.sum())
     # It takes one curve beyond doubt, or more of the clear ones than chance would give.
     curved &= (tests[curved] > chdtri(1, _LEVEL / count)).any() or (
@@ -73,17 +77,17 @@ def shape(sample: Sample, worth: float) -> tuple[Check, float]:
 
     Errors that are not normal do no harm while they are independent (Browne 1984).
     """
-    errors, precision = _residuals(sample), sample.precision
-    p = errors.shape[1]
-    squares, present = errors * errors * sample.present, sample.present.astype(np.float32)
+    squares, precision = np.square(sample.residuals), sample.precision
+    p = squares.shape[1]
+    if not sample.is_complete:
+        squares *= sample.present
     means = np.maximum(squares.sum(axis=0) / sample.counts, 1e-12)
     normal = 1 + 2 * precision**2 / np.outer(precision.diagonal(), precision.diagonal())
-    ratios = (
-        squares.T @ squares / np.maximum(present.T @ present, 1) / np.outer(means, means) / normal
-    )
+    ratios = squares.T @ squares / sample.overlap / np.outer(means, means) / normal
     # Two residuals that are correlated share an error, and so its tails, in any linear model.
-    pairs = np.triu_indices(p, 1)
-    apart = normal[pairs] <= np.quantile(normal[pairs], 1 / 3)
+    pairs = ~np.tri(p, dtype=bool)
+    overlaps, third = normal[pairs], (p * (p - 1) // 2 - 1) // 3
+    apart = overlaps <= np.partition(overlaps, third)[third]
     inflation = float(np.median(ratios[pairs][apart]))
     noise = 2 / math.sqrt(sample.counts.min() * worth * min(apart.sum(), p / 2))
     evidence = (
@@ -103,10 +107,6 @@ def determinism(correlation: Floats | None, names: Sequence[str], near_sums: lis
         return Check(DETERMINISM, "fails", " ".join(near_sums))
     if correlation is None:
         return Check(DETERMINISM, "not checked", TOO_FEW)
-    left = 1 / np.abs(np.linalg.inv(correlation + 1e-12 * np.eye(len(names))).diagonal())
+    left = 1 / np.abs(inverse(correlation + 1e-12 * np.eye(len(names))).diagonal())
     evidence = f"The others leave {left.min():.2g} of the variance of {names[int(left.argmin())]!r}"
     return Check(DETERMINISM, "holds", f"{evidence}, and more of any other column's.")
-
-
-def _residuals(sample: Sample) -> Floats:
-    return np.asarray(sample.values @ (sample.precision / np.sqrt(sample.precision.diagonal())))

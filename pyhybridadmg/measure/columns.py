@@ -54,11 +54,10 @@ class Plan(NamedTuple):
         series = np.tile(latent.CONTINUOUS, (len(self.cut), 1))
         rows = rows if self.is_raw else np.array(rows, order="F")
         for j in np.flatnonzero(self.cut | (self.scales == RANKS)):
-            rows[:, j], own = latent.normal_scores(rows[:, j], weights)
+            scores = latent.normal_scores(rows[:, j], weights)
+            rows[:, j] = scores.values if self.cut[j] else scores.values * scores.deviation
             if self.cut[j]:
-                series[j] = own
-            else:
-                rows[:, j] *= own[0]
+                series[j] = scores.series
         for j in np.flatnonzero(~self.cut & (self.scales == LOG)):
             rows[:, j] = np.log(rows[:, j])
         return rows, series

@@ -86,8 +86,8 @@ def _odds_of_a_switch(sample: Sample, j: int) -> float:
     """
     from scipy.special import log_ndtr, ndtri
 
-    seen = sample.present[:, j]
-    column, others = sample.values[seen, j], sample.values[seen][:, ~sample.coarse]
+    seen = slice(None) if sample.is_complete else sample.present[:, j]
+    column, others = sample.values[seen, j], sample.values[:, ~sample.coarse][seen]
     index = others @ np.linalg.lstsq(others.T @ others, others.T @ column)[0]
     r, ones = min(float(index.std()), 0.999), float((column > 0).mean())
     index = (index - index.mean()) / max(r, 1e-9)
@@ -105,18 +105,23 @@ class _Evidence:
     def __init__(self, sample: Sample, coarse: Bools, worth: float) -> None:
         p, at = len(coarse), np.flatnonzero(coarse)
         scores = [latent.normal_scores(sample.rows[:, j]) for j in at]
-        both = Sample(np.column_stack([sample.rows, *(score.values for score in scores)]))
-        present = both.present.astype(np.float32)
-        overlap = np.maximum(present.T @ present, 1).astype(float)
+        both = Sample(np.vstack([sample.rows.T, *(score.values for score in scores)]).T)
+        overlap = both.overlap
         observed = both.values.T @ both.values / overlap
         np.fill_diagonal(observed, 1.0)
         self._series = np.array([latent.CONTINUOUS] * p + [score.series for score in scores])
         self._latent = latent.latent_correlation(observed, self._series)
         self._as_cut = np.arange(p)
         self._as_cut[at] = p + np.arange(len(at))
+        self._known: dict[bytes, float] = {}
         self._rows = worth * overlap[:p, :p][~np.eye(p, dtype=bool)]
 
     def __call__(self, cut: Bools) -> float:
+        if (key := cut.tobytes()) not in self._known:
+            self._known[key] = self._odds(cut)
+        return self._known[key]
+
+    def _odds(self, cut: Bools) -> float:
         chosen = np.where(cut, self._as_cut, np.arange(len(cut)))
         square = np.ix_(chosen, chosen)
         squares, shares = latent.partial_correlations(self._latent[square], self._series[chosen])

@@ -107,7 +107,7 @@ def _whitened(values: Floats) -> Floats:
     variances, axes = np.linalg.eigh(values.T @ values / len(values))
     kept = variances > 1e-10
     whitening = axes[:, kept] / np.sqrt(variances[kept])
-    return np.asarray(values @ (whitening @ axes.T if kept.all() else whitening))
+    return np.asarray((whitening @ axes.T if kept.all() else whitening).T @ values.T).T
 
 
 def _autocovariance(white: Floats, lag: int) -> Floats:

@@ -6,6 +6,7 @@ bulk of the rows has heavy tails too. Far rows that resemble each other are a re
 """
 
 import math
+from functools import cache
 from typing import Final
 
 import numpy as np
@@ -33,17 +34,15 @@ def find_junk(rows: Floats, sample: Sample) -> Ints:
         return find_junk(fuller.rows if rows is sample.rows else rows[:, ~sample.sparse], fuller)
     chance = _LEVEL / len(rows)
     limit, whole = _quantile(chance, len(free), len(sample.rows)), rows is sample.rows
-    if (
-        whole
-        and not sample.abnormal[free].any()
-        and _squares(sample.values, sample.precision).max() < limit
-    ):
-        return none
+    if whole and not sample.abnormal[free].any():
+        terms = sample.residuals * sample.singles
+        if (terms @ np.sqrt(sample.precision.diagonal()).astype(np.float32)).max() < limit:
+            return none
 
     scores = _Scores(sample, free)
     scored, usual = scores(sample.rows), np.ones(len(sample.rows), bool)
     for _ in range(_ROUNDS):
-        distance = _Distance(Sample(scored[usual]), free)
+        distance = _Distance(Sample(_rows(scored, usual)), free)
         found = distance(scored, math.inf)
         cutoff = _cutoff(found, chance, int(free.sum()), int(usual.sum()) - len(free))
         cutoff *= (
@@ -51,13 +50,18 @@ def find_junk(rows: Floats, sample: Sample) -> Ints:
         )  # Gaps make a column's variance look less.
         if (usual == (usual := found <= cutoff)).all():
             break
-    bulk = Sample(sample.rows[usual])
+    bulk = sample if usual.all() else Sample(_rows(sample.rows, usual))
     far = _far_as_given(rows, bulk, limit)  # Scores alone blur a close linear tie in the tails.
-    far = far[distance(scores(rows[far]), cutoff) > cutoff]
-    if len(far) > _MOST * len(rows):
+    far = far[distance(scored[far] if whole else scores(rows[far]), cutoff) > cutoff]
+    if not 0 < len(far) <= _MOST * len(rows):
         return none
     real = _share_a_level(rows, far, sample.coarse) | _share_a_direction(rows[far], bulk, limit)
     return far[~real]
+
+
+def _rows(rows: Floats, chosen: Bools) -> Floats:
+    """Return some rows, with each column contiguous."""
+    return rows if chosen.all() else rows.T.compress(chosen, axis=1).T
 
 
 class _Scores:
@@ -66,23 +70,30 @@ class _Scores:
     def __init__(self, sample: Sample, free: Bools) -> None:
         from scipy.special import ndtri
 
-        self._knots = {}
-        for j in np.flatnonzero(sample.levels > 2):
-            values, counts = np.unique(sample.ordered[j, : sample.counts[j]], return_counts=True)
-            self._knots[j] = values, ndtri((np.cumsum(counts) - counts / 2) / counts.sum())
-        self._edge, self._free = -ndtri(_TAIL), free
+        self._knots, untied = {}, cache(lambda n: ndtri((np.arange(n) + 0.5) / n))
+        for j in np.flatnonzero(sample.levels > 2).tolist():
+            values = sample.ordered[j, : (n := sample.counts[j])]
+            if sample.levels[j] == n:
+                self._knots[j] = values, untied(n)
+            else:
+                values, counts = np.unique(values, return_counts=True)
+                self._knots[j] = values, ndtri((np.cumsum(counts) - counts / 2) / n)
+        self._edge, self._free = float(-ndtri(_TAIL)), free
 
     def __call__(self, rows: Floats) -> Floats:
         scored, edge = np.array(rows, order="F"), self._edge
         for j, (values, scores) in self._knots.items():
-            column = scored[:, j].copy()
-            scored[:, j] = np.interp(column, values, scores)
-            for sign in (-1, 1) if self._free[j] else ():
-                inner, outer = np.interp([sign * (edge - 1), sign * edge], scores, values)
-                if inner != outer:
-                    beyond = np.flatnonzero(sign * column > sign * outer)
+            order = np.argsort(scored[:, j])  # Interpolation is far quicker in order.
+            column = scored[:, j].take(order)
+            found = np.interp(column, values, scores)
+            ends = np.interp([-edge, 1 - edge, edge - 1, edge], scores, values).tolist()
+            for sign, inner, outer in (-1, ends[1], ends[0]), (1, ends[2], ends[3]):
+                if self._free[j] and inner != outer:
+                    cut = column.searchsorted(outer, "right" if sign > 0 else "left")
+                    beyond = slice(cut, None) if sign > 0 else slice(cut)
                     logged = edge + np.log1p((column[beyond] - outer) / (outer - inner))
-                    scored[beyond, j] = sign * np.maximum(sign * scored[beyond, j], logged)
+                    found[beyond] = sign * np.maximum(sign * found[beyond], logged)
+            scored[:, j][order] = found
         return scored
 
 
@@ -91,12 +102,14 @@ class _Distance:
 
     def __init__(self, sample: Sample, free: Bools) -> None:
         self._sample, self._free = sample, free
-        tie = sample.precision[:, free]
-        self._form = tie @ np.linalg.solve(tie[free], tie.T)
+        self._form, tie = sample.precision, sample.precision[:, free]
+        if not free.all():
+            self._form = tie @ np.linalg.solve(tie[free], tie.T)
 
     def __call__(self, rows: Floats, exact_above: float) -> Floats:
         """Return the distances. Above a limit, a row's gaps take the values that suit it best."""
-        values, form = self._sample.standardized(rows), self._form
+        sample, form = self._sample, self._form
+        values = sample.values if rows is sample.rows else sample.standardized(rows)
         distances, gaps = _squares(values, form), np.isnan(rows)
         for row in np.flatnonzero((distances > exact_above) & gaps.any(axis=1)):
             pull = form[gaps[row]] @ values[row]

@@ -11,6 +11,7 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
+from pyhybridadmg.data.checks import inverse
 from pyhybridadmg.measure.latent import normal_scores
 from pyhybridadmg.measure.sample import Sample
 
@@ -105,6 +106,7 @@ class _Versions:
                 columns.append(np.log(columns[j]))
         self._all = Sample(np.array(columns).T)
         self._gram = self._all.gram + np.eye(len(columns)) * (1e-4 if sample.is_ample else p / n)
+        self._last: dict[bytes, tuple[Floats, Floats]] = {}
 
     def log_determinant(self, scales: Ints) -> float:
         return float(np.linalg.slogdet(self._gram[np.ix_(*[self._at(scales)] * 2)])[1])
@@ -141,7 +143,7 @@ class _Versions:
             - precision[:, columns] * slopes[columns, targets] / precision[columns, columns]
         )
         values, present = self._all.values[:, targets], self._all.present[:, targets]
-        errors = values - self._all.values[:, self._at(scales)] @ slopes
+        errors = values - (slopes.T @ self._all.values[:, self._at(scales)].T).T
         triples = zip(values.T, errors.T, present.T, strict=True)
         return np.array(
             [_entropy(value[seen]) - _entropy(error[seen]) for value, error, seen in triples]
@@ -151,14 +153,21 @@ class _Versions:
         return np.asarray(self._place[np.arange(len(scales)), scales])
 
     def _regressions(self, scales: Ints) -> tuple[Floats, Floats]:
-        chosen = self._at(scales)
-        precision = np.asarray(np.linalg.inv(self._gram[np.ix_(chosen, chosen)]), float)
-        return precision, precision @ self._gram[chosen]
+        if (key := scales.tobytes()) not in self._last:
+            chosen = self._at(scales)
+            precision = inverse(self._gram[np.ix_(chosen, chosen)])
+            slopes = np.zeros((len(chosen), len(self._gram)))
+            slopes[np.arange(len(chosen)), chosen] = 1.0
+            others = np.delete(np.arange(len(self._gram)), chosen)
+            slopes[:, others] = precision @ self._gram[np.ix_(chosen, others)]
+            self._last = {key: (precision, slopes)}
+        return self._last[key]
 
 
 def _entropy(values: Floats) -> float:
     """Return Vasicek's (1976) estimate from the spacings, up to a constant."""
     step = max(math.isqrt(len(values)), 1)
-    padded = np.pad(np.sort(values), step, mode="edge")
+    ordered = np.sort(values)
+    padded = np.concatenate([ordered[:1].repeat(step), ordered, ordered[-1:].repeat(step)])
     spacings = padded[2 * step :] - padded[: -2 * step]
     return float(np.log(np.maximum(spacings, 1e-3)).mean())

@@ -53,7 +53,7 @@ def measure(
 ) -> Dataset:
     """Return the dataset for the rows of `raw`, which is their plain reading."""
     assert raw.rows is not None
-    rows, sample = raw.rows, Sample.of(raw.rows)
+    rows, sample = raw.rows, Sample.of(raw.rows, raw.correlation)
     if is_experiment := declared.sampling.conditions is not None:
         junk = conditions.find_junk(rows, declared.sampling)
     else:
