@@ -269,9 +269,8 @@ def _knowledge_effect(search: Method, task: Task, best: Best) -> KnowledgeEffect
         for sign, graph in (-1, best.candidate), (1, without):
             edges = [matrix[:p, :p] & required for matrix in graph.edges]
             cost += sign * (prices.prices(*edges) - bic.prices(*edges))
-    members = free.members
-    if cost <= 0:  # This graph was open to that search too, so the data alone would take its class.
-        members = equivalence_class(best.graph, nothing)
+    # At no cost, this graph was open to that search too, so the data alone would take its class.
+    members = equivalence_class(best.graph, nothing) if cost <= 0 else free.members
     effect = KnowledgeEffect.between_classes(best.members, members, max(cost, 0.0))
     if not best.graph.hidden or cost <= 0:
         return effect

@@ -14,7 +14,7 @@ from pyhybridadmg.discovery.tempered.resume import resume
 from pyhybridadmg.discovery.tempered.search import Searched, search
 from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE
 from pyhybridadmg.sem.districts import districts
-from pyhybridadmg.sem.equivalence import equivalence_class
+from pyhybridadmg.sem.equivalence import representative_of
 from pyhybridadmg.sem.maximum import climb, maximise
 from pyhybridadmg.sem.ricf import closed_form
 
@@ -71,9 +71,8 @@ def representative(task: Task, best: Candidate, penalty: Penalty, searched: Sear
     data, control, score = task.data, task.control, task.score(penalty)
     graph, start = best.graph(data.names, task.hidden_names), best.parameters
     known = task.with_factors(0).constraints
-    members = equivalence_class(graph, known, stop=lambda: control.stopped)
-    if members.representative != graph:
-        graph = members.representative
+    if (chosen := representative_of(graph, known, stop=lambda: control.stopped)) != graph:
+        graph = chosen
         total = np.linalg.inv(np.eye(len(graph.nodes)) - start[0])
         start = closed_form(total.T @ start[1] @ total, graph.directed)
     sweeps = min(max(30, (10**5 if control.cut_short else 10**7) // data.p**2), 5_000)
@@ -89,4 +88,4 @@ def representative(task: Task, best: Candidate, penalty: Penalty, searched: Sear
         afresh = maximise(data.correlation, *edges, max_iter=sweeps)
         estimate = estimate if estimate.misfit < afresh.misfit else afresh
     candidate = Candidate.of(*edges, estimate[:2], score.of(estimate.misfit, *edges))
-    return Best(task, graph, estimate, members, candidate, penalty, searched)
+    return Best(task, graph, estimate, candidate, penalty, searched)

@@ -12,6 +12,7 @@ from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.design import with_design
 from pyhybridadmg.graphs.knowledge import Knowledge
 from pyhybridadmg.graphs.knowledge import resolve as resolve_knowledge
+from pyhybridadmg.sem.equivalence import equivalence_class
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -153,7 +154,6 @@ class Best(NamedTuple):
     task: Task
     graph: ADMG
     estimate: Estimate
-    members: EquivalenceClass
     candidate: Candidate
     """The same graph, scored under `penalty`."""
     penalty: Penalty
@@ -165,6 +165,12 @@ class Best(NamedTuple):
     """Graphs with other numbers of factors, each with its excess in ``−2 log`` posterior."""
     scored: Scored | None = None
     """How it was found, if its factors' scores were taken as observed."""
+
+    @property
+    def members(self) -> EquivalenceClass:
+        """The graph's class, within the task's constraints."""
+        known, control = self.task.with_factors(0).constraints, self.task.control
+        return equivalence_class(self.graph, known, stop=lambda: control.stopped)
 
 
 class Scored(NamedTuple):

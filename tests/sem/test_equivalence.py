@@ -7,7 +7,7 @@ import pytest
 from pyhybridadmg import ADMG, DAG, MAG, PAG, GraphError, KnowledgeError, SettingError
 from pyhybridadmg.graphs.knowledge import Knowledge
 from pyhybridadmg.graphs.reach import topological_order
-from pyhybridadmg.sem.equivalence import equivalence_class, equivalent
+from pyhybridadmg.sem.equivalence import equivalence_class, equivalent, representative_of
 from pyhybridadmg.sem.ricf import closed_form, ricf
 from pyhybridadmg.sem.simulation import random_admg, random_model
 
@@ -77,6 +77,8 @@ def assert_matches(found, members):
         members,
         key=lambda m: (len(m.bidirected_edges), [TYPES.index(type_in(m, *e)) for e in pairs]),
     )
+    for member in listed[:: 1 + len(listed) // 3]:
+        assert representative_of(member, found.constraints) == found.representative
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -301,8 +301,31 @@ def equivalence_class(
     >>> print(_.representative)
     a -> c; c -> d; b -> c
     """
-    graph = _bow_free(graph)
     require_between("effort", effort)
+    graph = _bow_free(graph)
+    solver, constraints, first, budget = _begin(graph, knowledge, effort, stop)
+    found, unsettled = _explore(solver, first)
+    solver.budget = solver.spent + budget
+    best, finished = _choose(solver, found, unsettled)
+    found = found if not (best & unsettled).any() else np.array([*found, best])
+    complete, pairs = finished and not unsettled.any(), _pairs(graph, solver)
+    chosen = _member(graph, solver, best)
+    return EquivalenceClass(chosen, complete, constraints, pairs, found, unsettled & ~best)
+
+
+def representative_of(
+    graph: Graph, knowledge: KnowledgeLike = None, *, stop: Callable[[], bool] | None = None
+) -> ADMG:
+    """Return the `representative` of a graph's class, without finding each edge's other types."""
+    graph = _bow_free(graph)
+    solver, _, first, _ = _begin(graph, knowledge, 1.0, stop)
+    return _member(graph, solver, _choose(solver, first[None], ~first)[0])
+
+
+def _begin(
+    graph: AcyclicGraph, knowledge: KnowledgeLike, effort: float, stop: Callable[[], bool] | None
+) -> tuple[Solver, Constraints | None, Bools, float]:
+    """Return a solver, its constraints, one member, and the budget for each stage of a search."""
     constraints = resolve(knowledge, graph.observed)
     if graph.hidden:
         constraints = _holding_hidden(graph, constraints)
@@ -311,17 +334,17 @@ def equivalence_class(
     obeys = constraints is None or constraints.admit(graph.directed, graph.bidirected)
     first = solver.given if obeys else _any_member(solver)
     solver.budget, solver.stop = solver.spent + budget, stop
-    found, unsettled = _explore(solver, _one_hot(first))
-    solver.budget = solver.spent + budget
-    best, finished = _choose(solver, found, unsettled)
+    return solver, constraints, _one_hot(first), budget
 
+
+def _pairs(graph: Graph, solver: Solver) -> tuple[Edge, ...]:
     names = sorted(graph.nodes)
-    pairs = tuple((names[a], names[b]) for a, b in solver.pairs)
-    found = found if not (best & unsettled).any() else np.array([*found, best])
-    complete = finished and not unsettled.any()
-    is_given = type(graph) is ADMG and (best == _one_hot(solver.given)).all()
-    representative = cast(ADMG, graph) if is_given else _graph(graph, pairs, best)
-    return EquivalenceClass(representative, complete, constraints, pairs, found, unsettled & ~best)
+    return tuple((names[a], names[b]) for a, b in solver.pairs)
+
+
+def _member(graph: Graph, solver: Solver, member: Bools) -> ADMG:
+    is_given = type(graph) is ADMG and (member == _one_hot(solver.given)).all()
+    return cast(ADMG, graph) if is_given else _graph(graph, _pairs(graph, solver), member)
 
 
 def mirror(arrow: str) -> str:

@@ -7,6 +7,7 @@ goes to the exact test, and a failure comes back as one more clause. Every claus
 member, so "no answer" is a proof.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
@@ -114,7 +115,7 @@ class Solver:
     def find(self, literals: Sequence[int] = ()) -> Bools | None:
         """Return a member that meets these assumptions, or None if there is none."""
         while True:
-            self._sat.conf_budget(_CONFLICTS_PER_ANSWER if np.isfinite(self.budget) else -1)
+            self._sat.conf_budget(_CONFLICTS_PER_ANSWER if self.budget < math.inf else -1)
             answer = self._sat.solve_limited(literals, expect_interrupt=True)
             if answer is False:
                 return None
