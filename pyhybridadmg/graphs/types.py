@@ -18,9 +18,12 @@ from pyhybridadmg.graphs.patterns import complete, extend
 from pyhybridadmg.graphs.possible import AncestralCauses, Causes, NarrowedCauses
 from pyhybridadmg.graphs.reach import (
     Families,
+    bits,
+    closure,
     members,
     row_sets,
     set_rows,
+    spread,
     topological_order,
 )
 from pyhybridadmg.graphs.sketch import Separates, Sketch
@@ -118,6 +121,8 @@ class AcyclicGraph(Graph):
         if unseen & given:
             raise GraphError(f"{self._names(unseen & given)[0]!r} is both hidden and selected.")
         unseen |= self._bits(self.hidden) & ~given
+        if isinstance(self, MAG) and not (unseen or given):
+            return self
         families = self.families
         seen = (1 << len(self.nodes)) - 1 & ~unseen & ~given
         causes = [families.anterior(1 << node | given) for node in range(len(self.nodes))]
@@ -156,8 +161,13 @@ class AcyclicGraph(Graph):
         """Yield the pairs that are not adjacent, though no set separates them."""
         if self.bidirected.any():
             families = self.families
+            confounded = bits(np.flatnonzero(self.bidirected.any(axis=0)))
             for a, adjacent in enumerate(row_sets(self.adjacent)):
-                for b in members(families.beside(a) & ~adjacent & -2 << a):
+                # With no `<->` on the path, its one collider would close a cycle.
+                first = (families.children[a] | families.spouses[a]) & confounded
+                district = closure(first, families.spouses)
+                ends = spread(district, families.parents) | district
+                for b in members(ends & ~adjacent & -2 << a):
                     if families.joined_by_inducing_path(a, b):
                         yield a, b
 
