@@ -1,4 +1,4 @@
-"""What the commands ges, lrps_ges and lingam share."""
+"""What the commands ges, gies, lrps_ges and lingam share."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import pyhybridadmg
 from pyhybridadmg.cli.options import (
     Command,
     data_options,
@@ -101,7 +102,5 @@ def run_learner(
     method: str, data: Data, as_json: bool, exports: list[Path], **options: Any
 ) -> None:
     """Run a learner with the options that were given, and print its result."""
-    from pyhybridadmg.api import dag_learners
-
     given = {name: value for name, value in options.items() if value not in (None, ())}
-    run_and_print(getattr(dag_learners, method), data, given, as_json, exports)
+    run_and_print(getattr(pyhybridadmg, method), data, given, as_json, exports)

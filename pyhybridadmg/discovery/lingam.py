@@ -20,7 +20,7 @@ from scipy.special import entr
 
 from pyhybridadmg.arrays import Bools, Floats
 from pyhybridadmg.discovery.candidate import is_legal
-from pyhybridadmg.discovery.ges.score import Gains
+from pyhybridadmg.discovery.ges.score import Gains, Moments
 from pyhybridadmg.discovery.greedy.moves import legal_changes, reachable
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.reach import bits, members, row_sets, set_rows
@@ -94,7 +94,7 @@ class _Climber:
     def __init__(self, standardised: Floats, penalty: float, constraints: Constraints) -> None:
         self._rows, self._penalty, self._constraints = standardised, penalty, constraints
         self._correlation = standardised.T @ standardised / len(standardised)
-        self._gains = Gains(self._correlation, len(standardised), penalty)
+        self._gains = Gains(Moments.of(self._correlation, len(standardised)), penalty)
         self._required = constraints.directed & ~constraints.absent
         self._kept, self._open = row_sets(self._required.T), row_sets(constraints.directed.T)
         self._node_score, self._selected = cache(self._score_node), cache(self._select)

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Final, NamedTuple, Unpack
 import numpy as np
 
 from pyhybridadmg.api import constraint
-from pyhybridadmg.api.dag_learners import ges, gies
 from pyhybridadmg.api.fit import fit
+from pyhybridadmg.api.ges import ges, gies
 from pyhybridadmg.api.graph_data import as_graph
 from pyhybridadmg.api.learn import best_graph
 from pyhybridadmg.api.targets import Experiment, Targets

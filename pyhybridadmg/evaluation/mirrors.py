@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Final
 
 from pyhybridadmg.api.constraint import fci, pc, rfci
-from pyhybridadmg.api.dag_learners import ges
+from pyhybridadmg.api.ges import ges
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.errors import SettingError
 from pyhybridadmg.graphs.types import PAG

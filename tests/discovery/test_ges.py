@@ -7,7 +7,7 @@ import pytest
 
 import pyhybridadmg as ha
 from pyhybridadmg.discovery.ges import moves
-from pyhybridadmg.discovery.ges.score import Gains
+from pyhybridadmg.discovery.ges.score import Gains, Moments
 from pyhybridadmg.graphs.reach import members, topological_order
 from tests.discovery.random_dags import random_problem
 
@@ -68,9 +68,10 @@ def naive_ges(rows):
     return graph
 
 
+@pytest.mark.kernel
 def test_gains_are_differences_of_bic():
     correlation = random_problem(0, p=6)[2].corr().to_numpy()
-    gains = Gains(correlation, 200, np.log(200))
+    gains = Gains(Moments.of(correlation, 200), np.log(200))
     for parents, other in itertools.product([0, 0b10, 0b101100], range(1, 6)):
         before, after = (
             local_bic(correlation, 200, 0, members(s)) for s in (parents, parents ^ 1 << other)
@@ -78,6 +79,7 @@ def test_gains_are_differences_of_bic():
         assert gains.toggling(0, parents)[other] == pytest.approx(before - after)
 
 
+@pytest.mark.kernel
 def test_the_search_is_that_of_brute_force_over_the_members_of_each_class():
     used = set()
     for seed in range(25):

@@ -1,240 +1,299 @@
-"""The moves between equivalence classes. Sets of nodes are ints, as in `graphs.reach`.
+"""The moves between equivalence classes.
 
-Each move picks a DAG of the class in which the parents of ``v`` are its fixed ones and a clique
-``C`` of its neighbours, and then inserts, deletes or turns one edge ``u -> v``. The conditions are
-those of Hauser and Bühlmann (2012), section 4.
+Each move picks a DAG of the class in which the parents of ``v`` are its fixed ones and a clique of
+its neighbours, and then inserts, deletes or turns one edge ``u -> v``. The conditions are those of
+Hauser and Bühlmann (2012), section 4. Moves are ordered by gain, then by ``u``, ``v`` and clique.
 """
 
-from collections.abc import Callable, Iterator
-from itertools import compress, count
-from operator import ne, or_
 from typing import Final, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pyhybridadmg.discovery.ges.score import Gains
-from pyhybridadmg.errors import DataError
-from pyhybridadmg.graphs.patterns import extend
-from pyhybridadmg.graphs.reach import bits, closure, members, spread, transposed
+from pyhybridadmg.arrays import Bools, Floats, Ints
+from pyhybridadmg.discovery.ges.pattern import (
+    CHILD,
+    NEIGHBOUR,
+    PARENT,
+    Pattern,
+    complete,
+    enqueue,
+    forget,
+    join,
+    walk,
+)
+from pyhybridadmg.discovery.ges.score import Regression, gain, regress
+from pyhybridadmg.jit.tight import tight
 
-LEAST_GAIN: Final = 3e-8
-_MAX_CLIQUES: Final = 2**16
+FORWARD: Final = 0
+BACKWARD: Final = 1
+TURNING: Final = 2
+PHASES: Final = {"forward": FORWARD, "backward": BACKWARD, "turning": TURNING}
+
+_LEAST_GAIN: Final = 3e-8
+_MAX_CLIQUES = 2**16
+_LAST_BIT: Final = 14
+"""In `Moves.detours`, the later cliques share this one."""
 
 
-class Move(NamedTuple):
-    """A change to the edge between `u` and `v`, where `clique` points into `v`."""
+class Moves(NamedTuple):
+    """A graph, and each node's best move into it."""
 
-    gain: float
-    u: int
-    v: int
-    clique: int
+    graph: Pattern
+    regression: Regression
+    may_insert: Bools
+    """``[v, u]``: whether ``u -> v`` may be inserted."""
+    may_turn: Bools
+    max_degree: int
+    gains: Floats
+    """Each node's best gain, or 0 if it has no move. The next two give that move."""
+    sources: Ints
+    cliques: Ints
+    """A clique's number among those of the node's neighbours."""
+    detours: NDArray[np.int16]
+    """``[v]``: not zero at the nodes of the walks that ruled out moves into ``v``.
 
-
-class Pattern(NamedTuple):
-    """A CPDAG, as each node's relatives."""
-
-    parents: list[int]
-    neighbours: list[int]
-    onward: list[int]
-    """Children and neighbours: the next steps of a partly directed path."""
-    adjacent: list[int]
+    Bit ``c`` says that the walk avoided clique ``c``, so no insertion with it can come from there.
+    """
+    shares: Floats
+    """What `regress` gives for each node on its parents, where `is_known`; then two spare rows."""
+    is_known: Bools
+    last: Ints
+    """Each clique's highest member."""
+    rest: Ints
+    """The number of the clique without that member. Number 0 is the empty one."""
+    chosen: Bools
+    """The members of the clique in hand, and ``v``."""
+    work: Ints
+    """One number: roughly the arithmetic done so far."""
 
     @classmethod
-    def of(cls, parents: list[int], neighbours: list[int]) -> Pattern:
-        """Work out the other relatives."""
-        onward = list(map(or_, transposed(parents), neighbours, strict=True))
-        return cls(parents, neighbours, onward, list(map(or_, parents, onward, strict=True)))
-
-    def after(
-        self, move: Move, apply: Callable[[Pattern, Move], None], kinds: list[int] | None = None
-    ) -> Pattern:
-        """Return the CPDAG that a valid move leads to. `kinds` is as in `patterns.complete`.
-
-        The components of the edge's ends are directed as in one DAG. Then each arrow that nothing
-        protects loses its head, which can expose only the arrows just below it.
-        """
-        edited = Pattern(*map(list, self))
-        apply(edited, move)
-        touched = closure(1 << move.u | 1 << move.v, self.neighbours)
-        edited._direct(touched)
-        waiting = touched | spread(touched, edited.onward)
-        while waiting:
-            b = waiting.bit_length() - 1
-            waiting ^= 1 << b
-            for a in members(edited.parents[b]):
-                if (kinds is None or kinds[a] == kinds[b]) and not edited._protects(a, b):
-                    edited._undirect(a, b)
-                    waiting |= 1 << b | edited.onward[b] & ~edited.neighbours[b]
-        return edited
-
-    def _direct(self, nodes: int) -> None:
-        """Direct the ``--`` edges of some whole components, with no cycle and no new collider."""
-        if spread(nodes, self.neighbours):
-            places = list(members(nodes))
-            local = [
-                [bits(map(places.index, members(sets[node] & nodes))) for node in places]
-                for sets in (self.parents, self.neighbours)
-            ]
-            extension = extend(local[0], local[1])
-            assert extension is not None
-            for node, parents in zip(places, extension[0], strict=True):
-                self.point(bits(places[i] for i in members(parents)), node)
-
-    def _protects(self, a: int, b: int) -> bool:
-        """Say whether reversing ``a -> b`` would make or break a collider, or close a cycle.
-
-        These are the four cases of Andersson, Madigan and Perlman (1997).
-        """
-        others = self.parents[b] ^ 1 << a
-        if self.parents[a] & ~self.adjacent[b] or others & ~(self.parents[a] | self.neighbours[a]):
-            return True
-        beside = others & self.neighbours[a]
-        return any(beside & ~self.adjacent[c] != 1 << c for c in members(beside))
-
-    def _undirect(self, a: int, b: int) -> None:
-        self.parents[b] ^= 1 << a
-        self.neighbours[a] |= 1 << b
-        self.neighbours[b] |= 1 << a
-        self.onward[b] |= 1 << a
-
-    def differences(self, other: Pattern) -> int:
-        """Return the nodes whose edges are not the same in the two."""
-        unequal = map(ne, zip(*self, strict=True), zip(*other, strict=True), strict=True)
-        return bits(compress(count(), unequal))
-
-    def cut(self, a: int, b: int) -> None:
-        """Remove any edge between two nodes."""
-        for one, other in (a, b), (b, a):
-            for relatives in self:
-                relatives[one] &= ~(1 << other)
-
-    def point(self, sources: int, target: int) -> None:
-        """Give each of the `sources` a directed edge to `target`, in place of any that it has."""
-        for source in members(sources):
-            self.cut(source, target)
-            self.onward[source] |= 1 << target
-            self.adjacent[source] |= 1 << target
-        self.parents[target] |= sources
-        self.adjacent[target] |= sources
-
-    def cliques(self, among: int) -> list[int]:
-        """Return every clique within a set, the empty one first."""
-        found = [0]
-        for node in members(among):
-            found += [clique | 1 << node for clique in found if not clique & ~self.adjacent[node]]
-            if len(found) > _MAX_CLIQUES:
-                raise DataError(
-                    "GES reached a graph so dense that it has too many moves to try. "
-                    "Raise the penalty, or set max_degree."
-                )
-        return found
-
-    def detour(self, starts: int, end: int, avoiding: int) -> int:
-        """Return a set with a partly directed path from `starts` to `end`, or 0 if none exists."""
-        reached = closure(starts & ~avoiding, self.onward, ~avoiding, until=1 << end)
-        return reached if reached >> end & 1 else 0
+    def of(
+        cls, graph: Pattern, regression: Regression, gaps: Bools, allowed: Bools, max_degree: int
+    ) -> Moves:
+        """Begin with none listed. Where ``allowed[u, v]``, an edge may become ``u -> v``."""
+        p, may_turn = len(gaps), allowed.T.copy()
+        return cls(
+            graph,
+            regression,
+            np.ascontiguousarray(may_turn & ~gaps),
+            may_turn,
+            int(max_degree),
+            gains=np.zeros(p),
+            sources=np.zeros(p, np.int64),
+            cliques=np.zeros(p, np.int64),
+            detours=np.zeros((p, p), np.int16),
+            shares=np.empty((p + 2, p)),
+            is_known=np.zeros(p, bool),
+            last=np.empty(_MAX_CLIQUES, np.int64),
+            rest=np.empty(_MAX_CLIQUES, np.int64),
+            chosen=np.zeros(p, bool),
+            work=np.zeros(1, np.int64),
+        )
 
 
-def insertions(graph: Pattern, gains: Gains, v: int) -> list[Move]:
-    """Return the gainful insertions into `v`, best last, whether or not they close a cycle."""
-    moves = []
-    for clique in graph.cliques(graph.neighbours[v]):
-        barred = 1 << v | graph.adjacent[v] | spread(graph.neighbours[v] & ~clique, graph.adjacent)
-        if barred.bit_count() < len(graph.parents):
-            gain = gains.toggling(v, graph.parents[v] | clique)
-            gainful = np.flatnonzero(gain > LEAST_GAIN)
-            pairs = zip(gain[gainful].tolist(), gainful.tolist(), strict=True)
-            moves += [Move(g, u, v, clique) for g, u in pairs if not barred >> u & 1]
-    return sorted(moves)
+@tight
+def find_best(moves: Moves, phase: int, v: int, next_best: bool) -> bool:
+    """Find the best move into `v` or the one after it. It may yet close a cycle.
+
+    Return False if there are too many to try.
+    """
+    graph, regression = moves.graph, moves.regression
+    p, count = len(graph.degrees), _list_cliques(moves, v)
+    ceiling = moves.gains[v] if next_best else np.inf, moves.sources[v], moves.cliques[v]
+    best = _LEAST_GAIN, p, 0
+    # An insertion gains less than n × share / (1 − share), which spares most of the logarithms.
+    n = regression.moments.counts[regression.moments.kinds[v]]
+    least_share = regression.penalty / (n + regression.penalty)
+    for clique in range(count):
+        _choose(moves, v, clique, True)
+        row = -1
+        for i in range(p if phase == FORWARD else graph.degrees[v]):
+            u = i if phase == FORWARD else graph.adjacent[v, i]
+            if phase == FORWARD and (
+                (row >= 0 and not moves.shares[row, u] > least_share)
+                or (clique < _LAST_BIT and moves.detours[v, u] >> clique & 1)
+            ):
+                continue
+            if not _is_open(moves, phase, u, v):
+                continue
+            if row < 0:
+                row = _shares(moves, v, p)
+            total = gain(regression, v, moves.shares[row, u])
+            if phase == TURNING:
+                total += gain(regression, u, moves.shares[_shares(moves, u, p + 1), v])
+            if _is_below(best, (total, u, clique)) and _is_below((total, u, clique), ceiling):
+                best = total, u, clique
+        _choose(moves, v, clique, False)
+        moves.work[0] += p + graph.degrees[v] * graph.degrees[v]
+    moves.gains[v] = best[0] if best[1] < p else 0.0
+    moves.sources[v], moves.cliques[v] = best[1], best[2]
+    return count > 0
 
 
-def insertion_cycle(graph: Pattern, move: Move) -> int:
-    """Return the `Pattern.detour` by which the new edge would close a cycle."""
-    return graph.detour(1 << move.v, move.u, move.clique)
+@tight
+def try_best(moves: Moves, phase: int, v: int) -> bool:
+    """Make the best move into `v`, unless it is ruled out. Say whether it was made.
+
+    If it would close a cycle, a set of nodes that holds the path is added to its `detours`.
+    """
+    graph, u = moves.graph, moves.sources[v]
+    _list_cliques(moves, v)
+    _choose(moves, v, moves.cliques[v], True)
+    is_valid = _is_open(moves, phase, u, v)  # The degree of u may have risen.
+    if is_valid and phase != BACKWARD and graph.marks[v, u] != NEIGHBOUR:
+        size = _cycle(moves, phase, u, v)
+        is_valid = size == 0
+        for at in range(size):
+            moves.detours[v, graph.queue[at]] |= 1 << min(moves.cliques[v], _LAST_BIT)
+    if is_valid:
+        _apply(moves, phase, u, v)
+    _choose(moves, v, moves.cliques[v], False)
+    return is_valid
 
 
-def insert(graph: Pattern, move: Move) -> None:
-    """Add the edge, with the clique pointing the same way."""
-    graph.point(move.clique | 1 << move.u, move.v)
+@tight
+def _is_below(one: tuple[float, int, int], other: tuple[float, int, int]) -> bool:
+    if one[0] != other[0]:
+        return one[0] < other[0]
+    return one[1] < other[1] or (one[1] == other[1] and one[2] < other[2])
 
 
-def deletions(graph: Pattern, gains: Gains, v: int) -> list[Move]:
-    """Return the gainful deletions of an edge at `v`, best last."""
-    moves = []
-    for u in members(graph.parents[v] | graph.neighbours[v]):
-        for clique in graph.cliques(graph.neighbours[v] & graph.adjacent[u]):
-            gain = gains.toggling(v, graph.parents[v] | clique | 1 << u)[u]
-            if gain > LEAST_GAIN:
-                moves.append(Move(gain, u, v, clique))
-    return sorted(moves)
+@tight
+def _list_cliques(moves: Moves, v: int) -> int:
+    """List the cliques of a node's neighbours. Return how many, or 0 if there are too many."""
+    graph, count = moves.graph, 1
+    for i in range(graph.degrees[v]):
+        node = graph.adjacent[v, i]
+        for clique in range(count if graph.marks[v, node] == NEIGHBOUR else 0):
+            part = clique
+            while part and graph.marks[node, moves.last[part]]:
+                part = moves.rest[part]
+            if not part:
+                if count == len(moves.last):
+                    return 0
+                moves.last[count], moves.rest[count] = node, clique
+                count += 1
+    return count
 
 
-def delete(graph: Pattern, move: Move) -> None:
-    """Remove the edge. Its ends collide at each shared neighbour outside the clique."""
-    _, u, v, clique = move
-    for shared in members(graph.neighbours[v] & graph.adjacent[u] & ~clique):
-        graph.point(1 << u | 1 << v, shared)
-    graph.cut(u, v)
+@tight
+def _choose(moves: Moves, v: int, clique: int, flag: bool) -> None:
+    moves.chosen[v] = flag
+    while clique:
+        moves.chosen[moves.last[clique]] = flag
+        clique = moves.rest[clique]
 
 
-def turnings(graph: Pattern, gains: Gains, v: int) -> list[Move]:
-    """Return the gainful turnings of an edge out of `v`, best last, cycles or not."""
-    moves = []
-    for u, clique in _turnable(graph, v):
-        leaving = graph.parents[u] | clique & graph.neighbours[u] | 1 << v
-        gain = gains.toggling(v, graph.parents[v] | clique)[u] + gains.toggling(u, leaving)[v]
-        if gain > LEAST_GAIN:
-            moves.append(Move(gain, u, v, clique))
-    return sorted(moves)
+@tight
+def _shares(moves: Moves, node: int, spare: int) -> int:
+    """Regress a node on its parents and chosen neighbours. Return the row of `shares` to read."""
+    graph, size, row = moves.graph, 0, node
+    for i in range(graph.degrees[node]):
+        other = graph.adjacent[node, i]
+        is_chosen = graph.marks[node, other] == NEIGHBOUR and moves.chosen[other]
+        if is_chosen or graph.marks[node, other] == PARENT:
+            moves.regression.family[size] = other
+            size += 1
+        if is_chosen:
+            row = spare
+    if row == spare or not moves.is_known[node]:
+        regress(moves.regression, node, size, moves.shares[row])
+        moves.is_known[node] |= row == node
+        starts, kind = moves.regression.moments.starts, moves.regression.moments.kinds[node]
+        moves.work[0] += (size + 1) * (size + starts[kind + 1] - starts[kind]) * len(graph.degrees)
+    return row
 
 
-def _turnable(graph: Pattern, v: int) -> Iterator[tuple[int, int]]:
-    around = graph.neighbours[v]
-    cliques = graph.cliques(around)
-    for u in members(graph.onward[v] & ~around):
-        needed = around & graph.parents[u]
-        yield from ((u, clique) for clique in cliques if not needed & ~clique)
-    for u in members(around):
-        shared = around & graph.neighbours[u]
-        for clique in cliques:
-            if clique & ~shared and not clique >> u & 1:
-                reached = closure(clique & ~shared, graph.neighbours, around & ~(clique & shared))
-                if not reached & shared & ~clique:
-                    yield u, clique
+@tight
+def _is_open(moves: Moves, phase: int, u: int, v: int) -> bool:
+    """Say whether the chosen clique and `u` make a move, cycles aside."""
+    graph, marks, chosen = moves.graph, moves.graph.marks, moves.chosen
+    mark = marks[v, u]
+    if phase == FORWARD:
+        is_full = graph.degrees[u] >= moves.max_degree or graph.degrees[v] >= moves.max_degree
+        if mark or u == v or is_full or not moves.may_insert[v, u]:
+            return False
+    elif phase == BACKWARD:
+        if mark != PARENT:
+            return bool(chosen[u])  # For an undirected edge, the clique includes u.
+    elif mark == PARENT or chosen[u] or not moves.may_turn[v, u]:
+        return False
+    elif mark == NEIGHBOUR:
+        return _separates(moves, u, v)
+    for i in range(graph.degrees[v]):
+        other = graph.adjacent[v, i]
+        if marks[v, other] == NEIGHBOUR:
+            if phase == BACKWARD:
+                if chosen[other] and not marks[u, other]:
+                    return False
+            elif marks[u, other] and not chosen[other]:
+                return False
+    return True
 
 
-def turning_cycle(graph: Pattern, move: Move) -> int:
-    """Return the `Pattern.detour` by which a turned edge would close a cycle."""
-    _, u, v, clique = move
-    if graph.neighbours[v] >> u & 1:
-        return 0
-    return graph.detour(graph.onward[v] & ~(1 << u), u, clique | graph.neighbours[u] | 1 << v)
+@tight
+def _separates(moves: Moves, u: int, v: int) -> bool:
+    """Say whether ``u -- v`` can be turned with the chosen clique.
+
+    Some members must not be adjacent to `u`. Among the neighbours of `v`, the other members must
+    separate those from the remaining neighbours of `u`.
+    """
+    graph, size = moves.graph, 0
+    for node in range(len(graph.seen)):
+        graph.seen[node] = graph.marks[v, node] != NEIGHBOUR or moves.chosen[node]
+        if moves.chosen[node] and not graph.marks[u, node]:
+            size = enqueue(graph, size, node)
+    reached = walk(graph, size, NEIGHBOUR, u)
+    separates = size > 0 and not graph.seen[u]
+    forget(graph)
+    moves.work[0] += len(graph.seen) + reached
+    return separates
 
 
-def turn(graph: Pattern, move: Move) -> None:
-    """Point the edge into `v`, and the clique into both of its ends."""
-    graph.point(move.clique & graph.neighbours[move.u], move.u)
-    insert(graph, move)
+@tight
+def _cycle(moves: Moves, phase: int, u: int, v: int) -> int:
+    """Seek a partly directed path from `v` to `u` that a move would close.
+
+    Return the size of the `walk` that holds one, or 0.
+    """
+    graph, size = moves.graph, 0
+    for node in range(len(graph.seen)):
+        graph.seen[node] = moves.chosen[node]
+    if phase == FORWARD:
+        size = enqueue(graph, size, v)
+    else:
+        for i in range(graph.degrees[u]):
+            if graph.marks[u, graph.adjacent[u, i]] == NEIGHBOUR:
+                graph.seen[graph.adjacent[u, i]] = True
+        for i in range(graph.degrees[v]):
+            other = graph.adjacent[v, i]
+            if other != u and graph.marks[v, other] != PARENT and not graph.seen[other]:
+                size = enqueue(graph, size, other)
+    size = walk(graph, size, CHILD | NEIGHBOUR, u)
+    is_closed = graph.seen[u]
+    forget(graph)
+    moves.work[0] += size * 32
+    return size if is_closed else 0
 
 
-class Phase(NamedTuple):
-    """A kind of move."""
-
-    list_at: Callable[[Pattern, Gains, int], list[Move]]
-    cycle: Callable[[Pattern, Move], int]
-    apply: Callable[[Pattern, Move], None]
-    reads_adjacent: bool
-    """Whether a node's moves depend on all the nodes adjacent to it, or only on its neighbours."""
-    points: bool = True
-    """Whether a move makes the edge ``u -> v``."""
-
-    def readers(self, graph: Pattern, nodes: int) -> int:
-        """Return the others whose moves depend on the edges at `nodes`."""
-        return spread(nodes, graph.adjacent if self.reads_adjacent else graph.neighbours)
-
-
-PHASES: Final = {
-    "forward": Phase(insertions, insertion_cycle, insert, False),
-    "backward": Phase(deletions, lambda graph, move: 0, delete, True, points=False),
-    "turning": Phase(turnings, turning_cycle, turn, True),
-}
+@tight
+def _apply(moves: Moves, phase: int, u: int, v: int) -> None:
+    """Edit the graph as the move says, and make it a CPDAG again."""
+    graph, marks = moves.graph, moves.graph.marks
+    size = walk(graph, enqueue(graph, enqueue(graph, 0, u), v), NEIGHBOUR, -1)
+    for i in range(graph.degrees[v]):
+        other = graph.adjacent[v, i]
+        if marks[v, other] != NEIGHBOUR:
+            continue
+        if phase == BACKWARD:
+            # The ends collide at each shared neighbour outside the clique.
+            if marks[u, other] and not moves.chosen[other]:
+                join(graph, other, u, PARENT)
+                join(graph, other, v, PARENT)
+        elif moves.chosen[other]:
+            if phase == TURNING and marks[u, other] == NEIGHBOUR:
+                join(graph, u, other, PARENT)
+            join(graph, v, other, PARENT)
+    join(graph, v, u, 0 if phase == BACKWARD else PARENT)
+    complete(graph, size, moves.regression.moments.kinds)

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools
-from pyhybridadmg.discovery.ges.knowledge import Rules
-from pyhybridadmg.discovery.ges.moves import PHASES, Move, Pattern, Phase
+from pyhybridadmg.discovery.ges.climb import climb
+from pyhybridadmg.discovery.ges.knowledge import Rules, any_member
+from pyhybridadmg.discovery.ges.moves import PHASES, Moves
+from pyhybridadmg.discovery.ges.pattern import Pattern
 from pyhybridadmg.discovery.ges.score import Gains
 from pyhybridadmg.graphs.constraints import Constraints
-from pyhybridadmg.graphs.patterns import extend
-from pyhybridadmg.graphs.reach import bits, members, row_sets, set_rows
 from pyhybridadmg.runtime.control import Control
 
 
@@ -21,7 +21,10 @@ class Found(NamedTuple):
     directed: Bools
     undirected: Bools
     steps: tuple[tuple[str, int], ...]
-    score: float
+    free: Found | None = None
+    """If there were constraints, the class that is found without them."""
+    cost: float = 0.0
+    """The score less that of `free`."""
 
 
 def search(
@@ -33,86 +36,34 @@ def search(
     fixed_gaps: Bools | None = None,
     max_degree: int | None = None,
     constraints: Constraints | None = None,
-) -> tuple[Found, Found]:
-    """Return the class that is found with the `constraints`, and the one found without them.
+) -> Found:
+    """Return the class that is found with the `constraints`.
 
-    If a DAG of the second obeys them, they only direct some of its edges. Otherwise the search is
-    run again from the required edges, through the classes that hold such a DAG.
+    If a DAG of the one found without them obeys them, they only direct some of its edges. Otherwise
+    the search is run again from the required edges, through the classes that hold such a DAG.
     """
-    p = gains.p
-    gaps = row_sets(np.zeros((p, p), bool) if fixed_gaps is None else fixed_gaps)
-    most = p if max_degree is None else max_degree
+    none = np.zeros((gains.p, gains.p), bool)
+    gaps = none if fixed_gaps is None else fixed_gaps
+    most = gains.p if max_degree is None else min(max_degree, gains.p)
 
-    def has_room(graph: Pattern, move: Move) -> bool:
-        at_u, at_v = graph.adjacent[move.u], graph.adjacent[move.v]
-        if at_v >> move.u & 1:
-            return True
-        return not gaps[move.v] >> move.u & 1 and max(at_u.bit_count(), at_v.bit_count()) < most
-
-    def run(rules: Rules | None) -> tuple[Pattern, list[tuple[str, int]]]:
-        graph, steps = rules.sparsest() if rules else Pattern.of([0] * p, [0] * p), []
+    def run(graph: Pattern, allowed: Bools, admit: Callable[[Pattern], bool] | None) -> Found:
+        moves, steps = Moves.of(graph, gains.regression, gaps, allowed, most), []
         with control.bar("GES moves", None) as advance:
             while True:
                 for name in phases:
-                    graph, count = _climb(graph, gains, PHASES[name], has_room, rules, advance)
-                    steps.append((name, count))
+                    steps.append((name, climb(moves, PHASES[name], admit, advance)))
                 if not iterate or not any(count for _, count in steps[-len(phases) :]):
-                    return graph, steps
+                    return Found(*graph.edges(), tuple(steps))
 
-    def found(graph: Pattern, steps: list[tuple[str, int]], dag: list[int]) -> Found:
-        edges = set_rows(graph.parents).T, set_rows(graph.neighbours)
-        return Found(*edges, tuple(steps), gains.score(dag))
-
-    graph, steps = run(None)
-    extension = extend(graph.parents, graph.neighbours)
-    assert extension is not None
-    free = found(graph, steps, extension[0])
+    graph = Pattern.of(none, none)
+    found = free = run(graph, ~none, None)
     if constraints is None:
-        return free, free
-    rules = Rules(constraints, gains.kinds)
+        return free
+    rules = Rules(constraints, gains)
+    free_score = gains.score(any_member(graph))
     if not rules.admit(graph):
-        graph, steps = run(rules)
-    dag = rules.member(graph)
+        graph = rules.sparsest()
+        found = run(graph, constraints.directed, rules.admit)
+    dag = rules.obedient(graph)
     assert dag is not None
-    return found(rules.narrowed(dag, gains), steps, dag), free
-
-
-def _climb(
-    graph: Pattern,
-    gains: Gains,
-    phase: Phase,
-    has_room: Callable[[Pattern, Move], bool],
-    rules: Rules | None,
-    advance: Callable[[float], object],
-) -> tuple[Pattern, int]:
-    """Make the best move of one kind until none gains.
-
-    A node's moves are listed anew when its surroundings change, or a path that ruled one out does.
-    """
-    nodes = range(len(graph.parents))
-    moves = [phase.list_at(graph, gains, v) for v in nodes]
-    detours = [0 for _ in nodes]
-    count = 0
-    while True:
-        tops = [listed[-1] for listed in moves if listed]
-        while tops:
-            move = max(tops)
-            is_banned = rules and phase.points and not rules.allowed[move.v] >> move.u & 1
-            if has_room(graph, move) and not is_banned:
-                if not (detour := phase.cycle(graph, move)):
-                    then = graph.after(move, phase.apply, gains.kinds)
-                    if rules is None or rules.admit(then):
-                        break
-                detours[move.v] |= detour
-            tops.remove(moves[move.v].pop())
-            tops += moves[move.v][-1:]
-        else:
-            return graph, count
-        old, graph = graph, then
-        changed = graph.differences(old)
-        cut = bits(v for v in members(changed) if old.onward[v] & ~graph.onward[v])
-        rerouted = bits(v for v in nodes if detours[v] & cut) if cut else 0
-        for v in members(changed | phase.readers(graph, changed) | rerouted):
-            moves[v], detours[v] = phase.list_at(graph, gains, v), 0
-        count += 1
-        advance(1)
+    return Found(*rules.narrowed(dag), found.steps, free, gains.score(dag) - free_score)

@@ -7,7 +7,7 @@ from typing import Final
 
 import numpy as np
 
-from pyhybridadmg.discovery.ges.score import Gains
+from pyhybridadmg.discovery.ges.score import Gains, Moments
 from pyhybridadmg.discovery.greedy.moves import reachable
 from pyhybridadmg.discovery.hybrid.augmentation import arrowhead_augmentation
 from pyhybridadmg.discovery.hybrid.scoring import Scorer
@@ -38,7 +38,7 @@ def fallback_graph(pag: PAG, scorer: Scorer) -> ADMG:
 def _grown(graph: ADMG, scorer: Scorer) -> ADMG:
     """Add directed edges, each time the one that most improves its head's regression."""
     data, allowed, directed = scorer.dataset, scorer.constraints, graph.directed.copy()
-    gains = Gains(data.correlation, data.n, scorer.score.directed)
+    gains = Gains(Moments.of(data.correlation, data.n), scorer.score.directed)
     reaches = reachable(directed | allowed.later.T)
     table = np.zeros((data.p, data.p))  # [head, tail]
 

@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pyhybridadmg.api.dag_learners import lrps_ges
 from pyhybridadmg.api.fit import fit
 from pyhybridadmg.api.learn import learn
+from pyhybridadmg.api.lrps import lrps_ges
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.evaluation.metrics import compare
 from pyhybridadmg.evaluation.study.design import TEST_ROWS, Run
