@@ -1,6 +1,7 @@
 """Random bow-free graphs, parameters and samples, as in Turnbull (2024), section 4.1.1."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,14 +10,17 @@ import pandas as pd
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
 from pyhybridadmg.graphs.types import ADMG
-from pyhybridadmg.jit.decorators import kernel, step
+from pyhybridadmg.jit.decorators import kernel
+from pyhybridadmg.jit.references import share
+from pyhybridadmg.jit.tight import tight
+from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.settings import require_count
 
 Seed = int | np.random.Generator | np.random.SeedSequence
 
 _MAX_NODES = 2_000
 _MAX_CELLS = 500_000_000
-_STEPS_PER_CALL = 2_000_000
+_STEPS_PER_CALL = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +69,14 @@ class Simulation:
         return self.model.graph
 
 
-def simulate(p: int, n: int, *, max_in_degree: int | None = None, seed: Seed = 0) -> Simulation:
+def simulate(
+    p: int,
+    n: int,
+    *,
+    max_in_degree: int | None = None,
+    seed: Seed = 0,
+    progress: bool | None = None,
+) -> Simulation:
     """Draw a graph, its parameters and `n` rows: `random_admg`, then `random_model`.
 
     Examples
@@ -76,11 +87,14 @@ def simulate(p: int, n: int, *, max_in_degree: int | None = None, seed: Seed = 0
     require_count("p", p, 1, _MAX_NODES)
     require_count("n", n, 1, _MAX_CELLS // p)
     rng = np.random.default_rng(seed)
-    model = random_model(random_admg(p, max_in_degree=max_in_degree, seed=rng), seed=rng)
+    graph = random_admg(p, max_in_degree=max_in_degree, seed=rng, progress=progress)
+    model = random_model(graph, seed=rng)
     return Simulation(model.sample(n, rng), model)
 
 
-def random_admg(p: int, *, max_in_degree: int | None = None, seed: Seed = 0) -> ADMG:
+def random_admg(
+    p: int, *, max_in_degree: int | None = None, seed: Seed = 0, progress: bool | None = None
+) -> ADMG:
     """Draw uniformly from the bow-free graphs on ``X1 … Xp``.
 
     `max_in_degree` caps the arrowheads at a node, bidirected ones too; it defaults to
@@ -89,12 +103,18 @@ def random_admg(p: int, *, max_in_degree: int | None = None, seed: Seed = 0) -> 
     require_count("p", p, 1, _MAX_NODES)
     cap = math.ceil(3 * p / 10) if max_in_degree is None else max_in_degree
     require_count("max_in_degree", cap)
-    directed, bidirected = uniform_matrices(p, cap, np.random.default_rng(seed))
+    with (
+        Control(n_jobs=1, progress=progress) as control,
+        control.bar("Drawing a graph", 1) as advance,
+    ):
+        directed, bidirected = uniform_matrices(p, cap, np.random.default_rng(seed), advance)
     return ADMG.from_matrices([f"X{i + 1}" for i in range(p)], directed, bidirected)
 
 
-def uniform_matrices(p: int, cap: int, rng: np.random.Generator) -> tuple[Bools, Bools]:
-    """Return the directed and bidirected edges of a uniform draw."""
+def uniform_matrices(
+    p: int, cap: int, rng: np.random.Generator, advance: Callable[[float], object] = lambda _: None
+) -> tuple[Bools, Bools]:
+    """Return the directed and bidirected edges of a uniform draw. `advance` gets shares of it."""
     directed, bidirected = np.zeros((2, p, p), dtype=bool)
     # Each pair is proposed p² times on small graphs, as Nowzohour et al. advise, and some
     # hundreds of times on large ones. The odd extra step breaks the chain's parity.
@@ -102,7 +122,8 @@ def uniform_matrices(p: int, cap: int, rng: np.random.Generator) -> tuple[Bools,
     parents, (heads, queue, seen) = np.zeros((p, p), np.int64), np.zeros((3, p), np.int64)
     chain = _Chain(directed, bidirected, heads, parents, np.arange(p), np.arange(p), queue, seen)
     for done in range(0, steps, _STEPS_PER_CALL):
-        _walk(chain, cap, done, min(done + _STEPS_PER_CALL, steps), rng)
+        _walk(chain, cap, done, rng.random(min(_STEPS_PER_CALL, steps - done)))
+        advance(_STEPS_PER_CALL / steps)
     return directed, bidirected
 
 
@@ -138,13 +159,25 @@ class _Chain(NamedTuple):
 
 
 @kernel
-def _walk(chain: _Chain, cap: int, done: int, steps: int, rng: np.random.Generator) -> None:
+def _walk(chain: _Chain, cap: int, done: int, uniforms: Floats) -> None:
     """Toggle ``a -> b`` or ``a <-> b`` at random, wherever the result is allowed."""
-    directed, bidirected, heads, parents = chain[:4]
+    p = len(chain.heads)
+    for i in range(len(uniforms)):  # Here the product is not reassociated, which could round it up.
+        uniforms[i] = uniforms[i] * 2 * p * p
+    _toggle_each(share(chain), cap, done, uniforms)
+
+
+@tight
+def _toggle_each(chain: _Chain, cap: int, done: int, uniforms: Floats) -> None:
+    directed, bidirected, heads = chain.directed, chain.bidirected, chain.heads
     p = len(directed)
-    for number in range(done + 1, steps + 1):
-        draw = int(rng.random() * 2 * p * p)
-        a, b, both_ends = draw % p, draw // p % p, draw >= p * p
+    reciprocal = 1 / p  # A product is several times quicker than a division of integers.
+    for i in range(len(uniforms)):
+        draw = int(uniforms[i])
+        row, both_ends = int((draw + 0.5) * reciprocal), draw >= p * p
+        a, b = draw - row * p, row - p * both_ends
+        if heads[b] >= cap and not directed[a, b] | bidirected[a, b]:
+            continue  # The usual case under a low cap, before the branch that cannot be predicted.
         if bidirected[a, b] if both_ends else directed[a, b]:
             change = -1
         elif (
@@ -153,7 +186,7 @@ def _walk(chain: _Chain, cap: int, done: int, steps: int, rng: np.random.Generat
             or directed[a, b]
             or directed[b, a]
             or bidirected[a, b]
-            or (heads[a] >= cap if both_ends else not _put_before(chain, a, b, number))
+            or (heads[a] >= cap if both_ends else not _put_before(chain, a, b, done + i + 1))
         ):
             continue
         else:
@@ -164,10 +197,10 @@ def _walk(chain: _Chain, cap: int, done: int, steps: int, rng: np.random.Generat
             bidirected[a, b] = bidirected[b, a] = change > 0
         else:
             directed[a, b] = change > 0
-            _toggle(parents, a, b)
+            _toggle(chain.parents, a, b)
 
 
-@step
+@tight
 def _toggle(parents: Ints, a: int, b: int) -> None:
     count = parents[b, 0]
     for i in range(1, count + 1):
@@ -177,13 +210,14 @@ def _toggle(parents: Ints, a: int, b: int) -> None:
     parents[b, count + 1], parents[b, 0] = a, count + 1
 
 
-@step
+@tight
 def _put_before(chain: _Chain, a: int, b: int, number: int) -> bool:
     """Make `a` come before `b` in the order, unless it descends from `b`. Say whether it does now.
 
     Only the ancestors of `a` that follow `b` have to move.
     """
-    parents, order, place, queue, seen = chain[3:]
+    parents, order, place = chain.parents, chain.order, chain.place
+    queue, seen = chain.queue, chain.seen
     first, last = place[b], place[a]
     if last < first:
         return True

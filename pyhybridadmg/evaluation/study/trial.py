@@ -42,7 +42,7 @@ class Outcome(NamedTuple):
 def problem_of(run: Run, seed: int) -> tuple[Model, pd.DataFrame, pd.DataFrame, int]:
     """Return a run's true model, its rows to learn from and to test on, and its search's seed."""
     rng = np.random.default_rng([seed, run.p, run.replicate])
-    model = random_model(random_admg(run.p, seed=rng), seed=rng)
+    model = random_model(random_admg(run.p, seed=rng, progress=False), seed=rng)
     rng = np.random.default_rng([seed, run.p, run.replicate, run.n])
     return model, model.sample(run.n, rng), model.sample(TEST_ROWS, rng), int(rng.integers(2**31))
 
