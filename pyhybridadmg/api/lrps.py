@@ -67,7 +67,10 @@ def lrps(
     for value in gammas or [gamma]:
         require_between("gamma", value, 0, 1)
     require_count("seed", seed)
-    with Control(n_jobs=1, progress=progress) as control:
+    with (
+        Control(n_jobs=1, progress=progress) as control,
+        control.bar("LRpS steps", None) as advance,
+    ):
         if lambda_ is None:
             if tune is None:
                 tune = "cv" if dataset.rows is not None and not dataset.missing_cells else "bic"
@@ -78,14 +81,14 @@ def lrps(
                 assert dataset.rows is not None
                 require_count("folds", folds, 2, len(dataset.rows))
                 parts = tuning.random_folds(dataset.rows, folds, np.random.default_rng(seed))
-            trials = tuning.tune(dataset, gammas, parts, control)
+            trials = tuning.tune(dataset, gammas, parts, advance)
             lambda_, chosen, _ = min(trials, key=lambda trial: trial.criterion)
         else:
             require_between("lambda_", lambda_)
             if len(gammas) > 1 or tune is not None:
                 raise SettingError("A fixed lambda_ needs a single gamma, and no tune.")
             trials, chosen = [], gammas[0]
-        split = split_precision(dataset.correlation, lambda_, chosen)
+        split = split_precision(dataset.correlation, lambda_, chosen, on_step=advance)
     settings = {"lambda_": lambda_, "gamma": chosen, "tune": tune}
     if tune == "cv":
         settings |= {"folds": folds, "seed": seed}

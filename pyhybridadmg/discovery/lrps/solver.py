@@ -46,6 +46,7 @@ def split_precision(
     *,
     start: Split | None = None,
     tol: float = 1e-10,
+    on_step: Callable[[float], object] = lambda _: None,
 ) -> Split:
     """Solve the problem for ``λ = penalty``, from `start` if there is one.
 
@@ -57,14 +58,22 @@ def split_precision(
     identity = np.eye(len(correlation))
     split = start or Split(identity, 0 * identity, identity, penalty * gamma * identity, False)
     for stiffness in islice(cycle(_STIFFNESS), _ROUNDS):
-        split = _round(correlation, penalty * gamma, penalty * (1 - gamma), split, stiffness, tol)
+        split = _round(
+            correlation, penalty * gamma, penalty * (1 - gamma), split, stiffness, tol, on_step
+        )
         if split.converged:
             break
     return split
 
 
 def _round(
-    correlation: Floats, on_entries: float, on_trace: float, at: Split, stiffness: float, tol: float
+    correlation: Floats,
+    on_entries: float,
+    on_trace: float,
+    at: Split,
+    stiffness: float,
+    tol: float,
+    on_step: Callable[[float], object],
 ) -> Split:
     p = len(correlation)
     root = np.sqrt(at.precision.diagonal())
@@ -77,6 +86,7 @@ def _round(
 
     def advance(state: Floats) -> Floats:
         nonlocal precision
+        on_step(1)
         sparse, low_rank, multiplier = state
         values, vectors = np.linalg.eigh(sparse - low_rank - multiplier - target)
         precision = vectors * ((values + np.sqrt(values**2 + 4 / stiffness)) / 2) @ vectors.T

@@ -1,7 +1,7 @@
 """Choosing the two penalties, by cross-validation or by BIC."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -10,7 +10,6 @@ import numpy as np
 from pyhybridadmg.arrays import Floats
 from pyhybridadmg.data.dataset import Dataset
 from pyhybridadmg.discovery.lrps.solver import Split, split_precision
-from pyhybridadmg.runtime.control import Control
 
 _PATH_LENGTH = 21
 _PATH_RANGE = 1e-4
@@ -52,7 +51,10 @@ def rank(low_rank: Floats) -> int:
 
 
 def tune(
-    dataset: Dataset, gammas: Sequence[float], folds: Sequence[Fold] | None, control: Control
+    dataset: Dataset,
+    gammas: Sequence[float],
+    folds: Sequence[Fold] | None,
+    on_step: Callable[[float], object],
 ) -> list[Trial]:
     """Score a falling path of penalties for each γ: on the `folds`, or with None by BIC."""
     gammas = sorted(gammas, reverse=True)
@@ -61,16 +63,14 @@ def tune(
     splits: list[list[Split | None]] = [[None] * len(gammas) for _ in problems]
     trials: list[Trial] = []
     best, worse = math.inf, 0
-    with control.bar("Tuning", _PATH_LENGTH) as advance:
-        for on_entries in np.geomspace(largest, largest * _PATH_RANGE, _PATH_LENGTH).tolist():
-            scored = partial(_score_gammas, on_entries, gammas, None if folds else dataset.n)
-            criteria = np.mean(list(map(scored, problems, splits, strict=True)), axis=0).tolist()
-            trials += [Trial(on_entries / g, g, c) for g, c in zip(gammas, criteria, strict=True)]
-            best, worse = (min(criteria), 0) if min(criteria) < best else (best, worse + 1)
-            advance(1)
-            # The first entries to enter are shrunk so hard that they seldom pay for themselves.
-            if worse >= _PATIENCE and len(trials) > len(gammas) * _PATH_LENGTH // 3:
-                break
+    for on_entries in np.geomspace(largest, largest * _PATH_RANGE, _PATH_LENGTH).tolist():
+        scored = partial(_score_gammas, on_entries, gammas, None if folds else dataset.n, on_step)
+        criteria = np.mean(list(map(scored, problems, splits, strict=True)), axis=0).tolist()
+        trials += [Trial(on_entries / g, g, c) for g, c in zip(gammas, criteria, strict=True)]
+        best, worse = (min(criteria), 0) if min(criteria) < best else (best, worse + 1)
+        # The first entries to enter are shrunk so hard that they seldom pay for themselves.
+        if worse >= _PATIENCE and len(trials) > len(gammas) * _PATH_LENGTH // 3:
+            break
     return trials
 
 
@@ -78,6 +78,7 @@ def _score_gammas(
     on_entries: float,
     gammas: Sequence[float],
     bic_rows: int | None,
+    on_step: Callable[[float], object],
     fold: Fold,
     splits: list[Split | None],
 ) -> list[float]:
@@ -88,7 +89,9 @@ def _score_gammas(
         # A smaller γ only makes L dearer, so once L is zero the solution stays as it is.
         if split is None or split.low_rank.any():
             penalty = on_entries / gamma
-            split = split_precision(fold.train, penalty, gamma, start=splits[i], tol=_PATH_TOL)
+            split = split_precision(
+                fold.train, penalty, gamma, start=splits[i], tol=_PATH_TOL, on_step=on_step
+            )
         splits[i] = split
         misfit = np.vdot(fold.test, split.precision) - np.linalg.slogdet(split.precision)[1]
         if bic_rows:
