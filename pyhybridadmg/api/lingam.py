@@ -25,6 +25,7 @@ from pyhybridadmg.results.dag_learners import (
     LingamResult,
 )
 from pyhybridadmg.results.knowledge_effect import STRONG_EVIDENCE, KnowledgeEffect
+from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.settings import require_count
 
 _MAX_NODES = 500
@@ -38,6 +39,7 @@ def lingam(
     knowledge: KnowledgeLike = None,
     penalty: float | None = None,
     seed: int = 0,
+    progress: bool | None = None,
     **reading: Unpack[Reading],
 ) -> LingamResult:
     """Run ICA-LiNGAM, which finds one DAG where the Gaussian methods can find only a class.
@@ -74,14 +76,16 @@ def lingam(
     require_count("seed", seed)
     penalty, names = edge_penalty(penalty, dataset), list(dataset.names)
     standardised = (dataset.rows - dataset.rows.mean(axis=0)) / dataset.scale
-    found, free = ica.search(standardised, penalty, constraints, np.random.default_rng(seed))
+    with Control(n_jobs=1, progress=progress) as control:
+        rng = np.random.default_rng(seed)
+        found, free = ica.search(standardised, penalty, constraints, rng, control)
+        residuals = standardised - standardised @ found.weights
+        p_values = ica.normality(residuals)
+        doubts = _doubts(names, found, residuals, p_values, control)
     graph, effect = DAG.from_matrices(names, found.weights != 0), None
     if constraints:
         without = DAG.from_matrices(names, free.weights != 0)
         effect = KnowledgeEffect.between(graph, without, found.score - free.score)
-    residuals = standardised - standardised @ found.weights
-    p_values = ica.normality(residuals)
-    doubts = _doubts(names, found, residuals, p_values)
     return LingamResult(
         graph,
         dataset.n,
@@ -98,7 +102,11 @@ def lingam(
 
 
 def _doubts(
-    names: Sequence[str], found: ica.Solution, residuals: Floats, normality: Floats
+    names: Sequence[str],
+    found: ica.Solution,
+    residuals: Floats,
+    normality: Floats,
+    control: Control,
 ) -> list[str]:
     """Return the reasons not to trust LiNGAM's answer."""
 
@@ -111,7 +119,7 @@ def _doubts(
             f"the residuals of {listed(names[i] for i in gaussian)} look Gaussian, and LiNGAM "
             "allows one such at most. Try ges or learn."
         )
-    if dependent := ica.dependent_edges(residuals, found.weights != 0, _LEVEL):
+    if dependent := ica.dependent_edges(residuals, found.weights != 0, _LEVEL, control):
         doubts.append(
             f"the residual depends on the supposed cause in {written(dependent)}. A hidden common "
             "cause would do that, and so would an effect that is not linear. Try learn or fci."

@@ -8,15 +8,19 @@ and shows how firm each direction is. Everything is on standardised data, so uni
 
 import math
 import warnings
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.blas import dger
 from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import linear_sum_assignment
 from scipy.special import entr
+from scipy.stats import jarque_bera
+from sklearn.decomposition import FastICA
+from sklearn.exceptions import ConvergenceWarning
 
 from pyhybridadmg.arrays import Bools, Floats
 from pyhybridadmg.discovery.candidate import is_legal
@@ -24,7 +28,8 @@ from pyhybridadmg.discovery.ges.score import Gains, Moments
 from pyhybridadmg.discovery.greedy.moves import legal_changes, reachable
 from pyhybridadmg.graphs.constraints import Constraints
 from pyhybridadmg.graphs.reach import bits, members, row_sets, set_rows
-from pyhybridadmg.independence.kci import KCI
+from pyhybridadmg.independence.kci import KernelTest
+from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.sem.neighbours import DIRECTED
 
 _ICA_STEPS = 1_000
@@ -52,18 +57,26 @@ class Solution(NamedTuple):
     """What the score would rise by if an edge were reversed, for those that can be."""
 
 
-def unmix(standardised: Floats, rng: np.random.Generator) -> Floats:
+def unmix(standardised: Floats, rng: np.random.Generator, control: Control) -> Floats:
     """Return ICA's estimate of ``B``, not yet acyclic.
 
     Each variable's unit is the deviation of its own error. In units of the variable's deviation,
     the noise in a backward weight would grow with the variance that the variable inherits.
     """
-    from sklearn.decomposition import FastICA
-    from sklearn.exceptions import ConvergenceWarning
+
+    def log_cosh(sources: Floats) -> tuple[Floats, Floats]:
+        """Return the contrast's derivative, and the mean of its second."""
+        advance(1)
+        slope = np.tanh(sources, out=sources)
+        return slope, 1 - np.vecdot(slope, slope) / slope.shape[1]
 
     p = standardised.shape[1]
-    ica = FastICA(max_iter=_ICA_STEPS, tol=_ICA_TOL, w_init=rng.standard_normal((p, p)))
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    start = rng.standard_normal((p, p))
+    ica = FastICA(fun=log_cosh, max_iter=_ICA_STEPS, tol=_ICA_TOL, w_init=start)
+    with (
+        control.bar("ICA steps", None) as advance,
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+    ):
         unmixing = ica.fit(standardised).components_
     # The diagonal with the largest product is the same at any scale of the rows and columns.
     _, rows = linear_sum_assignment(-np.log(np.maximum(np.abs(unmixing.T), 1e-100)))
@@ -91,7 +104,14 @@ def causal_order(weights: Floats, precedes: Bools | None = None) -> list[int]:
 class _Climber:
     """The search among the DAGs that obey some constraints. `penalty` is the price of an edge."""
 
-    def __init__(self, standardised: Floats, penalty: float, constraints: Constraints) -> None:
+    def __init__(
+        self,
+        standardised: Floats,
+        penalty: float,
+        constraints: Constraints,
+        advance: Callable[[float], object],
+    ) -> None:
+        self._advance = advance
         self._rows, self._penalty, self._constraints = standardised, penalty, constraints
         self._correlation = standardised.T @ standardised / len(standardised)
         self._gains = Gains(Moments.of(self._correlation, len(standardised)), penalty)
@@ -105,7 +125,7 @@ class _Climber:
         parents = [0] * len(order)
         for position, node in enumerate(order):
             earlier = bits(order[:position])
-            parents[node] = self._selected(node, earlier, earlier)
+            parents[node] = self._selected(node, self._eliminate(node, earlier), earlier)
         return parents
 
     def climb(self, parents: list[int], unpruned: Floats) -> Solution:
@@ -149,10 +169,35 @@ class _Climber:
 
     def _select(self, node: int, start: int, pool: int) -> int:
         """Drop parents, or add them from the `pool`, one at a time while Gaussian BIC falls."""
+        self._advance(1)
         parents = start & self._open[node] | self._kept[node]
         free = list(members(pool & self._open[node] & ~self._kept[node]))
         while free and (gain := self._gains.toggling(node, parents)[free]).max() > _LEAST_GAIN:
             parents ^= 1 << free[gain.argmax()]
+        return parents
+
+    def _eliminate(self, node: int, pool: int) -> int:
+        """Make the steps of `_select` from the whole pool, each by one sweep of the Gram matrix.
+
+        With ``k`` in the pool, a step then costs ``k²``, where a new regression costs ``k³``.
+        """
+        self._advance(1)
+        parents = pool & self._open[node] | self._kept[node]
+        given = list(members(parents))
+        is_free = ~self._required[given, node]
+        swept = -np.linalg.inv(self._correlation[np.ix_([*given, node], [*given, node])])
+        turn = len(given)
+        for _ in range(2 * len(given)):
+            column, pivot = swept[turn].copy(), swept[turn, turn]
+            swept = dger(-1 / pivot, column, column, a=swept.T, overwrite_a=True).T
+            swept[turn] = swept[:, turn] = column / pivot
+            swept[turn, turn] = -1 / pivot
+            pivots = swept.diagonal()[:-1]
+            share = swept[-1, :-1] ** 2 / (pivots * swept[-1, -1])
+            gain = (-len(self._rows) * np.log1p(-share) - np.sign(pivots) * self._penalty) * is_free
+            if not gain[turn := int(gain.argmax())] > _LEAST_GAIN:
+                break
+            parents ^= 1 << given[turn]
         return parents
 
     def _weights(self, node: int, parents: int) -> Floats:
@@ -162,21 +207,36 @@ class _Climber:
         return weights
 
     def _score_node(self, node: int, parents: int) -> float:
+        self._advance(1)
         given = list(members(parents))
         residual = self._rows[:, node] - self._rows[:, given] @ self._weights(node, parents)[given]
         return 2 * len(residual) * entropy(residual) + self._penalty * len(given)
 
 
 def search(
-    standardised: Floats, penalty: float, constraints: Constraints | None, rng: np.random.Generator
+    standardised: Floats,
+    penalty: float,
+    constraints: Constraints | None,
+    rng: np.random.Generator,
+    control: Control,
 ) -> tuple[Solution, Solution]:
     """Return the DAG that is found with the `constraints`, and the one found without them."""
-    unpruned = unmix(standardised, rng)
-    climber = _Climber(standardised, penalty, Constraints.none(len(unpruned)))
+    unpruned = unmix(standardised, rng, control)
+    with control.bar("Regressions", None) as advance:
+        climber = partial(_Climber, standardised, penalty, advance=advance)
+        return _climbs(climber, unpruned, constraints)
+
+
+def _climbs(
+    climber_under: Callable[[Constraints], _Climber],
+    unpruned: Floats,
+    constraints: Constraints | None,
+) -> tuple[Solution, Solution]:
+    climber = climber_under(Constraints.none(len(unpruned)))
     free = climber.climb(climber.prune(unpruned), unpruned)
     if constraints is None:
         return free, free
-    climber, directed = _Climber(standardised, penalty, constraints), free.weights != 0
+    climber, directed = climber_under(constraints), free.weights != 0
     if is_legal(constraints, directed, directed & False):
         return climber.climb(row_sets(directed.T), unpruned), free
     starts = climber.prune(unpruned), climber.prune(reachable(directed) - np.eye(len(directed)))
@@ -198,12 +258,12 @@ def entropy(sample: Floats) -> float:
 
 def normality(residuals: Floats) -> Floats:
     """Return each column's p-value in the Jarque–Bera test."""
-    from scipy.stats import jarque_bera
-
     return np.asarray(jarque_bera(residuals, axis=0).pvalue, dtype=float)
 
 
-def dependent_edges(residuals: Floats, directed: Bools, level: float) -> list[tuple[int, int]]:
+def dependent_edges(
+    residuals: Floats, directed: Bools, level: float, control: Control
+) -> list[tuple[int, int]]:
     """Return the edges whose two residuals are dependent, by the kernel test at a joint `level`.
 
     Least squares leaves a little of the cause in the effect's residual, which the test detects
@@ -211,11 +271,16 @@ def dependent_edges(residuals: Floats, directed: Bools, level: float) -> list[tu
     """
     rows = residuals[:: math.ceil(len(residuals) / _TESTED_ROWS)] / residuals.std(axis=0)
     edges = [(a, b) for a, b in np.argwhere(directed).tolist()]
+    unshifted = KernelTest(rows, width=_KERNEL_WIDTH)  # It computes each residual's features once.
+    shifts = np.array(_SLOPE_SHIFTS) / math.sqrt(len(rows))
 
-    def depends(a: int, b: int, shift: float) -> bool:
-        pair = np.column_stack([rows[:, a], rows[:, b] + shift / math.sqrt(len(rows)) * rows[:, a]])
-        return KCI(pair, width=_KERNEL_WIDTH)(0, 1, []) < level / len(edges)
+    def depends(a: int, b: int) -> bool:
+        advance(1)
+        if not unshifted(a, b, []) < level / len(edges):
+            return False
+        shifted = np.c_[rows[:, a], rows[:, [b]] + shifts * rows[:, [a]]]
+        test = KernelTest(shifted, width=_KERNEL_WIDTH)
+        return all(test(0, 1 + i, []) < level / len(edges) for i in range(len(shifts)))
 
-    unshifted = KCI(rows, width=_KERNEL_WIDTH)  # It computes each residual's features once.
-    suspects = [(a, b) for a, b in edges if unshifted(a, b, []) < level / len(edges)]
-    return [edge for edge in suspects if all(depends(*edge, shift) for shift in _SLOPE_SHIFTS)]
+    with control.bar("Checking the residuals", len(edges)) as advance:
+        return [edge for edge in edges if depends(*edge)]

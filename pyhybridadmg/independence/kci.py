@@ -46,42 +46,18 @@ class _Smoother(NamedTuple):
     """
 
 
-class KCI:
-    """A test of conditional independence that assumes neither linearity nor Gaussian errors.
+class KernelTest:
+    """The test on the columns of complete rows that have been checked."""
 
-    Pass it to `pc`, `fci` or `rfci` in place of the data, or ask them for ``indep_test="kci"``.
-    It uses normal scores, so no increasing transformation of a variable changes a p-value. It is
-    symmetric in the two variables, and draws no random numbers.
-
-    Parameters
-    ----------
-    data
-        The rows. Those with a missing value are left out.
-    rank
-        The most features of a conditioning set. More keep the level with more variables in it.
-    width
-        A factor on the width of every kernel. Below 1 the test follows finer detail.
-
-    Examples
-    --------
-    >>> cause, *errors = np.random.default_rng(0).standard_normal((3, 500))
-    >>> test = KCI(np.column_stack([cause, cause**2 + errors[0], cause**2 + errors[1]]))
-    >>> test(0, 1, []) < 1e-6, test(1, 2, [0]) > 0.05
-    (True, True)
-    """
-
-    def __init__(self, data: Data, *, rank: int = 300, width: float = 1.0) -> None:
-        require_count("rank", rank, 1)
-        require_between("width", width)
-        dataset = whole_rows(load_as_given(data))
-        self.names, self.n, self.notes = dataset.names, dataset.n, dataset.notes
+    def __init__(self, rows: Floats, *, rank: int = 300, width: float = 1.0) -> None:
+        self.n = len(rows)
         self._rank = min(rank, self.n)
         if self.n * max(self._rank, _DIRECTIONS**2) > _MAX_NUMBERS:
             raise DataError(
                 f"{self.n:,} rows at rank {rank} are too many for the kernel test: rows times rank "
                 f"may be at most {_MAX_NUMBERS:,}. Use a sample of the rows."
             )
-        scores = ndtri((pd.DataFrame(dataset.rows).rank().to_numpy().T - 0.5) / self.n)
+        scores = ndtri((pd.DataFrame(rows).rank().to_numpy().T - 0.5) / self.n)
         self._scores = scores / scores.std(axis=1, keepdims=True) / width
         self._smoothers: dict[tuple[int, ...], _Smoother] = {}
         self._residuals: dict[tuple[int, tuple[int, ...]], Floats] = {}
@@ -132,6 +108,39 @@ class KCI:
         self._residuals[node, given] = residual
         self._cached += residual.size
         return residual
+
+
+class KCI(KernelTest):
+    """A test of conditional independence that assumes neither linearity nor Gaussian errors.
+
+    Pass it to `pc`, `fci` or `rfci` in place of the data, or ask them for ``indep_test="kci"``.
+    It uses normal scores, so no increasing transformation of a variable changes a p-value. It is
+    symmetric in the two variables, and draws no random numbers.
+
+    Parameters
+    ----------
+    data
+        The rows. Those with a missing value are left out.
+    rank
+        The most features of a conditioning set. More keep the level with more variables in it.
+    width
+        A factor on the width of every kernel. Below 1 the test follows finer detail.
+
+    Examples
+    --------
+    >>> cause, *errors = np.random.default_rng(0).standard_normal((3, 500))
+    >>> test = KCI(np.column_stack([cause, cause**2 + errors[0], cause**2 + errors[1]]))
+    >>> test(0, 1, []) < 1e-6, test(1, 2, [0]) > 0.05
+    (True, True)
+    """
+
+    def __init__(self, data: Data, *, rank: int = 300, width: float = 1.0) -> None:
+        require_count("rank", rank, 1)
+        require_between("width", width)
+        dataset = whole_rows(load_as_given(data))
+        assert dataset.rows is not None
+        self.names, self.notes = dataset.names, dataset.notes
+        super().__init__(dataset.rows, rank=rank, width=width)
 
 
 def _ridge(n: int) -> float:
