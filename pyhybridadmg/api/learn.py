@@ -125,7 +125,8 @@ def learn(
 
     if isinstance(knowledge, str | os.PathLike):
         knowledge = Knowledge.read(knowledge)
-    dataset = load_for(method, knowledge, data, reading, environment)
+    with control.lent():
+        dataset = load_for(method, knowledge, data, reading, environment)
     require_full_rank(dataset)
     contexts = None
     if environment is not None:
@@ -141,7 +142,7 @@ def learn(
     settings |= {"factors": factors}
     settings |= asdict(own) if own else {}
 
-    with control:
+    with control, control.lent():
         if contexts:
             settings |= {"environment": environment, "margins": True} | settings_of(contexts)
             best, contexts = contexts.search(search, task)

@@ -1,7 +1,4 @@
-"""The covariance of rows with gaps, by EM (Dempster, Laird and Rubin 1977), and its effective n.
-
-With precision matrix ``K``, a row's missing cells ``m`` have, given the observed ones ``o``, the
-covariance ``C = K[m, m]⁻¹`` and the mean ``μ[m] − C K[m, o] (x[o] − μ[o])``.
+"""The covariance of rows with gaps, and its effective n. The symbols are those of `em`.
 
 Whether ``i`` and ``j`` are adjacent rests on the product of their residuals given other
 variables. Given all the others, a row keeps the share ``w[i] = 1 − K[i, m] C K[m, i] / K[i, i]``
@@ -9,31 +6,37 @@ of the information in ``i``'s residual: none if ``i`` is missing, and less than 
 that explains ``i`` is. So the pair has about ``Σ w[i] w[j]`` rows' worth of evidence.
 
 The effective n is the least of these, ``m``, times ``log m / log N`` for ``N`` rows: BIC's bar for
-an edge is ``log n``, and that factor keeps it near where the complete rows would have put it. It
-is never less than the number of complete rows.
+an edge is ``log n``, and that factor keeps it near where the complete rows would have put it.
+
+Where much is missing that is far too few. A search conditions on a few variables, not on all, and
+the least of many pairs is also an extreme of the estimate's noise. So n is at least the fewest rows
+that a pair has together, times the share of such rows that the median pair keeps, up to a half.
+Nor is it less than the number of complete rows.
 """
 
 import math
 from collections.abc import Sequence
-from itertools import compress
+from itertools import compress, islice
 from typing import Final, NamedTuple
 
 import numpy as np
 
-from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.data import checks
+from pyhybridadmg.arrays import Bools, Floats
+from pyhybridadmg.data import checks, em
+from pyhybridadmg.data.em import Gaps, Moments
 from pyhybridadmg.data.messages import leave_out, listed
 from pyhybridadmg.errors import DataError
-from pyhybridadmg.jit.decorators import kernel, step
+from pyhybridadmg.runtime.control import Control
 
 _MAX_ITERATIONS: Final = 2000
 _AMPLE: Final = 2
 """The rows for each variable below which the maximum is too unstable to use."""
 _RIDGE: Final = 0.02
 """The weight of the ridge, in rows for each variable."""
+_MOST_KEPT: Final = 0.5
 _SUSPECT: Final = 1e-10
 """An eigenvalue at which EM is heading for a singular matrix."""
-_CHECK_EVERY: Final = 10
+_FIRST_CHECK: Final = 8
 _BLOCK: Final = 4096
 
 
@@ -44,16 +47,6 @@ class Estimate(NamedTuple):
     covariance: Floats
     n: int
     remark: str
-
-
-class _Gaps(NamedTuple):
-    """The rows, standardised, with 0 in each gap."""
-
-    values: Floats
-    starts: Ints
-    """Row ``r`` lacks the columns ``columns[starts[r]:starts[r + 1]]``."""
-    columns: Ints
-    weights: Floats
 
 
 def estimate(names: Sequence[str], rows: Floats, weights: Floats | None = None) -> Estimate:
@@ -67,24 +60,29 @@ def estimate(names: Sequence[str], rows: Floats, weights: Floats | None = None) 
     gaps, centre, spread = _standardised(names, rows, absent, np.diag(together))
     if weights is not None:
         gaps = gaps._replace(weights=weights / weights.mean())
-    ridge, worth = 0.0, np.zeros((p, p))
+    ridge, worth, start = 0.0, np.zeros((p, p)), Moments(np.zeros(p), np.eye(p))
+    control, complete = Control.current(), int(np.sum(~absent.any(axis=1)))
     if together.min() > _AMPLE * p:
-        mean, covariance, converged = _iterate(gaps, ridge)
-        if group := checks.dependent_columns(checks.standardise(covariance)[0], _SUSPECT):
+        found, converged = _iterate(gaps, start, ridge, 1e-6)
+        if group := checks.dependent_columns(checks.standardise(found.covariance)[0], _SUSPECT):
             _refuse_if_dependent(names, rows, group)
-        elif converged:
-            worth = _worth(gaps, covariance)
+        else:
+            start = found
+            worth = _worth(gaps, found.covariance) if converged else worth
     if not worth.min() > _AMPLE * p:
-        ridge = _RIDGE * p / len(rows)
-        mean, covariance, converged = _iterate(gaps, ridge)
-        likeness = np.abs(checks.standardise(covariance)[0] - np.eye(p))
+        ridge, tolerance = _RIDGE * p / len(rows), 0.005 / math.sqrt(np.median(together))
+        found, converged = _iterate(gaps, start, ridge, tolerance)
+        likeness = np.abs(checks.standardise(found.covariance)[0]) - 2 * np.eye(p)
         pairs = sorted({tuple(sorted(pair)) for pair in enumerate(likeness.argmax(axis=1))})
         for suspects in [*pairs, range(p)]:
             _refuse_if_dependent(names, rows, list(suspects))
-        worth = _worth(gaps, covariance + ridge * np.eye(p))
+        worth = _worth(gaps, found.covariance + ridge * np.eye(p))
 
-    least = max(float(worth.min()), 1.0)
-    n = max(int(least * math.log(least, len(rows)) + 1e-6), int(np.sum(~absent.any(axis=1))))
+    mean, covariance = centre + spread * found.mean, found.covariance * np.outer(spread, spread)
+    if control.cut_short:  # So rough an estimate gets the fewest rows that make a likelihood.
+        n = min(max(p + 1, checks.MIN_ROWS), int(together.min()))
+        return Estimate(mean, covariance, n, ", cut short before it converged")
+    n = max(_effective(worth, together, len(rows)), complete)
     if n < checks.MIN_ROWS:
         weakest = [names[j] for j in divmod(int(worth.argmin()), p)]
         raise DataError(
@@ -96,15 +94,23 @@ def estimate(names: Sequence[str], rows: Floats, weights: Floats | None = None) 
     if n < len(rows) / 2:
         j = int(np.diag(together).argmin())
         remark += f" (the emptiest column, {names[j]!r}, lacks {absent[:, j].mean():.0%})"
-    return Estimate(centre + spread * mean, covariance * np.outer(spread, spread), n, remark)
+    return Estimate(mean, covariance, n, remark)
 
 
-def _worth(gaps: _Gaps, covariance: Floats) -> Floats:
+def _effective(worth: Floats, together: Floats, rows: int) -> int:
+    """Return the n that the pairs' evidence supports, given the rows that each has `together`."""
+    least, pairs = max(float(worth.min()), 1.0), np.isfinite(worth)
+    kept = min(float(np.median(worth[pairs] / together[pairs])), _MOST_KEPT)
+    return int(max(least * math.log(least, rows), kept * together.min()) + 1e-6)
+
+
+def _worth(gaps: Gaps, covariance: Floats) -> Floats:
     """Return ``Σ w[i] w[j]`` for each pair, with infinity on the diagonal."""
-    precision, worth = np.asarray(np.linalg.inv(covariance), float), np.zeros_like(covariance)
-    for start in range(0, len(gaps.values), _BLOCK):
-        shares = _shares(gaps.starts[start : start + _BLOCK + 1], gaps.columns, precision)
+    worth, control = np.zeros_like(covariance), Control.current()
+    for shares in em.shares(gaps, covariance):
         worth += shares.T @ shares
+        if control.stopped:
+            break
     np.fill_diagonal(worth, np.inf)
     return worth
 
@@ -130,7 +136,7 @@ def _require_overlap(names: Sequence[str], present: Bools) -> Floats:
 
 def _standardised(
     names: Sequence[str], rows: Floats, absent: Bools, counts: Floats
-) -> tuple[_Gaps, Floats, Floats]:
+) -> tuple[Gaps, Floats, Floats]:
     """Return the rows on a scale that suits the iteration, and that scale's origin and unit."""
     first = rows[absent.argmin(axis=0), np.arange(len(names))]
     values = np.subtract(rows, first, order="C")
@@ -144,35 +150,30 @@ def _standardised(
     np.putmask(values, absent, 0)
     starts = np.concatenate([[0], np.cumsum(absent.sum(axis=1))])
     columns = np.flatnonzero(absent) % len(names)
-    return _Gaps(values, starts, columns, np.ones(len(rows))), first + offset, np.sqrt(variance)
+    return Gaps(values, starts, columns, np.ones(len(rows))), first + offset, np.sqrt(variance)
 
 
-def _iterate(gaps: _Gaps, ridge: float) -> tuple[Floats, Floats, bool]:
+def _iterate(gaps: Gaps, found: Moments, ridge: float, tolerance: float) -> tuple[Moments, bool]:
     """Run EM until its step is far below the sampling error, or the covariance is singular."""
     n, p = gaps.values.shape
-    size, equal = gaps.weights.sum(), not np.ptp(gaps.weights)
-    observed = gaps.values.T @ (gaps.values if equal else gaps.values * gaps.weights[:, None])
-    sums = gaps.weights @ gaps.values
-    mean, covariance, tolerance = np.zeros(p), np.eye(p), 1e-3 / n**0.5 if ridge else 1e-6
     if n > 4 * (few := max(10_000, 50 * p)):
-        tolerance = 0.01 / math.sqrt(n)
-        head = _Gaps(gaps.values[:few], gaps.starts[: few + 1], gaps.columns, gaps.weights[:few])
-        rough = _iterate(head, ridge)
-        mean, covariance = rough[:2] if rough[2] else (mean, covariance)
-    for done in range(1, _MAX_ITERATIONS + 1):
-        precision = np.asarray(np.linalg.inv(covariance + ridge * np.eye(p)), float)
-        if np.abs(precision).max() > 10 / _SUSPECT:
-            break
-        total, products = _expect(gaps, mean, precision)
-        mean, previous = (sums + total) / size, covariance
-        covariance = (observed + products + products.T) / size - np.outer(mean, mean)
-        change = precision @ (covariance - previous)
-        if np.sqrt(abs(np.sum(change * change.T))) / p < max(tolerance, 1e-15 * precision.max()):
-            return mean, covariance, True
-        # Where the rows are too few, EM would crawl towards a maximum that is then not used.
-        if not ridge and done % _CHECK_EVERY == 0 and _worth(gaps, covariance).min() <= _AMPLE * p:
-            break
-    return mean, covariance, False
+        rough, converged = _iterate(gaps.rows(0, few), found, ridge, tolerance)
+        found, tolerance = rough if converged else found, 0.01 / math.sqrt(n)
+    control, check = Control.current(), _FIRST_CHECK
+    steps = em.iterates(gaps, found, ridge, lambda: control.stopped)
+    with control.bar("Allowing for missing values", None) as advance:
+        for done, (found, step, largest) in enumerate(islice(steps, _MAX_ITERATIONS), 1):
+            if step < max(tolerance, 1e-15 * largest):
+                return found, True
+            if not checks.is_regular(found.covariance + ridge * np.eye(p), _SUSPECT / 10):
+                break
+            # Where the rows are too few, EM would crawl towards a maximum that is then not used.
+            if not ridge and done == check:
+                if _worth(gaps, found.covariance).min() <= _AMPLE * p:
+                    break
+                check *= 2
+            advance(1)
+    return found, False
 
 
 def _refuse_if_dependent(names: Sequence[str], rows: Floats, group: list[int]) -> None:
@@ -182,102 +183,3 @@ def _refuse_if_dependent(names: Sequence[str], rows: Floats, group: list[int]) -
     if len(part) > len(group) + 2 and np.ptp(part, axis=0).all():
         correlation, _ = checks.standardise(checks.moments(part)[1])
         checks.require_independent([names[j] for j in group], correlation, len(part))
-
-
-@kernel
-def _expect(gaps: _Gaps, mean: Floats, precision: Floats) -> tuple[Floats, Floats]:
-    """Return what the gaps are expected to add to the sums, and half of what they add to XᵀX."""
-    p = len(mean)
-    total, products, root = np.zeros(p), np.zeros((p, p)), np.empty((p, p))
-    row, pull = np.empty(p), np.empty(p)
-    for r in range(len(gaps.values)):
-        lacks = gaps.columns[gaps.starts[r] : gaps.starts[r + 1]]
-        if len(lacks):
-            _inverse_root(precision, lacks, root)
-            values, weight = gaps.values[r], gaps.weights[r]
-            _add_row(values, weight, lacks, mean, precision, root, row, pull, total, products)
-    return total, products
-
-
-@step
-def _add_row(
-    values: Floats,
-    weight: float,
-    lacks: Ints,
-    mean: Floats,
-    precision: Floats,
-    root: Floats,
-    row: Floats,
-    pull: Floats,
-    total: Floats,
-    products: Floats,
-) -> None:
-    p, k = len(mean), len(lacks)
-    for j in range(p):
-        row[j] = values[j] - mean[j]
-    for a in range(k):
-        row[lacks[a]] = 0.0
-    for a in range(k):
-        dot = 0.0
-        for j in range(p):
-            dot += precision[lacks[a], j] * row[j]
-        pull[a] = dot
-    for j in range(p):
-        row[j] = values[j]
-    for a in range(k):
-        row[lacks[a]] = mean[lacks[a]] / 2  # Halved, as the caller adds the transpose.
-    for a in range(k):
-        for b in range(k):
-            conditional = 0.0
-            for c in range(max(a, b), k):
-                conditional += root[c, a] * root[c, b]
-            products[lacks[a], lacks[b]] += weight * conditional / 2
-            row[lacks[a]] -= conditional * pull[b] / 2
-    for a in range(k):
-        expected = 2 * weight * row[lacks[a]]
-        total[lacks[a]] += expected
-        for j in range(p):
-            products[lacks[a], j] += expected * row[j]
-
-
-@kernel
-def _shares(starts: Ints, columns: Ints, precision: Floats) -> Floats:
-    """Return ``w``, the share of each variable's information that each row keeps."""
-    p = len(precision)
-    shares, root, explained = np.empty((len(starts) - 1, p)), np.empty((p, p)), np.empty(p)
-    for r in range(len(shares)):
-        lacks = columns[starts[r] : starts[r + 1]]
-        _inverse_root(precision, lacks, root)
-        for i in range(p):
-            shares[r, i] = 0.0
-        for a in range(len(lacks)):
-            for i in range(p):
-                explained[i] = 0.0
-            for b in range(a + 1):
-                weight, column = root[a, b], lacks[b]
-                for i in range(p):
-                    explained[i] += weight * precision[column, i]
-            for i in range(p):
-                shares[r, i] += explained[i] * explained[i]
-        for i in range(p):
-            shares[r, i] = 1 - shares[r, i] / precision[i, i]
-    return shares
-
-
-@step
-def _inverse_root(precision: Floats, lacks: Ints, root: Floats) -> None:
-    """Put ``L⁻¹`` in the lower triangle of `root`, where ``L Lᵀ = K[m, m]``."""
-    for a in range(len(lacks)):
-        rest = precision[lacks[a], lacks[a]]
-        for b in range(a):  # Row a of L, kept for now above the diagonal.
-            entry = 0.0
-            for c in range(b + 1):
-                entry += root[b, c] * precision[lacks[a], lacks[c]]
-            root[b, a] = entry
-            rest -= entry * entry
-        root[a, a] = 1 / np.sqrt(rest)
-        for c in range(a):
-            entry = 0.0
-            for b in range(c, a):
-                entry += root[b, a] * root[b, c]
-            root[a, c] = -entry * root[a, a]

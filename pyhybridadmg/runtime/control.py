@@ -48,6 +48,7 @@ class Control:
     _pool: ThreadPoolExecutor
     _exits: ExitStack
     _parent: Control | None
+    _compiling: _Compiling
 
     def __init__(
         self,
@@ -74,11 +75,11 @@ class Control:
         self._pool = ThreadPoolExecutor(self.n_jobs)
         self._exits = ExitStack()
         self._parent = getattr(_outer, "control", None)
+        self._compiling = _Compiling(self)
 
     def __enter__(self) -> Self:
         self._exits.enter_context(_blas().limit(limits=1, user_api="blas"))
-        compiling = _Compiling(self)
-        self._exits.enter_context(around_compilation(compiling.start, compiling.end))
+        self._exits.enter_context(around_compilation(self._compiling.start, self._compiling.end))
         if (
             self._anytime
             and threading.current_thread() is threading.main_thread()
@@ -102,6 +103,22 @@ class Control:
         if self._parent is not None and self._parent.cut_short:
             self.cut_short = "interrupted"
         return self.cut_short is not None
+
+    @contextmanager
+    def lent(self) -> Iterator[None]:
+        """Be `current` on this thread, for work that has a clock and a bar but no `Control`."""
+        before, _outer.lent = getattr(_outer, "lent", None), self
+        try:
+            with around_compilation(self._compiling.start, self._compiling.end):
+                yield
+        finally:
+            _outer.lent = before
+
+    @classmethod
+    def current(cls) -> Control:
+        """Return the control that is `lent`, or else one with no time limit."""
+        is_main = threading.current_thread() is threading.main_thread()
+        return getattr(_outer, "lent", None) or cls(progress=None if is_main else False)
 
     def adopt(self) -> None:
         """Have the jobs that this thread starts from now on end when this job does."""

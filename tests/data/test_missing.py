@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import optimize, stats
 
-from pyhybridadmg import DataError, load
+from pyhybridadmg import DataError, learn, load, simulate
 from pyhybridadmg.data.intake import whole_rows
 
 
@@ -45,6 +45,35 @@ def test_the_effective_n_follows_its_definition():
         share[seen] = np.diag(np.linalg.inv(dataset.covariance[np.ix_(seen, seen)])) / full[seen]
     least = (shares.T @ shares).min()
     assert dataset.n == int(least * np.log(least) / np.log(len(shares)))
+
+
+def test_wide_rows_with_many_gaps_reach_the_fixed_point_of_a_naive_em():
+    rng = np.random.default_rng(4)
+    rows = with_gaps(rng.standard_normal((1500, 30)) + rng.standard_normal((1500, 1)), 0.35)
+    dataset = load(rows, plain=True)
+    sigma, total = dataset.covariance, np.zeros((30, 30))
+    for row in rows - dataset.mean:
+        o = ~np.isnan(row)
+        slopes = np.linalg.solve(sigma[np.ix_(o, o)], sigma[o])
+        total += np.outer(*[row[o] @ slopes] * 2) + sigma - sigma[:, o] @ slopes
+    np.testing.assert_allclose(total / len(rows), sigma, atol=1e-4)
+
+
+def test_half_of_the_cells_missing_still_gives_sure_claims_that_are_true():
+    truth = simulate(30, 2000, max_in_degree=2, seed=1)
+    result = learn(with_gaps(truth.data, 0.5), effort=0.2)
+    sure = result.probabilities().to_numpy() > 0.9
+    assert 60 < result.n < 250  # A pair has about 500 rows.
+    assert sure.sum() > 0.4 * truth.graph.adjacent.sum()
+    assert truth.graph.adjacent[sure].mean() > 0.95
+
+
+def test_a_time_limit_ends_em_and_leaves_the_least_evidence():
+    rows = with_gaps(simulate(12, 2000, seed=2).data, 0.3)
+    result = learn(rows, time_limit=1e-9)
+    assert (result.cut_short, result.n) == ("time limit", 13)
+    assert "cut short before it converged" in str(result)
+    assert load(rows).n > 100
 
 
 def test_a_true_independence_is_rejected_no_more_often_than_on_complete_data():
