@@ -7,6 +7,7 @@ from typing import Any
 import numba
 import platformdirs
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 
 def cache_on_disk(compiled: Any, folder: str) -> None:
@@ -26,7 +27,9 @@ class _OptionalCache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            return super().load_overload(sig, target_context)
+            # Numba would first import all that compiling needs. Loading needs only its runtime.
+            rtsys.initialize(target_context)
+            return self._load_overload(sig, target_context)
         except Exception:  # Unpickling a damaged file can raise anything.
             try:
                 self.flush()
