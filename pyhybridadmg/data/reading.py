@@ -15,11 +15,11 @@ from itertools import islice, pairwise, zip_longest
 from pathlib import Path
 from typing import IO, Any, Final
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+lazy import charset_normalizer
 
 from pyhybridadmg.data import statistical
 from pyhybridadmg.data.cells import (

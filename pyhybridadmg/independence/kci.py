@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaincc, ndtri
+lazy from scipy.special import gammaincc, ndtri
 
 from pyhybridadmg.arrays import Floats
 from pyhybridadmg.data.intake import Data, whole_rows

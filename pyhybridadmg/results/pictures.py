@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Final
 
-import networkx as nx
 import numpy as np
 import pandas as pd
+lazy import networkx as nx
 
 from pyhybridadmg.formats.view import View
 from pyhybridadmg.plots.drawing import BLUE, INK, RED

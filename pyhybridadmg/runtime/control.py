@@ -15,7 +15,7 @@ from numbers import Integral, Real
 from typing import NoReturn, Self
 
 from threadpoolctl import ThreadpoolController
-from tqdm import tqdm
+lazy from tqdm import tqdm
 
 from pyhybridadmg.errors import SettingError
 from pyhybridadmg.jit.events import around_compilation
@@ -78,7 +78,9 @@ class Control:
         self._compiling = _Compiling(self)
 
     def __enter__(self) -> Self:
-        self._exits.enter_context(_blas().limit(limits=1, user_api="blas"))
+        self._exits.enter_context(
+            _blas("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas")
+        )
         self._exits.enter_context(around_compilation(self._compiling.start, self._compiling.end))
         if (
             self._anytime
@@ -193,5 +195,6 @@ def _next[T](waiting: deque[T]) -> T | None:
 
 
 @cache
-def _blas() -> ThreadpoolController:
+def _blas(with_scipy: bool) -> ThreadpoolController:
+    """Find the libraries that are loaded. SciPy brings its own BLAS, so look again after that."""
     return ThreadpoolController()

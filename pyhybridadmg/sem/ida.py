@@ -8,7 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dposv
+lazy from scipy.linalg.lapack import dposv
 
 from pyhybridadmg.arrays import Floats
 from pyhybridadmg.errors import DataError

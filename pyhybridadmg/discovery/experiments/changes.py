@@ -15,9 +15,9 @@ import math
 from typing import Final, Literal, NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh
-from scipy.optimize import minimize
-from scipy.special import chdtri
+lazy from scipy.linalg import eigh
+lazy from scipy.optimize import minimize
+lazy from scipy.special import chdtri
 
 from pyhybridadmg.arrays import Bools, Floats
 

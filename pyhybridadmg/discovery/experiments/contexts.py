@@ -13,7 +13,7 @@ from itertools import compress
 from typing import Final, NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
+lazy from scipy.linalg import block_diag
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
 from pyhybridadmg.data.checks import is_regular, standardise

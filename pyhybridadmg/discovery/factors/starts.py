@@ -2,8 +2,8 @@
 
 from typing import Final
 
-import networkx as nx
 import numpy as np
+lazy import networkx as nx
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
 from pyhybridadmg.discovery.candidate import Candidate

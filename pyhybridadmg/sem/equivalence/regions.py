@@ -7,8 +7,8 @@ fails proves nothing by itself, so the failure is then sought in induced subgrap
 """
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+lazy from scipy.sparse import coo_array
+lazy from scipy.sparse.csgraph import connected_components
 
 from pyhybridadmg.arrays import Bools, Ints
 from pyhybridadmg.sem.equivalence.algebra import Conflict, Reference
