@@ -23,6 +23,7 @@ from pyhybridadmg.formats.arrows import quote
 from pyhybridadmg.measure.loading import load_with
 from pyhybridadmg.measure.options import Options as TableOptions
 from pyhybridadmg.protocols import name_of, versions_of
+from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.sem.equivalence import equivalent
 from pyhybridadmg.settings import require_choice
 
@@ -214,26 +215,32 @@ def crosscheck(
     dataset = load_with(TableOptions(plain=True, environment=environment), data, reading)
     halves, missing = _halves(backend, names)
     done = []
-    for name in names:
-        try:
-            for half in filter(missing.__contains__, _needs(name)):
-                raise missing[half]
-            if name == "fit":
-                model = best_graph(dataset, progress=progress) if graph is None else graph
-                done.append(_check_fit(dataset, model, halves["ricf"]))
-            elif name == "hybrid":
-                done.append(_check_hybrid(dataset, backend, alpha, progress))
-            elif name == "gies":
-                done.append(_check_gies(dataset, str(environment), targets or {}, halves["fci"]))
-            elif name in _QUESTIONS:
-                asked = as_graph(ges(dataset, progress=progress) if graph is None else graph)
-                done.append(_check_question(name, dataset, asked, halves["fci"]))
-            else:
-                read = {key: settings[key] for key in options.used_by(name) if key in settings}
-                done.append(_check_search(name, dataset, halves["fci"], read, progress))
-        except (BackendError, DataError, GraphError) as error:
-            seen = any(check.remark == str(error) for check in done)
-            done.append(Check(name, None, remark="As above." if seen else str(error)))
+    with Control(progress=progress).bar("Checks", len(names)) as advance:
+        for name in names:
+            try:
+                for half in filter(missing.__contains__, _needs(name)):
+                    raise missing[half]
+                if name == "fit":
+                    model = best_graph(dataset, progress=progress) if graph is None else graph
+                    done.append(_check_fit(dataset, model, halves["ricf"]))
+                elif name == "hybrid":
+                    done.append(_check_hybrid(dataset, backend, alpha, progress))
+                elif name == "gies":
+                    done.append(
+                        _check_gies(
+                            dataset, str(environment), targets or {}, halves["fci"], progress
+                        )
+                    )
+                elif name in _QUESTIONS:
+                    asked = as_graph(ges(dataset, progress=progress) if graph is None else graph)
+                    done.append(_check_question(name, dataset, asked, halves["fci"]))
+                else:
+                    read = {key: settings[key] for key in options.used_by(name) if key in settings}
+                    done.append(_check_search(name, dataset, halves["fci"], read, progress))
+            except (BackendError, DataError, GraphError) as error:
+                seen = any(check.remark == str(error) for check in done)
+                done.append(Check(name, None, remark="As above." if seen else str(error)))
+            advance(1)
     versions = versions_of(NATIVE)
     for found in halves.values():
         versions |= versions_of(found)
@@ -310,8 +317,10 @@ def _check_hybrid(
     return Check("hybrid", not marks, marks)
 
 
-def _check_gies(dataset: Dataset, environment: str, targets: Targets, half: object) -> Check:
-    ours, whole = gies(dataset, environment, targets), whole_rows(dataset)
+def _check_gies(
+    dataset: Dataset, environment: str, targets: Targets, half: object, progress: bool | None
+) -> Check:
+    ours, whole = gies(dataset, environment, targets, progress=progress), whole_rows(dataset)
     _, conditions, targeted = Experiment.of(whole, targets)
     theirs = _method(half, "gies")(whole, conditions, targeted, ours.settings["intercept"])
     marks = _mark_differences(ours.graph, theirs)

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from numbers import Integral, Real
-from typing import NoReturn, Self
+from typing import Any, NoReturn, Self
 
 from threadpoolctl import ThreadpoolController
 lazy from tqdm import tqdm
@@ -157,7 +157,11 @@ class Control:
             return
         layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}" if total else None
         bar: tqdm[NoReturn]
-        with tqdm(desc=description, total=total, delay=1, leave=False, bar_format=layout) as bar:
+        pace: dict[str, Any] = {"delay": 1, "miniters": 0, "smoothing": 0}
+        with (
+            tqdm(desc=description, total=total, leave=False, bar_format=layout, **pace) as bar,
+            _repeating(lambda: bar.update(0)),  # It shows even while one step is taking long.
+        ):
             yield lambda work: bar.update(min(work, total - bar.n) if total else work)
 
     def _interrupt(self, *_: object) -> None:
@@ -185,6 +189,24 @@ class _Compiling:
         if self._deadlines:
             deadline, began = self._deadlines.pop()
             self._control._deadline = deadline + time.monotonic() - began
+
+
+@contextmanager
+def _repeating(action: Callable[[], object]) -> Iterator[None]:
+    """Do something twice a second, on a thread of its own, until the block ends."""
+    ended = threading.Event()
+
+    def repeat() -> None:
+        while not ended.wait(0.5):
+            action()
+
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
 
 
 def _next[T](waiting: deque[T]) -> T | None:

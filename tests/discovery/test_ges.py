@@ -1,14 +1,16 @@
 import itertools
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import pyhybridadmg as ha
-from pyhybridadmg.discovery.ges import moves
+from pyhybridadmg.discovery.ges import climb, moves
 from pyhybridadmg.discovery.ges.score import Gains, Moments
 from pyhybridadmg.graphs.reach import members, topological_order
+from pyhybridadmg.runtime.control import Control
 from tests.discovery.random_dags import random_problem
 
 PCALG_GES = """function(x, ...) {
@@ -142,6 +144,21 @@ def test_a_graph_with_too_many_moves_is_refused(monkeypatch):
     monkeypatch.setattr(moves, "_MAX_CLIQUES", 8)
     with pytest.raises(ha.DataError, match="max_degree"):
         ha.ges(ha.Covariance(np.eye(7) + 1, n=100_000))
+
+
+def test_pausing_the_kernel_at_every_step_changes_nothing(monkeypatch):
+    rows = random_problem(2, p=15, n=500, degree=5)[2]
+    whole = ha.ges(rows)
+    monkeypatch.setattr(climb, "_WORK_PER_CALL", 1)
+    paused = ha.ges(rows)
+    assert (paused.graph, paused.steps) == (whole.graph, whole.steps)
+
+
+def test_a_search_on_another_thread_ends_with_the_job_that_started_it():
+    outer = Control()
+    outer.cut_short = "interrupted"
+    with ThreadPoolExecutor(1, initializer=outer.adopt) as pool:
+        assert isinstance(pool.submit(ha.ges, random_problem(0)[2]).exception(), KeyboardInterrupt)
 
 
 @pytest.mark.parametrize(

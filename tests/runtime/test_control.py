@@ -1,4 +1,5 @@
 import threading
+import time
 
 import pytest
 
@@ -34,3 +35,13 @@ def test_an_error_on_any_thread_reaches_the_caller(failing):
 
     with pytest.raises(ZeroDivisionError), Control(n_jobs=2) as control:
         control.map(fail, range(2))
+
+
+def test_a_bar_appears_before_any_work_is_reported(capsys):
+    shown = ""
+    with Control(progress=True).bar("Waiting", 3):
+        for _ in range(600):
+            time.sleep(0.05)
+            if shown := capsys.readouterr().err:
+                break
+    assert "Waiting" in shown

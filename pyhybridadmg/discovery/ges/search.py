@@ -46,24 +46,28 @@ def search(
     gaps = none if fixed_gaps is None else fixed_gaps
     most = gains.p if max_degree is None else min(max_degree, gains.p)
 
+    def report(count: int) -> None:
+        advance(count)
+        if control.stopped:  # The job that started this one, on another thread, had Ctrl-C.
+            raise KeyboardInterrupt
+
     def run(graph: Pattern, allowed: Bools, admit: Callable[[Pattern], bool] | None) -> Found:
         moves, steps = Moves.of(graph, gains.regression, gaps, allowed, most), []
-        with control.bar("GES moves", None) as advance:
-            while True:
-                for name in phases:
-                    steps.append((name, climb(moves, PHASES[name], admit, advance)))
-                if not iterate or not any(count for _, count in steps[-len(phases) :]):
-                    return Found(*graph.edges(), tuple(steps))
+        while True:
+            steps += [(name, climb(moves, PHASES[name], admit, report)) for name in phases]
+            if not iterate or not any(count for _, count in steps[-len(phases) :]):
+                return Found(*graph.edges(), tuple(steps))
 
-    graph = Pattern.of(none, none)
-    found = free = run(graph, ~none, None)
-    if constraints is None:
-        return free
-    rules = Rules(constraints, gains)
-    free_score = gains.score(any_member(graph))
-    if not rules.admit(graph):
-        graph = rules.sparsest()
-        found = run(graph, constraints.directed, rules.admit)
-    dag = rules.obedient(graph)
-    assert dag is not None
-    return Found(*rules.narrowed(dag), found.steps, free, gains.score(dag) - free_score)
+    with control.bar("GES moves", None) as advance:
+        graph = Pattern.of(none, none)
+        found = free = run(graph, ~none, None)
+        if constraints is None:
+            return free
+        rules = Rules(constraints, gains)
+        free_score = gains.score(any_member(graph))
+        if not rules.admit(graph):
+            graph = rules.sparsest()
+            found = run(graph, constraints.directed, rules.admit)
+        dag = rules.obedient(graph)
+        assert dag is not None
+        return Found(*rules.narrowed(dag), found.steps, free, gains.score(dag) - free_score)
