@@ -65,16 +65,15 @@ class Draws:
     def of(cls, data: Dataset, misfits: Floats, uses: Bools, values: Floats, chain: int) -> Self:
         """List one chain's graphs, which are given as a stack of `State.uses` and one of values."""
         count, p = uses.shape[:2]
-        present = uses.reshape(count, p, 2, padded(p)).copy()
-        present[:, range(p), COVARIANCE, range(p)] = True
-        where = np.flatnonzero(present)
-        draw, b, kind, a = np.unravel_index(where, present.shape)
+        own = np.arange(count * p) * 2 * padded(p) + padded(p) + np.tile(np.arange(p), count)
+        where = np.sort(np.concatenate([np.flatnonzero(uses), own]), kind="stable")
+        draw, b, kind, a = np.unravel_index(where, (count, p, 2, padded(p)))
         once = (kind == ARROW) | (a <= b)
         return cls(
             data,
             np.searchsorted(draw[once], np.arange(count + 1)),
             ((kind * p + a) * p + b)[once].astype(np.int32),
-            values.flat[where[once]].astype(np.float32),
+            values.take(where[once]).astype(np.float32),
             misfits,
             np.full(count, chain),
             p - data.p,
@@ -155,8 +154,9 @@ class Draws:
 
     def candidate(self, draw: int) -> Candidate:
         """Return one draw, without a score."""
-        chosen = self.subset(np.array([draw]))
-        uses, values = stack(1, self.size, chosen.entries, chosen.values)
+        own = slice(*self.starts[draw : draw + 2])
+        kind, a, b = np.unravel_index(self.cells[own], (2, self.size, self.size))
+        uses, values = stack(1, self.size, (np.zeros_like(kind), kind, a, b), self.values[own])
         return Candidate(math.inf, uses[0], values[0])
 
     def scores(self, score: Score) -> Floats:
@@ -193,8 +193,16 @@ class Draws:
     def bows(self) -> Bools:
         """Which parameters are the directed half of a bow."""
         draw, kind, a, b = self.entries
-        pair = (draw * self.size + np.minimum(a, b)) * self.size + np.maximum(a, b)
-        return np.asarray((kind == ARROW) & np.isin(pair, pair[kind == COVARIANCE]))
+        arcs, ever = (kind == COVARIANCE) & (a != b), np.zeros((self.size,) * 2, bool)
+        ever[a[arcs], b[arcs]] = ever[b[arcs], a[arcs]] = True
+        bows = (kind == ARROW) & ever[a, b]
+        arrows, joined = (
+            (draw[at] * self.size + np.minimum(a[at], b[at])) * self.size + np.maximum(a[at], b[at])
+            for at in map(np.flatnonzero, (bows, arcs))
+        )
+        joined = np.append(np.sort(joined), -1)
+        bows[bows] = joined[np.searchsorted(joined[:-1], arrows)] == arrows
+        return np.asarray(bows)
 
     @cached_property
     def shares(self) -> Floats:

@@ -1,5 +1,6 @@
 """The best few bow-free graphs among the draws and those that the search met."""
 
+from itertools import chain
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -39,7 +40,8 @@ def near_best(best: Best, draws: Draws) -> list[Candidate]:
     lowest = best.searched.points[0].score
     searched = [one for one in best.searched.points if one.score < lowest + NEAR][:_MOST]
     found, seen = [], [best.candidate.score]
-    for drawn in [*searched, *(draws.candidate(draw).select(nodes) for draw in close)]:
+    others = map(draws.candidate, close)
+    for drawn in chain(searched, (one.select(nodes) if draws.hidden else one for one in others)):
         if best.core and not best.task.constraints.admit(*drawn.edges):
             continue
         fitted = ricf(draws.data.correlation, *drawn.edges, start=drawn.parameters, max_iter=30)
