@@ -11,7 +11,7 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
-from pyhybridadmg.data.checks import inverse
+from pyhybridadmg.data.checks import inverse, standardise
 from pyhybridadmg.measure.latent import normal_scores
 from pyhybridadmg.measure.sample import Sample
 
@@ -26,6 +26,12 @@ _MODEST: Final = 0.12
 _ALIKE: Final = 0.93
 """That is, if the column correlates so well with itself on the better scale."""
 _SKEWED: Final = 2.0
+_LOSS: Final = 0.04
+"""A column is clearly worse predicted if twice its residual's entropy rises by more."""
+_UNEVEN: Final = 0.3
+"""The log of the ratio of two spreads at which they are no longer alike."""
+_TIED: Final = 0.2
+"""The partial correlation that makes two columns neighbours."""
 _ROUNDS: Final = 6
 
 
@@ -69,12 +75,33 @@ def choose(sample: Sample, fixed: Ints, positive: Bools, worth: float) -> Chosen
     best[changed] = np.where(
         2 * (after - before) < prices[changed, best[changed]], RAW, best[changed]
     )
+    best = _unless_a_neighbour_loses(versions, best, smooth, ~sample.coarse, prices)
 
     left = np.log(versions.residuals(best))
     explained = -left[np.arange(len(best)), best]
     gain = left[:, RAW] + explained
     modest = free & (versions.likeness(best) > _ALIKE) & (gain < _MODEST * np.minimum(explained, 1))
     return Chosen(best, np.where(modest, RAW, best))
+
+
+def _unless_a_neighbour_loses(
+    versions: _Versions, best: Ints, smooth: Bools, judged: Bools, prices: Floats
+) -> Ints:
+    """Put back on their raw scale the columns beside one that is clearly better predicted so.
+
+    A skewed cause is not linear in its effects, so a logarithm helps to predict it even where the
+    model is linear. The effects then lose, whereas on the right scales no column does. A loser
+    counts only if its raw errors are additive.
+    """
+    changed = smooth & (best != RAW)
+    if not changed.any():
+        return best
+    raw = np.where(changed, RAW, best)
+    before, after = (versions.information(s, s, judged) for s in (raw, best))
+    losers = judged.copy()
+    losers[judged] = 2 * (before - after) > np.maximum(prices[judged, RANKS], _LOSS)
+    losers[losers] = versions.is_additive(raw, losers)
+    return np.where(changed & versions.ties(raw, losers), RAW, best)
 
 
 def choose_for_trends(rows: Floats, fixed: Ints, positive: Bools) -> Ints:
@@ -106,6 +133,7 @@ class _Versions:
                 columns.append(np.log(columns[j]))
         self._all = Sample(np.array(columns).T)
         self._gram = self._all.gram + np.eye(len(columns)) * (1e-4 if sample.is_ample else p / n)
+        self._entropies: dict[int, float] = {}
         self._last: dict[bytes, tuple[Floats, Floats]] = {}
 
     def log_determinant(self, scales: Ints) -> float:
@@ -136,6 +164,28 @@ class _Versions:
 
     def information(self, scales: Ints, own: Ints, which: Bools) -> Floats:
         """Return the entropy that the others take from some columns, which are on `own` scales."""
+        targets, found = self._at(own)[which].tolist(), []
+        for target, (values, errors) in zip(targets, self._errors(scales, own, which), strict=True):
+            if target not in self._entropies:
+                self._entropies[target] = _entropy(values)
+            found.append(self._entropies[target] - _entropy(errors))
+        return np.array(found)
+
+    def is_additive(self, scales: Ints, which: Bools) -> Bools:
+        """Say whether each of some columns' errors are as spread at high predictions as at low."""
+        ratios = []
+        for values, errors in self._errors(scales, scales, which):
+            halves = np.array_split(errors[np.argsort(values - errors)], 2)
+            ratios.append(abs(_entropy(halves[0]) - _entropy(halves[1])))
+        return np.array(ratios) < _UNEVEN
+
+    def ties(self, scales: Ints, columns: Bools) -> Bools:
+        """Say which columns are among these, or correlate with one of them given the rest."""
+        partial = standardise(self._regressions(scales)[0])[0]
+        return np.asarray((np.abs(partial[columns]) > _TIED).any(axis=0))
+
+    def _errors(self, scales: Ints, own: Ints, which: Bools) -> list[tuple[Floats, Floats]]:
+        """Return some columns on `own` scales, each with what the others leave of it."""
         precision, slopes = self._regressions(scales)
         columns, targets = np.flatnonzero(which), self._at(own)[which]
         slopes = (
@@ -145,9 +195,7 @@ class _Versions:
         values, present = self._all.values[:, targets], self._all.present[:, targets]
         errors = values - (slopes.T @ self._all.values[:, self._at(scales)].T).T
         triples = zip(values.T, errors.T, present.T, strict=True)
-        return np.array(
-            [_entropy(value[seen]) - _entropy(error[seen]) for value, error, seen in triples]
-        )
+        return [(value[seen], error[seen]) for value, error, seen in triples]
 
     def _at(self, scales: Ints) -> Ints:
         return np.asarray(self._place[np.arange(len(scales)), scales])
