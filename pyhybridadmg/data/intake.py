@@ -1,6 +1,7 @@
 """From a file or a frame to the chosen columns: a checked matrix, or checked rows of numbers."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -24,6 +25,8 @@ type Data = Dataset | Covariance | pd.DataFrame | ArrayLike | Source
 type Names = str | Sequence[str] | None
 
 MAX_VARIABLES: Final = 5_000
+
+_IDENTIFIER: Final = re.compile(r"(?i:(.*[-_. ])?id)|.*[a-z](Id|ID)")
 
 NEEDS_ROWS: Final = "This needs the rows of the data, not only a covariance matrix."
 
@@ -111,6 +114,19 @@ def chosen(
     if (cells := rows * len(kept)) > MAX_CELLS:
         raise DataError(f"The data has {cells:,} cells, and the limit is {MAX_CELLS:,}.")
     return kept
+
+
+def identifiers(found: Columns, names: Sequence[str]) -> list[str]:
+    """Return the columns that are named like ``id`` and give each row its own whole number."""
+    named = [name for name in names if _IDENTIFIER.fullmatch(name)] if len(found) > 20 else []
+    if not 0 < len(named) < len(names):
+        return []
+    frame = found.table(named, labels=named).frame
+    return [
+        str(name)
+        for name, column in frame.items()
+        if column.dtype.kind in "fiu" and column.is_unique and (column % 1 == 0).all()
+    ]
 
 
 def _require_width(p: int) -> None:

@@ -178,7 +178,16 @@ def load_with(defaults: Options, data: Data, reading: Reading) -> Dataset:
             raise SettingError(f"{name} needs the rows of the data, not only a covariance matrix.")
         dataset = replace(dataset, notes=tuple(checks.check_near_sums(dataset)))
     else:
-        dataset = _from_table(found, names, missing, na_values, options)
+        scaled = choices(options.scales, found.names)[0]
+        unasked = [] if wanted or options.plain else [name for name in names if name not in scaled]
+        labels = intake.identifiers(found, unasked)
+        kept = [name for name in names if name not in labels]
+        dataset = _from_table(found, kept, missing, na_values, options)
+        found.notes += [
+            f"Column {name!r} only labels the rows, so it is not a variable. To keep it, list it "
+            "with the others in columns= (--columns)."
+            for name in labels
+        ]
     dataset = replace(
         dataset,
         notes=(*found.notes, *dataset.notes),

@@ -187,3 +187,22 @@ def test_options_that_come_too_late_are_refused(simulate):
     assert ha.load(ha.load(frame), plain=True).plain
     with pytest.raises(ha.SettingError, match="lags needs the rows"):
         ha.load(io.StringIO(frame.cov().to_csv()), n=500, lags=1)
+
+
+def test_a_linear_system_with_positive_skewed_errors_keeps_its_units():
+    for seed in range(5):
+        errors = np.random.default_rng(seed).lognormal(0, 0.7, (2000, 3))
+        rows = errors @ [[1, 0.8, 0.6], [0, 1, 0], [0, 0, 1]]
+        assert set(ha.load(rows).scales.values()) == {"raw"}
+
+
+def test_a_column_that_only_labels_the_rows_is_left_out_unless_asked_for():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(60, 2)), columns=["a", "b"])
+    frame["subject_id"], frame["paid"] = rng.permutation(90)[:60], rng.permutation(60)
+    frame["site_id"] = rng.integers(4, size=60)
+    data = ha.load(frame)
+    assert data.names == ("a", "b", "paid", "site_id")
+    assert "'subject_id' only labels the rows" in data.notes[0]
+    for options in {"plain": True}, {"columns": [*frame]}, {"scales": {"subject_id": "raw"}}:
+        assert ha.load(frame, **options).names == (*frame,)
