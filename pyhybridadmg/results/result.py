@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from pyhybridadmg import backends
-from pyhybridadmg.data.findings import AS_GIVEN, Check, check_notes, check_table
+from pyhybridadmg.data.findings import AS_GIVEN, Check, check_table
 from pyhybridadmg.discovery.factors.search import with_factors
 from pyhybridadmg.discovery.nearly_empty import fullest_first
 from pyhybridadmg.discovery.task import Task
@@ -31,6 +31,7 @@ from pyhybridadmg.posterior.near import NEAR, Near
 from pyhybridadmg.posterior.sampling import sample
 from pyhybridadmg.results import printing, saving
 from pyhybridadmg.results.methods import methods_of
+from pyhybridadmg.results.remarks import remarks_on
 from pyhybridadmg.runtime.control import Control
 from pyhybridadmg.runtime.endings import DRAWINGS, PICTURES, format_of
 from pyhybridadmg.sem.effects import Effect, Effects
@@ -349,42 +350,7 @@ class Result(Outputs):
 
     def remarks(self) -> list[str]:
         """Return what a reader should know of the data and the search, in sentences."""
-        remarks = [*self.fit.data.notes, *self.notes]
-        remarks += check_notes(self._noise)
-        if (overall := self._overall_fit).verdict == "fails":
-            remarks.append(f"The best graph fits poorly. {overall.evidence} {overall.action}")
-        if self._free_pairs:
-            remarks.append(
-                "Earlier periods, and the levels of one column, are left free to correlate. The "
-                "graph joins them by <->, which claims nothing."
-            )
-        if self.draws and self.n < min(2 * self.fit.data.p, printing.FEW_ROWS):
-            remarks.append(
-                "With so few rows the probabilities are not calibrated: chance alone can make "
-                "pairs look joined."
-            )
-        if self.draws and (doubted := printing.doubted_factors(self.graph, self._matrix("->"))):
-            remarks.append(
-                f"Most draws do without {doubted}: the data do not need a factor there, or edges "
-                "among its children fit as well. The probabilities take no factor as given."
-            )
-        if self.knowledge_effect:
-            remarks.append(str(self.knowledge_effect))
-        if self.cut_short:
-            remarks.append(f"CUT SHORT ({self.cut_short}): this is the best graph so far.")
-        elif self.agreed is False:
-            remarks.append(
-                "The search's chains did not agree, so more effort may find a better graph."
-            )
-        if self.draws and (error := self.draws.error) > printing.NOTABLE_ERROR:
-            remarks.append(
-                f"The draws' chains differ, so a probability may be off by {2 * error:.1f}; "
-                "more effort narrows that."
-            )
-        if self.near and (gain := -self.near[0].excess) >= 0.05:
-            cure = "more effort" if self.settings["method"] == "tempered" else "the default method"
-            remarks.append(f"Another graph scores better, by {gain:,.1f}; try {cure}.")
-        return remarks
+        return remarks_on(self)
 
     def __repr__(self) -> str:
         graph = self.graph

@@ -14,12 +14,11 @@ import pandas as pd
 
 from pyhybridadmg.data.coverage import Coverage, rows_for
 from pyhybridadmg.data.findings import Check, check_table
-from pyhybridadmg.data.messages import listed
 from pyhybridadmg.errors import GraphError
-from pyhybridadmg.formats.arrows import quote
 from pyhybridadmg.graphs.outputs import Columns, Outputs, Weights
 from pyhybridadmg.graphs.types import ADMG
 from pyhybridadmg.marks import Link
+from pyhybridadmg.sem import printout
 from pyhybridadmg.sem.hidden_information import HiddenInformation, margin_districts
 from pyhybridadmg.sem.information import IGNORES_SEARCH, Information, critical_value
 from pyhybridadmg.sem.likelihood import is_positive_definite, loglik
@@ -161,7 +160,7 @@ class Fit(Outputs):
         if not self.df:
             return Check(OVERALL_FIT, "not checked", "A graph with no df fits any correlations.")
         evidence = (
-            f"Deviance {self.deviance:,.1f} on {self.df:,} df, {_p_equals(self.p_value)}; "
+            f"Deviance {self.deviance:,.1f} on {self.df:,} df, {printout.p_equals(self.p_value)}; "
             f"CFI {self.cfi:.3f}, RMSEA {self.rmsea:.3f}."
         )
         return Check(OVERALL_FIT, "fails" if self._fits_poorly else "holds", evidence)
@@ -385,93 +384,14 @@ class Fit(Outputs):
 
     def headline(self) -> str:
         """Return the measures of fit as text, with a warning if the estimates cannot be used."""
-        test = f", {_p_equals(self.p_value)}" if self.df else ""
-        lines = [
-            f"Log-likelihood {self.loglik:,.2f}, BIC {self.bic:,.2f}",
-            f"Deviance {self.deviance:,.6g} on {self.df:,} df{test}",
-        ]
-        if not self.converged:
-            lines.append(
-                f"NOT CONVERGED after {self.sweeps:,} sweeps: the estimates may be far from a "
-                "maximum of the likelihood."
-            )
-        if not self.proper:
-            lines.append(
-                f"IMPROPER SOLUTION: {self._impropriety()}.\nNo population has these estimates: "
-                "the model may be wrong, or the sample too small for it."
-            )
-        return "\n".join(lines)
-
-    def _impropriety(self) -> str:
-        errors, names = self.estimate.errors, np.array(self.graph.nodes, dtype=object)
-        variances = np.diag(errors)
-        if (variances <= 0).any():
-            return f"the error variance is negative at {listed([*names[variances <= 0]])}"
-        # The eigenvector that is at fault lies in one district, so it names few nodes.
-        worst = np.linalg.eigh(errors / np.sqrt(np.outer(variances, variances)))[1][:, 0]
-        among = listed([*names[np.abs(worst) > 0.2 * np.abs(worst).max()]])
-        return f"the error covariances of {among} imply a correlation beyond 1"
+        return printout.headline(self)
 
     def summary(self, *, level: float = 0.95) -> str:
         """Return the whole printout."""
-        hidden = f", {len(self.graph.hidden):,} hidden" if self.graph.hidden else ""
-        hidden += "" if not hidden else " node" if len(self.graph.hidden) == 1 else " nodes"
-        size = f"{self.data.p:,} variables{hidden} and {len(self.graph.edges):,} edges"
-        parts = [f"Fit of {size}, n = {self.n:,}\n{self.headline()}"]
-        notes = [*self.data.notes]
-        if math.isfinite(self.estimate.misfit):
-            try:
-                parts.append(self._table(level))
-            except GraphError as refusal:
-                notes.append(str(refusal))
-            else:
-                notes += self._table_notes()
-        return "\n\n".join([*parts, "\n".join(notes)]).rstrip()
+        return printout.summary(self, level)
 
     def __repr__(self) -> str:
         return self.summary()
-
-    def _table(self, level: float) -> str:
-        table = self.estimates(level=level)
-        edges = zip(table["left"], table["arrow"], table["right"], strict=True)
-        shown = pd.DataFrame(
-            {
-                "estimate": table["estimate"],
-                "se": table["se"],
-                f"{level * 100:g}% from": table["lower"],
-                "to": table["upper"],
-                "p": [_p_value(value) for value in table["p_value"]],
-                "standardized": [
-                    f"{value:.3f}".replace("nan", "-") for value in self.information.standardized
-                ],
-            }
-        ).set_axis([f"{quote(left)} {arrow} {quote(right)}" for left, arrow, right in edges])
-        return shown.to_string(float_format="{:.4g}".format, na_rep="-")
-
-    def _table_notes(self) -> list[str]:
-        notes = []
-        if self.df:
-            residuals = self.residual_correlations.to_numpy()
-            a, b = np.unravel_index(np.abs(np.triu(residuals, 1)).argmax(), residuals.shape)
-            pair = " and ".join(quote(self.graph.nodes[node]) for node in (a, b))
-            notes.append(f"The largest residual correlation is {residuals[a, b]:.3f}, of {pair}.")
-        if self.graph.hidden:
-            notes.append(
-                "A row with a standard error of 0 is fixed, to give a hidden node a scale."
-            )
-        if self.graph.undirected.any():
-            notes.append("A -- row is a concentration; standardized, a partial correlation.")
-        if self.robust:
-            notes.append("The standard errors are robust: they come from the rows' own scores.")
-        elif self.sample_sizes is not None and self.sample_sizes.max() > self.n:
-            notes.append(
-                "Each standard error rests on the rows that have its own variables: from "
-                f"{self.sample_sizes.min():,} to {self.sample_sizes.max():,}. The deviance and "
-                f"BIC use n = {self.n:,}, so they can miss a misfit among the fuller columns."
-            )
-        if np.isnan(self.information.standard_errors).any():
-            notes.append("Rows without a standard error are not determined by these data.")
-        return [*notes, IGNORES_SEARCH] if self.searched else notes
 
     @cached_property
     def _scale(self) -> Floats:
@@ -510,11 +430,3 @@ def _sample_sizes(graph: Graph, data: Dataset) -> Ints:
         family = inside | graph.directed[:, inside].any(axis=1)
         sizes[inside] = rows_for(coverage, np.flatnonzero(family[: data.p]))
     return sizes
-
-
-def _p_value(value: float) -> str:
-    return "-" if math.isnan(value) else "<0.0001" if value < 1e-4 else f"{value:.4f}"
-
-
-def _p_equals(value: float) -> str:
-    return "p < 0.0001" if value < 1e-4 else f"p = {value:.4f}"
