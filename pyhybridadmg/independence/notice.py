@@ -33,7 +33,7 @@ class LongRunNotice:
             return
         self._due = 10 * elapsed
         unit, length = next((u for u in _UNITS if seconds > 2 * u[1]), ("seconds", 1))
-        bounds = "m_max=4 (--m-max 4) limits the size of the sets"
+        bounds = "a lower m_max (--m-max) limits the size of the sets"
         if phase == "Possible-D-SEP":
             bounds += ", pdsep_max (--pdsep-max) skips the largest searches, rfci this whole phase"
         logging.getLogger("pyhybridadmg").warning(

@@ -96,7 +96,15 @@ def _possible_d_sep(search: Search) -> list[int]:
         }
         for a, around in enumerate(adjacent)
     ]
-    return [_reach(x, adjacent[x], onward) for x in range(len(adjacent))]
+    pools = []
+    with search.control.bar("Listing Possible-D-SEP", len(adjacent)) as advance:
+        for x, first in enumerate(adjacent):
+            if search.control.stopped:
+                search.tester.cut_short = search.control.cut_short
+                return adjacent  # These pools leave nothing to test.
+            pools.append(_reach(x, first, onward))
+            advance(1)
+    return pools
 
 
 def _reach(x: int, first: int, onward: list[dict[int, int]]) -> int:

@@ -43,6 +43,7 @@ class Search:
         self.names = tuple(test.names)
         self.options = options
         self.constraints = constraints
+        self.control = control
         self.tester = IndependenceTester(
             test, options.alpha, control, na_delete=options.na_delete, max_tests=options.max_tests
         )
