@@ -174,7 +174,7 @@ def _means(rows: Floats, groups: Ints, weights: Floats | None) -> Floats:
     for j, column in enumerate(rows.T):
         shares = ~np.isnan(column) * (1.0 if weights is None else weights)
         with np.errstate(invalid="ignore"):
-            means[:, j] = np.bincount(groups, np.nan_to_num(column) * shares)
+            means[:, j] = np.bincount(groups, np.where(shares > 0, column, 0) * shares)
             means[:, j] /= np.bincount(groups, shares)
     return means
 
