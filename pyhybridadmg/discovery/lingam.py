@@ -276,7 +276,7 @@ def dependent_edges(
 
     def depends(a: int, b: int) -> bool:
         advance(1)
-        if not unshifted(a, b, []) < level / len(edges):
+        if not unshifted.rejects(a, b, [], level / len(edges)):
             return False
         shifted = np.c_[rows[:, a], rows[:, [b]] + shifts * rows[:, [a]]]
         test = KernelTest(shifted, width=_KERNEL_WIDTH)

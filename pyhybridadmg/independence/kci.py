@@ -31,6 +31,7 @@ _GIVEN_SHARE = 0.25
 _TESTED_RANK = 40
 _DIRECTIONS = 12
 """The leading principal components of each side's residuals that enter the statistic."""
+_FEW = 5
 _CACHED_NUMBERS = 30_000_000
 _MAX_NUMBERS = 200_000_000
 
@@ -65,20 +66,34 @@ class KernelTest:
 
     def __call__(self, x: int, y: int, given: Sequence[int]) -> float:
         """Return the p-value of "`x` is independent of `y` given these"."""
-        given = tuple(sorted(given))
-        if self._cached > _CACHED_NUMBERS:
-            self._smoothers, self._residuals, self._cached = {}, {}, 0
-        smoother = self._smoother(given)
-        left, right = (self._residual(node, given, smoother) for node in sorted((x, y)))
-        statistic = np.square(left @ right.T).sum()
-        products = ((left * smoother.inflation)[:, None] * right).reshape(-1, self.n)
-        gram = products @ products.T
+        statistic, left, right = self._statistic(x, y, given)
+        gram = _gram(left, right)
         mean, second, third = gram.trace(), np.vdot(gram, gram), np.vdot(gram @ gram, gram)
         if not third > 1e-60:
             return 1.0  # The conditioning set determines one of the two.
         freedom = second**3 / third**2
         scaled = (statistic - mean) * second / third + freedom
         return float(gammaincc(freedom / 2, max(scaled, 0) / 2))
+
+    def rejects(self, x: int, y: int, given: Sequence[int], level: float) -> bool:
+        """Say whether the p-value is below `level`. A clear no is far quicker than it."""
+        statistic, left, right = self._statistic(x, y, given)
+        mean = np.einsum("it,it->t", left, left) @ np.einsum("it,it->t", right, right)
+        # Some directions have less variance than all, and from two deviations upward a gamma
+        # law's tail is heavier than the normal's.
+        deviation = math.sqrt(2) * np.linalg.norm(_gram(left[-_FEW:], right[-_FEW:]))
+        if level < 0.02 and statistic < mean - ndtri(level) * deviation:
+            return False
+        return self(x, y, given) < level
+
+    def _statistic(self, x: int, y: int, given: Sequence[int]) -> tuple[float, Floats, Floats]:
+        """Return the statistic, and the two residuals whose products give its null law."""
+        given = tuple(sorted(given))
+        if self._cached > _CACHED_NUMBERS:
+            self._smoothers, self._residuals, self._cached = {}, {}, 0
+        smoother = self._smoother(given)
+        left, right = (self._residual(node, given, smoother) for node in sorted((x, y)))
+        return np.square(left @ right.T).sum(), left * smoother.inflation, right
 
     def _points(self, given: tuple[int, ...]) -> Floats:
         points: Floats = self._scores[list(given)] / (_GIVEN_WIDTH * math.sqrt(len(given) or 1))
@@ -141,6 +156,11 @@ class KCI(KernelTest):
         assert dataset.rows is not None
         self.names, self.notes = dataset.names, dataset.notes
         super().__init__(dataset.rows, rank=rank, width=width)
+
+
+def _gram(left: Floats, right: Floats) -> Floats:
+    products = (left[:, None] * right).reshape(-1, left.shape[1])
+    return products @ products.T
 
 
 def _ridge(n: int) -> float:

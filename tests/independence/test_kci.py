@@ -99,3 +99,14 @@ def test_it_needs_rows_and_refuses_too_many(monkeypatch):
     monkeypatch.setattr(kci, "_MAX_NUMBERS", 1000)
     with pytest.raises(ha.DataError, match="too many"):
         ha.KCI(fork(0, 100, 1))
+
+
+@pytest.mark.parametrize("level", [0.3, 0.01, 1e-5])
+def test_the_quick_verdict_is_that_of_the_p_value(level):
+    rng, verdicts = np.random.default_rng(0), set()
+    for strength in np.linspace(0, 0.4, 60):
+        x, noise, z = rng.standard_normal((3, 300))
+        test = ha.KCI(np.c_[x, noise + strength * x**2, z], width=0.5)
+        for given in [], [2]:
+            verdicts.add((test.rejects(0, 1, given, level), test(0, 1, given) < level))
+    assert verdicts == {(False, False), (True, True)}
