@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import pyhybridadmg as ha
-from pyhybridadmg.discovery.lingam import causal_order, entropy
+from pyhybridadmg.discovery.lingam import _Climber, causal_order, entropy
+from pyhybridadmg.graphs.constraints import Constraints
 from tests.discovery.random_dags import random_problem
 
 
@@ -105,3 +106,13 @@ def test_entropy_is_near_the_theoretical_one():
     gaussian = np.log(2 * np.pi * np.e * 9) / 2
     assert entropy(3 * rng.standard_normal(50_000)) == pytest.approx(gaussian, abs=0.02)
     assert entropy(rng.laplace(size=50_000)) == pytest.approx(1 + np.log(2), abs=0.02)
+
+
+def test_pruning_by_sweeps_selects_as_a_new_regression_at_each_step_does():
+    for seed in range(10):
+        rows = ha.simulate(14, 200, seed=seed).data.to_numpy()
+        rows = (rows - rows.mean(axis=0)) / rows.std(axis=0)
+        climber = _Climber(rows, np.log(200), Constraints.none(14), lambda _: None)
+        for node in range(14):
+            earlier = (1 << node) - 1
+            assert climber._eliminate(node, earlier) == climber._select(node, earlier, earlier)
