@@ -116,9 +116,7 @@ def complete(graph: Pattern, size: int, kinds: Ints) -> None:
     for at in range(size):
         top = _push(graph, top, graph.queue[at])
     while top:
-        top -= 1
-        node = graph.stack[top]
-        graph.waiting[node] = False
+        top, node = _pop(graph, top)
         if _is_sink(graph, node):
             graph.seen[node] = False
             for i in range(graph.degrees[node]):
@@ -129,9 +127,7 @@ def complete(graph: Pattern, size: int, kinds: Ints) -> None:
     for at in range(size):
         top = _push_with_children(graph, top, graph.queue[at])
     while top:
-        top -= 1
-        b = graph.stack[top]
-        graph.waiting[b] = False
+        top, b = _pop(graph, top)
         for i in range(graph.degrees[b]):
             a = graph.adjacent[b, i]
             if graph.marks[b, a] == PARENT and kinds[a] == kinds[b] and not _protects(graph, a, b):
@@ -184,6 +180,13 @@ def _push(graph: Pattern, top: int, node: int) -> int:
     graph.stack[top] = node
     graph.waiting[node] = True
     return top + 1
+
+
+@tight_inline
+def _pop(graph: Pattern, top: int) -> tuple[int, int]:
+    node = graph.stack[top - 1]
+    graph.waiting[node] = False
+    return top - 1, node
 
 
 @tight
