@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count, islice
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -78,10 +79,10 @@ class Task:
         """Whether the prices of edges come from the learned prior."""
         return isinstance(self.penalty, str) and self.penalty == "auto"
 
-    @property
+    @cached_property
     def variables(self) -> Bools:
         """Which of the data's nodes are no `contexts`."""
-        return ~np.isin(self.data.names, self.contexts)
+        return np.array([name not in self.contexts for name in self.data.names])
 
     @property
     def hidden(self) -> int:

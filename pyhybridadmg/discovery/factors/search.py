@@ -8,6 +8,7 @@ are clearly the better. Otherwise factors are tried wherever that search's graph
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import count
 from typing import Final, NamedTuple
 
@@ -28,12 +29,11 @@ from pyhybridadmg.discovery.tempered.schedules import Scheduler
 from pyhybridadmg.discovery.tempered.search import Searched
 from pyhybridadmg.discovery.tempered.sweeps import ROWS
 from pyhybridadmg.errors import SettingError
-from pyhybridadmg.sem.update import bidirected_of
 
 MOST_FACTORS: Final = 20
 _BRIEF: Final = 12
 """The sweeps of a first look at a start."""
-_THOROUGH: Final = 60
+_THOROUGH: Final = 48
 _SWEEPS_PER_STEP: Final = 12
 """Between two updates of the factors' correlations."""
 _FIRST_ROWS: Final = 1 / 6
@@ -97,14 +97,15 @@ def with_factors(task: Task) -> Best:
         return search.best_of([found])
     rough = search.annealed(problem_of(task, search.first_penalty).start(), _BRIEF, 0.0)
     found = search.best_analysis(rough)
-    if found.evidence < rough.evidence - _CLOSE and _size(found) < _CLEARLY_FEWER * _size(rough):
+    # A first look may have been unlucky, so the graph must also be worse without its factors.
+    if _is_clearly_better(found, rough) and _is_clearly_better(found, search.without(found)):
         found = search.refined(found)
         if found.factors:
             return search.best_of([found])
     plain = tempered(task)
     without = search.model(plain.candidate, plain.penalty)
     sets = starts.dense_sets(plain.graph.adjacent, 2)
-    search.each([starts.with_factor(task, plain.candidate, children) for children in sets])
+    search.each([starts.with_factor(task, plain.candidate, children) for children in sets] * 2)
     found = min((model for model in search.met if model.factors), key=_cost, default=without)
     # A graph with fewer edges is worth the search, since it has had only a first look.
     is_sparser = bool(sets) and _size(found) < _size(without)
@@ -140,6 +141,10 @@ def _keeping(task: Task, start: Candidate) -> Task:
     return replace(task, constraints=task.constraints._replace(absent=absent))
 
 
+def _is_clearly_better(model: Model, other: Model) -> bool:
+    return model.evidence < other.evidence - _CLOSE and _size(model) < _CLEARLY_FEWER * _size(other)
+
+
 def _size(model: Model) -> int:
     return int(model.graph.adjacent.sum() // 2)
 
@@ -149,7 +154,9 @@ class _Search:
         self.task, self.p, self.control = task, task.data.p, task.control
         self.first_penalty = resolve(task.penalty, task.data.n, self.p)
         self.met: list[Model] = []
-        self._keys = count()
+        self._keys, self._hopped_from = count(), set[float]()
+        self._task_with = cache(task.with_factors)
+        self._problem_with = cache(lambda k: problem_of(self._task_with(k), self.first_penalty))
 
     def best_analysis(self, rough: Model) -> Model:
         """Climb in the number of factors that a factor analysis starts from."""
@@ -163,11 +170,19 @@ class _Search:
             tried.add(number)
             found = self.annealed(starts.from_factor_analysis(self.task, number), _BRIEF)
             if found.factors and found.cost < best.cost + _CLOSE:
-                waiting += (
-                    range(1, most + 1) if found.cost < rough.cost else [number - 1, number + 1]
-                )
+                if found.cost < best.cost and _size(found) <= _size(rough):
+                    waiting += [found.factors + 1, found.factors, most]
+                elif found.factors == number:
+                    waiting += [number - 1, number + 1]
                 best = min(best, found, key=_cost)
         return best
+
+    def without(self, model: Model) -> Model:
+        """Take out a graph's factors, and let edges make up for them."""
+        graph = model.graph
+        while len(graph.uses) > self.p:
+            graph = starts.without_factor(graph, self.p)
+        return self.annealed(graph, _BRIEF)
 
     def refined(self, best: Model) -> Model:
         """Try graphs with a factor more, with one fewer, and with all afresh, until none gains."""
@@ -204,8 +219,9 @@ class _Search:
     def polished(self, best: Model) -> Model:
         """Hop from a graph, two chains at a time, until a round gains nothing."""
         for _ in range(_MOST_ROUNDS if best.factors else 0):
-            if self.control.stopped:
+            if self.control.stopped or (cost := round(best.cost, 1)) in self._hopped_from:
                 break
+            self._hopped_from.add(cost)
             jobs = [(best, self._rng()) for _ in range(2)]
             found = min(self.control.map(lambda job: self._hopped(*job), jobs), key=_cost)
             gain, best = best.cost - found.cost, min(best, self._noted(found), key=_cost)
@@ -261,29 +277,35 @@ class _Search:
             schedule[:, ROWS] = np.maximum(schedule[:, ROWS], min(problem.score.n, _FEWEST_ROWS))
         for piece in self._pieces(schedule):
             graph = _stepped(problem, problem.run(graph, piece, rng), rng)
-        return self._settled(self.model(graph, self.first_penalty), rng)
+        return self._settled(self.model(graph, self.first_penalty), rng, without=False)
 
     def _hopped(self, start: Model, rng: np.random.Generator) -> Model:
-        problem, graph = problem_of(self._task(start.graph), start.penalty), start.graph
+        problem, graph = self._problem(start.graph, start.penalty), start.graph
         scheduler = Scheduler.of(problem)
-        schedules = scheduler.hops(6, scheduler.real_rows / 40)
+        schedules = scheduler.hops(4, scheduler.real_rows / 100)
         chain = Chain(problem, graph, rng, memory=1)
         chain.remember(graph)
         for _ in range(self._sweeps(20)):
             if not self.control.stopped:
                 chain.hop(schedules, 1)
-        return self._settled(self.model(chain.best()[0], start.penalty), rng)
+        return self._settled(self.model(chain.best()[0], start.penalty), rng, without=True)
 
-    def _settled(self, model: Model, rng: np.random.Generator) -> Model:
-        """Polish a graph at its own prices, and take out any factor that is not sound."""
-        graph, penalty = model.graph, model.penalty
+    def _settled(self, model: Model, rng: np.random.Generator, *, without: bool) -> Model:
+        """Polish a graph at its own prices, and take out any factor that is not sound.
+
+        If that leaves none, its cost is infinite, unless a graph `without` factors is wanted.
+        """
+        graph, penalty, is_free = model.graph, model.penalty, self.task.factors == "auto"
         while True:
-            problem = problem_of(self._task(graph), penalty)
+            while is_free and (unsupported := _unsupported(graph, self.p)) is not None:
+                graph = starts.without_factor(graph, unsupported)
+            if model.factors and len(graph.uses) == self.p and not without:
+                return Model(math.inf, math.inf, graph, penalty, 0)
+            problem = self._problem(graph, penalty)
             schedule = Scheduler.of(problem).polish(2, refit=3 * (not self.control.cut_short))
             for _ in range(1 if self.control.cut_short or len(graph.uses) == self.p else 2):
                 graph = _stepped(problem, problem.run(graph, schedule, rng), rng)
-            unsound = _unsound(graph, self.p) if self.task.factors == "auto" else None
-            if unsound is None:
+            if not is_free or (unsound := _unsound(graph, self.p)) is None:
                 return self.model(graph, penalty)
             graph = starts.without_factor(graph, unsound)
 
@@ -302,7 +324,10 @@ class _Search:
         return max(2, round(sweeps * self.task.effort * min(1.0, 30 / self.p)))
 
     def _task(self, graph: Candidate) -> Task:
-        return self.task.with_factors(len(graph.uses) - self.p)
+        return self._task_with(len(graph.uses) - self.p)
+
+    def _problem(self, graph: Candidate, penalty: Penalty) -> Problem:
+        return self._problem_with(len(graph.uses) - self.p).under(self.task.score(penalty))
 
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng([self.task.seed, 7, next(self._keys)])
@@ -322,19 +347,24 @@ def _stepped(problem: Problem, graph: Candidate, rng: np.random.Generator) -> Ca
     return problem.run(moved, Scheduler.of(problem).polish(1)[:0], rng)
 
 
-def _unsound(graph: Candidate, p: int) -> int | None:
-    """Return a factor that says no more than a few edges could, or that needs a negative variance.
+def _unsupported(graph: Candidate, p: int) -> int | None:
+    """Return a factor that says no more than a few edges could.
 
     Three children are enough only for a factor that correlates with another: alone, they fit
     just as three edges do.
     """
-    (directed, bidirected), (weights, errors) = graph.edges, graph.parameters
+    directed, bidirected = graph.edges
     support = directed[p:].sum(axis=1) + bidirected[p:].any(axis=1)
-    if len(support) and support.min() < 4:
-        return p + int(support.argmin())
-    if len(support) and not is_regular(bidirected_of(graph.values)[:p, :p], 1e-4):
+    return p + int(support.argmin()) if len(support) and support.min() < 4 else None
+
+
+def _unsound(graph: Candidate, p: int) -> int | None:
+    """Return a factor that is `_unsupported`, or that needs a negative variance."""
+    weights, errors = graph.parameters
+    factor = _unsupported(graph, p)
+    if factor is None and len(weights) > p and not is_regular(errors[:p, :p], 1e-4):
         return p + int(np.abs(weights[p:, np.diag(errors)[:p].argmin()]).argmax())
-    return None
+    return factor
 
 
 def _sorted(graph: Candidate, p: int) -> Candidate:

@@ -3,7 +3,6 @@
 from typing import Final
 
 import numpy as np
-lazy import networkx as nx
 
 from pyhybridadmg.arrays import Bools, Floats, Ints
 from pyhybridadmg.discovery.candidate import Candidate
@@ -40,7 +39,9 @@ def _promax(loadings: Floats) -> tuple[Floats, Floats]:
         left, _, right = np.linalg.svd(
             loadings.T @ (rotated * (rotated**2 - np.mean(rotated**2, 0)))
         )
-        rotated = loadings @ left @ right
+        rotated, before = loadings @ left @ right, rotated
+        if np.abs(rotated - before).max() < 0.005:
+            break
     turn = np.linalg.lstsq(rotated, rotated**3)[0]
     joint = np.linalg.pinv(turn.T @ turn) + 1e-9 * np.eye(len(turn))
     scale = np.sqrt(np.diag(joint))
@@ -52,14 +53,15 @@ def dense_sets(adjacent: Bools, most: int) -> list[Ints]:
 
     Each is a node's neighbourhood within the graph's 3-core.
     """
-    core, sets = nx.k_core(nx.from_numpy_array(adjacent), 3), list[Ints]()
-    while core and len(sets) < most:
-        triangles = nx.triangles(core)
-        centre = max(core, key=triangles.__getitem__)
-        if triangles[centre] < 2:
+    core, sets = adjacent.astype(np.float32), list[Ints]()
+    while len(sets) < most:
+        while (outside := ((degrees := core.sum(axis=0)) > 0) & (degrees < 3)).any():
+            core[outside] = core[:, outside] = 0.0
+        triangles = (core @ core * core).sum(axis=0) / 2
+        if triangles[centre := triangles.argmax()] < 2:
             break
-        sets.append(np.array(sorted([centre, *core[centre]])))
-        core = nx.k_core(nx.restricted_view(core, sets[-1], []), 3)
+        sets.append(np.union1d(np.flatnonzero(core[centre]), [centre]))
+        core[sets[-1]] = core[:, sets[-1]] = 0.0
     return sets
 
 

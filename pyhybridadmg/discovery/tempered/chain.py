@@ -1,7 +1,9 @@
 """A search problem, and the chains that walk on its graphs."""
 
+import copy
 import math
 import threading
+from functools import cached_property
 from typing import Final
 
 import numpy as np
@@ -32,6 +34,12 @@ class Problem:
         self.nodes = np.arange(len(correlation))
         self._local = threading.local()
 
+    def under(self, score: Score) -> Problem:
+        """Return the same problem under another score. The two share their workspaces."""
+        problem = copy.copy(self)
+        problem.score = score
+        return problem
+
     def start(self) -> Candidate:
         """Return the graph with only the required edges, not yet scored."""
         required = ~self.constraints.absent
@@ -50,6 +58,16 @@ class Problem:
         chain = Chain(self, start, rng, nodes=nodes)
         chain.follow(schedule)
         return chain.current
+
+    def excess_deviance(self, graph: Candidate) -> float:
+        """Return by how many standard deviations a graph's deviance is above a true graph's."""
+        deviance = graph.score - self.score.of(self._least_misfit, *graph.edges)
+        df = max(math.comb(self.p, 2) - int(graph.adjacent.sum()) // 2, 1)
+        return (deviance - df) / math.sqrt(2 * df)
+
+    @cached_property
+    def _least_misfit(self) -> float:
+        return float(np.linalg.slogdet(self.correlation)[1]) + self.p
 
     @property
     def workspace(self) -> Workspace:
