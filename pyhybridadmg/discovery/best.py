@@ -13,6 +13,7 @@ from pyhybridadmg.discovery.tempered.chain import Problem
 from pyhybridadmg.discovery.tempered.resume import resume
 from pyhybridadmg.discovery.tempered.search import Searched, search
 from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE
+from pyhybridadmg.discovery.tempered.tuning import TUNING
 from pyhybridadmg.sem.districts import districts
 from pyhybridadmg.sem.equivalence import representative_of
 from pyhybridadmg.sem.maximum import climb, maximise
@@ -20,7 +21,8 @@ from pyhybridadmg.sem.ricf import closed_form
 
 type Method = Callable[[Task], Best]
 
-_PRIOR_ROUNDS: Final = 3
+_PRIOR_ROUNDS: Final = (1.0, 0.4, 0.4)
+"""Each round's share of the effort. After the first, the prices change little."""
 
 
 def tempered(task: Task) -> Best:
@@ -29,12 +31,12 @@ def tempered(task: Task) -> Best:
     penalty = resolve(task.penalty, data.n, data.p)
     problem = problem_of(task, penalty)
     # The prior will change the prices, and with them which of the near ties is the best.
-    searched = search(
-        problem, problem.start, task.seed, task.effort, control, not task.learns_prior
-    )
-    best = searched.points[0]
+    searched = search(problem, task.seed, task.effort, control, not task.learns_prior)
+    best, work = searched.points[0], searched.sweeps / task.effort
     if task.learns_prior and not control.stopped:
-        best, penalty = _under_prior(task, best, penalty)
+        best, penalty = _under_prior(task, best, penalty, work)
+    elif data.p > TUNING.unsplit_up_to:
+        best = resume(problem, best, work, task.seed, task.effort, control)
     return representative(task, best, penalty, searched)
 
 
@@ -55,12 +57,15 @@ def penalty_of(task: Task, graph: Candidate) -> Penalty:
     return Penalty(LEARNED, directed, bidirected - directed, loading - directed)
 
 
-def _under_prior(task: Task, best: Candidate, penalty: Penalty) -> tuple[Candidate, Penalty]:
+def _under_prior(
+    task: Task, best: Candidate, penalty: Penalty, work: float
+) -> tuple[Candidate, Penalty]:
     """Alternate between the prices that a graph implies and the best graph at those prices."""
-    for _ in range(_PRIOR_ROUNDS):
+    for share in _PRIOR_ROUNDS:
         learned = penalty_of(task, best)
         before, penalty = rescored(best, task, penalty, learned), learned
-        best = resume(problem_of(task, penalty), before, task.seed, task.effort, task.control)
+        problem = problem_of(task, penalty)
+        best = resume(problem, before, work, task.seed, share * task.effort, task.control)
         if task.control.stopped or best.score > before.score - SAME_SCORE:
             break
     return best, penalty

@@ -77,7 +77,7 @@ def sample(best: Best) -> Draws | None:
     core = best.core and sample(best.core)
     samplers = [_Sampler(best, data) for data in _readings(best)]
     size = samplers[0].chains
-    searched = best.searched.trace[-1][0] if best.searched.trace else 0
+    searched = best.searched.sweeps
     afforded = min(
         _PER_SEARCH_SWEEP * searched / task.effort / (size * samplers[0].length), _MOST_ROUNDS
     )

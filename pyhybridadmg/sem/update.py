@@ -330,11 +330,16 @@ def toggle(state: State, fit: Regression, v: int, column: int) -> None:
         size -= 1
     else:
         _covariances(state, work, v, column, table, size + 1)
-        for j in range(0, columns, LANES):
-            left = load(table, size + 1, j)
+        for j in range(
+            0, columns, 2 * LANES
+        ):  # Two sums at a time, as each step waits on the last.
+            first, second = load(table, size + 1, j), load(table, size + 1, j + LANES)
             for i in range(1, size + 1):
-                left = left - table[size + 1, chosen[i]] * load(table, i, j)
-            store(work, _ROW, j, left)
+                factor = table[size + 1, chosen[i]]
+                first = first - factor * load(table, i, j)
+                second = second - factor * load(table, i, j + LANES)
+            store(work, _ROW, j, first)
+            store(work, _ROW, j + LANES, second)
         for i in range(1, size + 1):
             work[_ROW, chosen[i]] = table[i, column]
     inverse = 1.0 / work[VARIANCE, column]

@@ -12,8 +12,9 @@ from pyhybridadmg.arrays import Floats
 from pyhybridadmg.discovery.candidate import Candidate
 from pyhybridadmg.discovery.score import Score
 from pyhybridadmg.discovery.tempered.chain import Chain, Problem
+from pyhybridadmg.discovery.tempered.orders import ordered_dag
 from pyhybridadmg.discovery.tempered.parts import Neighbourhoods
-from pyhybridadmg.discovery.tempered.schedules import Scheduler
+from pyhybridadmg.discovery.tempered.schedules import Scheduler, Span
 from pyhybridadmg.discovery.tempered.sweeps import TEMPERATURE
 from pyhybridadmg.discovery.tempered.tuning import TUNING
 from pyhybridadmg.runtime.control import Control
@@ -33,6 +34,8 @@ class Job:
     control: Control
     advance: Callable[[float], object]
     """Takes the sweeps just made."""
+    coverage: Span = (0.0, 0.0)
+    """The parts that each node is due, and those for the root of its number of triangles."""
 
     @cached_property
     def schedules(self) -> Floats:
@@ -57,8 +60,22 @@ def anneal(job: Job, start: Candidate, schedule: Floats, rng: np.random.Generato
             break
         chain.follow(schedule[done : done + piece])
         job.advance(len(schedule[done : done + piece]))
-    last = scheduler.polish(1, refit=0) if job.control.stopped else scheduler.polish(2, refit=3)
+    is_brief = job.control.stopped or job.problem.p > TUNING.staged_above
+    last = scheduler.polish(1, refit=0) if is_brief else scheduler.polish(2, refit=3)
     return _polished(job, chain.current, last, rng)
+
+
+def anneal_afresh(job: Job, sweeps: int, rng: np.random.Generator) -> Candidate:
+    """Anneal from the required edges or, where the graph is dense, from a sparse order's DAG."""
+    problem, scheduler = job.problem, job.scheduler
+    is_free = problem.constraints.absent.all() and not problem.constraints.later.any()
+    is_dense = scheduler.degree >= TUNING.ordered_from and problem.p <= TUNING.ordered_up_to
+    if is_free and is_dense and not job.control.stopped:
+        length = min(TUNING.order_sweeps * sweeps, 5 * _WORK_PER_CALL / problem.p**3)
+        start = ordered_dag(problem, math.ceil(length), rng)
+        return anneal(job, start, scheduler.anneal(sweeps, *TUNING.order_rows), rng)
+    follow = anneal_in_stages if problem.p > TUNING.staged_above else anneal
+    return follow(job, problem.start(), scheduler.anneal(sweeps), rng)
 
 
 def anneal_in_stages(
@@ -110,8 +127,7 @@ class WholeChain:
         self._done += sweeps
         if is_stuck:
             fresh = round(min(0.7 * sweeps, 8 * job.scheduler.sweeps))
-            schedule, rng = job.scheduler.anneal(fresh), self._chain.rng
-            self._chain.current = anneal(job, job.problem.start(), schedule, rng)
+            self._chain.current = anneal_afresh(job, fresh, self._chain.rng)
             self._chain.follow(job.scheduler.polish(1, refit=0))
             sweeps -= fresh
         hops = max(1, round(sweeps / length))
@@ -125,10 +141,16 @@ class WholeChain:
 
 
 class PartwiseChain:
-    """Anneals parts of a large graph afresh, and keeps those that gain."""
+    """Anneals parts of a large graph afresh, and keeps those that gain.
+
+    The edges that make up for a wrong one form triangles with it. So a node is searched until it
+    has been in some parts that gained nothing, and in the more of them the more triangles it has.
+    """
 
     def __init__(self, job: Job, start: Candidate, rng: np.random.Generator) -> None:
         self._job, self._graph, self._rng = job, start, rng
+        self._covered = np.zeros(job.problem.p)
+        """Each node's parts since its edges last changed. A part counts most for its centre."""
 
     @property
     def scores(self) -> list[float]:
@@ -140,26 +162,35 @@ class PartwiseChain:
         return [self._graph]
 
     def improve(self, sweeps: float) -> None:
-        """Work for about so many sweeps."""
+        """Work for about so many sweeps, or until every node is covered."""
         job, problem, rng = self._job, self._job.problem, self._rng
         if job.control.stopped:
             return
-        score, uses, values = self._graph
-        parts = Neighbourhoods(problem, Candidate(score, uses.copy(), values.copy()))
+        before, uses, values = self._graph
+        parts = Neighbourhoods(problem, Candidate(before, uses.copy(), values.copy()))
         while sweeps > 0 and not job.control.stopped:
-            # A node whose edges are wrong needs extra ones, so look where they are many.
-            weights = (parts.degrees + 1.0) ** 3
-            centre = rng.choice(problem.p, p=weights / weights.sum())
-            part = parts.part([centre], int(rng.integers(*TUNING.part_sizes)), rng)
+            due = job.coverage[0] + job.coverage[1] * np.sqrt(parts.triangles) - self._covered
+            if due.max() <= 0:
+                break
+            centre = int(np.argmax(due * rng.uniform(0.5, 1.0, problem.p)))
+            size = rng.integers(*TUNING.part_sizes) + np.count_nonzero(parts.adjacent[centre])
+            part = parts.part([centre], int(size), rng)
+            if job.control.stopped:
+                break
             schedule = job.schedules[rng.integers(len(job.schedules))]
             graph = part.problem.run(part.start, schedule, rng, part.nodes)
+            ranks = np.arange(len(part.nodes))
+            self._covered[part.labels[part.nodes]] += 1 / (1 + ranks / TUNING.falloff)
             if graph.score < part.start.score:
-                parts.adopt(parts.change(part, graph))
+                parts.adopt(change := parts.change(part, graph))
+                if change.excess < -TUNING.near_tie:
+                    self._covered[[*change.nodes(parts.base)]] = 0.0
             spent = len(schedule) * len(part.nodes) / problem.p
             job.advance(spent)
             sweeps -= spent
         self._graph = parts.base
-        if not job.control.stopped:  # Edges between distant nodes are in no part.
+        # Edges between distant nodes are in no part.
+        if self._graph.score < before - TUNING.near_tie and not job.control.stopped:
             self._graph = _polished(job, self._graph, job.scheduler.polish(1, refit=0), rng)
 
 

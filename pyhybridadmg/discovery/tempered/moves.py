@@ -144,8 +144,8 @@ def try_tuck(workspace: Workspace, u: int, v: int, objective: Objective) -> floa
 def tuck(workspace: Workspace, u: int, v: int, objective: Objective, limit: float) -> float:
     """Reverse ``u -> v``, cut the other paths from `u` at their last edge, and let both adapt.
 
-    They stop adapting once the cost's change is under `limit`. Return that change, which is
-    infinite if the knowledge forbids the move.
+    They stop adapting once the cost's change is under `limit`, or far over it. Return that change,
+    which is infinite if the knowledge forbids the move.
     """
     state, rules, width = workspace.state, workspace.rules, workspace.state.sample.shape[1]
     _descend(rules, u)
@@ -166,7 +166,7 @@ def tuck(workspace: Workspace, u: int, v: int, objective: Objective, limit: floa
     for _ in range(2 if spouses else 1):
         cost += update(workspace, v, noiseless(objective))
         cost += update(workspace, u, noiseless(objective))
-        if cost < limit:
+        if not limit <= cost < limit + TUNING.hopeless * objective.parent:
             break
     return cost
 
@@ -182,7 +182,8 @@ def evict(workspace: Workspace, v: int, column: int, objective: Objective) -> fl
     cost = update(workspace, v, noiseless(objective))
     cost += update(workspace, u, noiseless(objective))
     allowed[v, column], allowed[u, width + v] = True, mirrored
-    cost += update(workspace, v, noiseless(objective))
+    if cost < limit + TUNING.hopeless * objective.parent:
+        cost += update(workspace, v, noiseless(objective))
     if cost < limit:
         return cost
     copy_stale(workspace.saved, workspace.state, workspace.fit, workspace.rules)

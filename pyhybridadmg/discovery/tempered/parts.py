@@ -40,7 +40,7 @@ class Neighbourhoods:
     def __init__(self, problem: Problem, base: Candidate) -> None:
         self.problem, self._earlier = problem, _tier_links(problem.constraints.later)
         self.base, self.adjacent = base, base.adjacent
-        self.degrees = self.adjacent.sum(axis=0)
+        self.triangles = np.array([*map(self._triangles_at, range(problem.p))])
         self._parents = [list(members(row)) for row in row_sets(directed_of(base.uses).T)]
         self._parents += [[] for _ in self._earlier[problem.p :]]
         self._spouses = row_sets(bidirected_of(base.uses))
@@ -106,11 +106,16 @@ class Neighbourhoods:
         values.flat[change.parameters[0]] = change.parameters[1]
         self.base = Candidate(base.score + change.excess, uses, values)
         directed, bidirected = directed_of(uses), bidirected_of(uses)
-        for v in change.nodes(base):
+        nodes = [*change.nodes(base)]
+        for v in nodes:
             self.adjacent[v] = directed[v] | directed[:, v] | bidirected[v]
-            self.degrees[v] = self.adjacent[v].sum()
             self._parents[v] = np.flatnonzero(directed[:, v]).tolist()
             self._spouses[v] = bits(np.flatnonzero(bidirected[v]))
+        for v in {*nodes, *np.flatnonzero(self.adjacent[nodes].any(axis=0)).tolist()}:
+            self.triangles[v] = self._triangles_at(v)
+
+    def _triangles_at(self, v: int) -> int:
+        return int(np.count_nonzero(self.adjacent[self.adjacent[v]] & self.adjacent[v])) // 2
 
     def _paths_outside(self, index: Ints, movable: list[int]) -> Bools:
         """Return ``[a, b]``: ``b`` precedes ``a`` by tiers and by edges outside the part."""

@@ -12,17 +12,23 @@ from pyhybridadmg.runtime.control import Control
 
 
 def resume(
-    problem: Problem, start: Candidate, seed: int, effort: float, control: Control
+    problem: Problem, start: Candidate, searched: float, seed: int, effort: float, control: Control
 ) -> Candidate:
-    """Return the best graph that two chains reach in a short time from `start`, which is scored."""
+    """Return the best graph that two chains reach in a short time from `start`, which is scored.
+
+    They work the longer, the more sweeps were `searched` to find it.
+    """
     scheduler = Scheduler.of(problem, start.adjacent.sum() / 2 / problem.p)
-    job = Job(problem, scheduler, control, lambda _: None)
-    is_small = problem.p <= TUNING.unsplit_up_to
+    coverage = effort * TUNING.coverage[0], effort * TUNING.coverage[1]
+    job = Job(problem, scheduler, control, lambda _: None, coverage)
+    sweeps = float(np.clip(TUNING.resumed_share * searched, *TUNING.resumed))
+    sweeps = max(sweeps, scheduler.sweeps / 2, problem.p**2 / 8)
+    sweeps = effort * (sweeps if problem.p <= TUNING.unsplit_up_to else TUNING.part_epoch)
 
     def improved(number: int) -> Candidate:
         rng = np.random.default_rng([seed, 4, number])
         chain = job.chain(start, rng)
-        chain.improve(effort * (max(scheduler.sweeps / 2, 100) if is_small else TUNING.part_epoch))
+        chain.improve(sweeps)
         return chain.best()[0]
 
     best, other = sorted(control.map(improved, range(2)), key=lambda found: round(found.score, 2))

@@ -50,14 +50,11 @@ class Scheduler:
         """Estimate what sweeps cost, in units of a few arithmetic steps."""
         return sweeps * self.p * (self.p + 20) * (self.degree + 2) ** 2
 
-    def anneal(self, sweeps: int, rows: float = TUNING.first_rows) -> Floats:
+    def anneal(self, sweeps: int, rows: float = TUNING.first_rows, last: float = 400.0) -> Floats:
         """Start from so few `rows` that only strong edges show, and raise them slowly."""
         top, rest = self.real_rows, max(1, round(TUNING.cooling * sweeps))
-        first, last = np.array([[min(rows, top / 3)], [max(min(top / 2, 400), top / 8)]])
-        schedule: Floats = self._ramps(
-            sweeps, (first, last), TUNING.warm_prices, np.zeros(1), rest
-        )[0]
-        return schedule
+        span = np.array([min(rows, top / 3)]), np.array([max(min(top / 2, last), top / 8)])
+        return np.asarray(self._ramps(sweeps, span, TUNING.warm_prices, np.zeros(1), rest)[0])
 
     def hops(
         self, sweeps: float, fewest: float = 20.0, most: float = math.inf, count: int = 12

@@ -14,7 +14,7 @@ from pyhybridadmg.discovery.candidate import Candidate
 from pyhybridadmg.discovery.tempered.chain import Problem
 from pyhybridadmg.discovery.tempered.changes import merge, split
 from pyhybridadmg.discovery.tempered.exhaustive import graphs_below
-from pyhybridadmg.discovery.tempered.improvement import AnyChain, Job, anneal, anneal_in_stages
+from pyhybridadmg.discovery.tempered.improvement import AnyChain, Job, anneal, anneal_afresh
 from pyhybridadmg.discovery.tempered.schedules import Scheduler
 from pyhybridadmg.discovery.tempered.stopping import StoppingRule
 from pyhybridadmg.discovery.tempered.sweeps import SAME_SCORE
@@ -34,10 +34,14 @@ class Searched(NamedTuple):
     others: Sequence[Candidate] = ()
     """The best graph of each chain but the leader, best first."""
 
+    @property
+    def sweeps(self) -> int:
+        """The work of all the chains."""
+        return self.trace[-1][0] if self.trace else 0
+
 
 def search(
     problem: Problem,
-    start: Callable[[], Candidate],
     seed: int,
     effort: float,
     control: Control,
@@ -45,11 +49,10 @@ def search(
 ) -> Searched:
     """Look for the graph with the lowest score.
 
-    The first chain begins at `start`, which is called on this thread while the others work.
     Unless it is `patient`, the search does not hunt long for the very best among many near ties.
     """
     with control.bar("Searching", 1.0) as advance:
-        return _Search(problem, seed, effort, patient, control, advance).run(start)
+        return _Search(problem, seed, effort, patient, control, advance).run()
 
 
 class _Search:
@@ -64,21 +67,23 @@ class _Search:
     ) -> None:
         self.problem, self.seed, self.effort, self.control = problem, seed, effort, control
         self.trace: list[tuple[int, float]] = []
+        is_large = problem.p > TUNING.staged_above
         job = Job(problem, Scheduler.of(problem), control, lambda _: None)
-        schedule = job.scheduler.anneal(TUNING.pilot_sweeps)
+        schedule = job.scheduler.anneal(TUNING.pilot_sweeps[is_large])
         self.pilot = anneal(job, problem.start(), schedule, self._rng(0))
         degree = TUNING.pilot_share * self.pilot.adjacent.sum() / 2 / problem.p
         scheduler = Scheduler.of(problem, degree)
         self.stopping = StoppingRule(scheduler, effort, patient)
-        total = self.stopping.most * TUNING.chains
-        self.job = Job(problem, scheduler, control, lambda done: advance(done / total))
+        self.chains = TUNING.chains[is_large]
+        coverage = 0.0, effort * TUNING.first_coverage
+        total = self.stopping.most * self.chains
+        self.job = Job(problem, scheduler, control, lambda done: advance(done / total), coverage)
 
-    def run(self, start: Callable[[], Candidate]) -> Searched:
+    def run(self) -> Searched:
         problem, control, stopping = self.problem, self.control, self.stopping
-        firsts = [start, *[problem.start] * (TUNING.chains - 1)]
-        chains = control.map(self._begin, enumerate(firsts))
+        chains = control.map(self._begin, range(self.chains))
         self._record(chains, stopping.anneal + stopping.epoch)
-        while not stopping.is_done([chain.scores for chain in chains]) and not control.stopped:
+        while not control.stopped and not self._is_done(chains):
             control.map(lambda chain: chain.improve(stopping.epoch), chains)
             self._record(chains, stopping.epoch)
         graphs = _ranked([self.pilot, *(graph for chain in chains for graph in chain.best())])
@@ -92,17 +97,19 @@ class _Search:
         agreed = None if control.cut_short else stopping.agreeing >= 2
         return Searched([best, *graphs], self.trace, agreed, () if control.cut_short else ends[1:])
 
-    def _begin(self, numbered: tuple[int, Callable[[], Candidate]]) -> AnyChain:
+    def _begin(self, number: int) -> AnyChain:
         """Take a chain through its annealing and its first epoch."""
-        rng, scheduler = self._rng(1, numbered[0]), self.job.scheduler
+        rng = self._rng(1, number)
         if self.control.stopped:
             return self.job.chain(self.pilot, rng)
-        start = numbered[1]()
-        schedule = scheduler.anneal(self.stopping.anneal)
-        follow = anneal_in_stages if self.problem.p > TUNING.staged_above else anneal
-        chain = self.job.chain(follow(self.job, start, schedule, rng), rng)
+        chain = self.job.chain(anneal_afresh(self.job, self.stopping.anneal, rng), rng)
         chain.improve(self.stopping.epoch)
         return chain
+
+    def _is_done(self, chains: Sequence[AnyChain]) -> bool:
+        scores = [chain.scores for chain in chains]
+        leader = chains[scores.index(min(scores))].best()[0]
+        return self.stopping.is_done(scores, self.problem.excess_deviance(leader))
 
     def _record(self, chains: Sequence[AnyChain], sweeps: float) -> None:
         for chain in chains:

@@ -3,11 +3,18 @@
 Chains that share no history and reach the same score are evidence that none is lower. The
 evidence is weaker on few variables, where a wrong graph is easily met twice, and among many near
 ties, where the best graph can be one that is rarely found. There the search goes on for a multiple
-of the work that agreement took. Work is counted in sweeps for each chain, and never timed.
+of the work that agreement took.
+
+A wrong graph makes up for its faults with extra edges, but leaves out all that are too weak to pay
+their price, so its deviance is high. Agreement on such a graph is trusted later.
+
+Work is counted in sweeps for each chain, and never timed.
 """
 
 import math
 from collections.abc import Sequence
+
+import numpy as np
 
 from pyhybridadmg.discovery.tempered.schedules import Scheduler
 from pyhybridadmg.discovery.tempered.tuning import TUNING
@@ -22,9 +29,8 @@ class StoppingRule:
         self.tolerance = max(TUNING.same, min(p - TUNING.exact_up_to, p / 3))
         """How near two scores must be to agree. In a large graph they differ by weak edges."""
         self.anneal = max(10, round(min(effort, effort**0.5, 4) * scheduler.sweeps))
-        # Just above `exact_up_to`, chains can share a wrong graph after very little work.
-        is_checked = TUNING.exact_up_to < p <= TUNING.checked_up_to
-        self._least = effort * scheduler.sweeps * (TUNING.least_work if is_checked else 1.0)
+        self._length = effort * scheduler.sweeps
+        self._longest_hunt = TUNING.longest_hunt[patient]
         most = max(
             min(40 * scheduler.sweeps, 12_000),
             TUNING.budget / 2 ** min(max(p - TUNING.exact_up_to, 0), 20),
@@ -48,8 +54,12 @@ class StoppingRule:
             return self._effort * TUNING.part_epoch
         return max(15.0, self.anneal / 2, min(0.3 * self._done, 4_000))
 
-    def is_done(self, scores: Sequence[Sequence[float]]) -> bool:
-        """Take in an epoch's end: for each chain, the best scores that it has met, lowest first."""
+    def is_done(self, scores: Sequence[Sequence[float]], excess: float) -> bool:
+        """Take in an epoch's end.
+
+        For each chain, `scores` has the best that it has met, lowest first. `excess` is the best
+        graph's `Problem.excess_deviance`.
+        """
         self._done += self.epoch
         ends = [met[0] for met in scores]
         best, second = sorted(ends)[:2]
@@ -64,13 +74,21 @@ class StoppingRule:
             return True
         if self._p > TUNING.unsplit_up_to:
             return max(gain, second_gain) < self.tolerance / 2
+        if self._p > TUNING.exact_up_to:
+            return self._is_settled(second - best, excess)
         ties = {round(s, 1) for met in scores for s in met if s < self._best + TUNING.near_tie}
-        self._ties = max(self._ties, len(ties) if self._p <= TUNING.exact_up_to else 0)
-        if self._done < self._least:
-            return False
-        if self._p > TUNING.exact_up_to and self.agreeing > 2:
-            return True
+        self._ties = max(self._ties, len(ties))
         return any(self._done >= self._due(*agreement) for agreement in self._since.items())
+
+    def _is_settled(self, lead: float, excess: float) -> bool:
+        """Judge a graph of middling size by its lead over the next chain's, and by its deviance."""
+        work = self._done / self._length
+        wait = float(np.interp(excess, TUNING.excesses, TUNING.waits))
+        if self.agreeing > 2:
+            return work >= wait
+        if lead <= TUNING.same:
+            return work >= max(wait, TUNING.wait_of_two)
+        return lead < max(self.tolerance, TUNING.near_tie) and work >= wait + self._longest_hunt
 
     def _due(self, chains: int, since: float) -> float:
         """Return the work at which to trust an agreement of so many chains."""

@@ -147,7 +147,7 @@ def _visit(
                 objective.temperature > 0.0
                 and column < width
                 and uniform(workspace.seed) > TUNING.outside_triangles
-                and _is_outside_triangles(uses, u, v)
+                and is_outside_triangles(uses, u, v)
             ):
                 continue
             if noisy:  # A forced move is greedy, so it must be judged against a greedy choice.
@@ -162,7 +162,7 @@ def _visit(
 
 
 @tight_inline
-def _is_outside_triangles(uses: Bools, u: int, v: int) -> bool:
+def is_outside_triangles(uses: Bools, u: int, v: int) -> bool:
     """Say whether two nodes have several edges into them, and none from the same node.
 
     An edge between such nodes is rarely wrong: to make up for a wrong edge, the search adds edges

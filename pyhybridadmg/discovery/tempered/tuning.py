@@ -15,13 +15,12 @@ class Tuning(NamedTuple):
     # Thresholds on p.
     exhaustive_up_to: int = 4  # Every graph is tried, unless the effort is under 1.
     exact_up_to: int = 15  # Chains can be expected to reach the very same score.
-    checked_up_to: int = 24  # From there to here, the search does at least `least_work`.
     unsplit_up_to: int = 32  # A chain works on the entire graph, and above this on parts.
     staged_above: int = 128  # The first annealing is `anneal_in_stages`.
 
     # Annealing.
-    chains: int = 4
-    pilot_sweeps: int = 10
+    chains: tuple[int, int] = (4, 2)  # The second of each of these is for above `staged_above`.
+    pilot_sweeps: tuple[int, int] = (10, 5)
     pilot_share: float = 0.75  # The best graph has about this share of the pilot run's edges.
     first_rows: float = 5.0
     warm_prices: tuple[float, float] = (4.0, 5.0)  # An edge's price, first and last.
@@ -35,6 +34,14 @@ class Tuning(NamedTuple):
     evictions: float = 0.09  # The chance that a warm sweep tries to evict an edge.
     outside_triangles: float = 0.1  # Scales the chances for an edge that is in no triangle.
     mean_loss: float = 2.5  # The mean loss that a forced move may make, in temperatures.
+    hopeless: float = 3.0  # A move that is so many edges' prices over that adapts no further.
+
+    # Starting from an order.
+    ordered_from: float = 2.5  # The least degree at which a chain does,
+    ordered_up_to: int = 64  # and the most nodes.
+    order_sweeps: float = 0.6  # For each sweep of the annealing that follows.
+    order_temperatures: tuple[float, float] = (1.2, 0.25)  # In edges.
+    order_rows: tuple[float, float] = (40.0, 1000.0)  # That annealing's first and last warm rows.
 
     # Hops.
     hop_prices: tuple[float, float] = (4.5, 5.5)
@@ -45,13 +52,23 @@ class Tuning(NamedTuple):
     memory: int = 8  # How many graphs a chain remembers.
 
     # Parts.
-    part_sizes: tuple[int, int] = (20, 40)  # The range of the number of nodes that can move.
+    part_sizes: tuple[int, int] = (4, 18)  # The nodes that can move, beyond the centre's degree.
     part_rows: tuple[float, float] = (4.0, 60.0)  # The range of rows that a hop starts from.
-    part_hop: int = 15  # Its warm sweeps.
+    part_hop: int = 8  # Its warm sweeps.
     part_epoch: int = 50  # The sweeps in an epoch.
+    first_coverage: float = 0.7  # A node's due of parts, over the root of its triangles' number.
+    coverage: tuple[float, float] = (0.1, 1.5)  # In `resume`, what each is due, and that rate.
+    falloff: float = 4.0  # A part counts half for the node that is so many places from its centre.
+
+    # Resuming.
+    resumed_share: float = 0.25  # A chain's sweeps, as a share of all that the search made,
+    resumed: tuple[float, float] = (40, 300)  # within these bounds.
 
     # Stopping.
-    least_work: float = 5.0  # In lengths of the first annealing.
+    excesses: tuple[float, ...] = (0.3, 0.8, 2.5)  # At these excesses of deviance, agreement is
+    waits: tuple[float, ...] = (1.0, 4.0, 8.0)  # trusted after so many annealings' work,
+    wait_of_two: float = 2.5  # and never sooner than this if only two chains agree.
+    longest_hunt: tuple[float, float] = (10.0, 25.0)  # For a near tie; the second if patient.
     same: float = 0.2  # Two scores so close agree.
     near_tie: float = 3.0  # A score so close to the best is a near tie.
     few_ties: int = 5  # More near ties than this lengthen the search,

@@ -120,7 +120,9 @@ def test_adopted_parts_keep_the_map_true_to_its_graph():
         whole.adopt(whole.change(part, part.problem.run(part.start, schedule, rng, part.nodes)))
     assert whole.base.score < before - 50
     assert whole.base.score == pytest.approx(naive_score(problem, whole.base), abs=1e-4)
-    assert (whole.degrees == Neighbourhoods(problem, whole.base).degrees).all()
+    assert (
+        2 * whole.triangles == np.diag(np.linalg.matrix_power(1 * whole.base.adjacent, 3))
+    ).all()
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import pyhybridadmg as ha
+from pyhybridadmg.discovery.candidate import Candidate
 from pyhybridadmg.discovery.score import Score
 from pyhybridadmg.discovery.tempered import search as module
 from pyhybridadmg.discovery.tempered.chain import Chain, Problem
@@ -33,7 +34,7 @@ def test_a_search_that_is_stopped_makes_one_more_sweep_at_most(monkeypatch, p, c
 
     monkeypatch.setattr(Chain, "hop", counted)
     with control:
-        found = search(problem, problem.start, 0, 1.0, control)
+        found = search(problem, 0, 1.0, control)
     assert sum(sweeps[calls:]) <= 1
     assert found.agreed is None
     best = found.points[0]
@@ -41,6 +42,21 @@ def test_a_search_that_is_stopped_makes_one_more_sweep_at_most(monkeypatch, p, c
     assert problem.score.of(ricf(problem.correlation, *best.edges).misfit, *best.edges) <= (
         best.score + 1e-3
     )
+
+
+def test_the_true_graphs_excess_of_deviance_is_standard_normal():
+    excesses = []
+    for seed in range(60):
+        truth = ha.simulate(8, 3000, max_in_degree=2, seed=seed)
+        data, edges = (
+            ha.load(truth.data, plain=True),
+            (truth.graph.directed, truth.graph.bidirected),
+        )
+        problem = Problem(data.correlation, Score.uniform(data.n, 8.0))
+        score = problem.score.of(ricf(data.correlation, *edges).misfit, *edges)
+        excesses.append(problem.excess_deviance(Candidate.of(*edges, score=score)))
+    assert np.mean(excesses) == pytest.approx(0, abs=0.4)
+    assert np.std(excesses) == pytest.approx(1, abs=0.3)
 
 
 def test_on_four_variables_no_graph_beats_the_search():
@@ -56,6 +72,6 @@ def test_on_four_variables_no_graph_beats_the_search():
             misfit = ricf(data.correlation, *edges, max_iter=300).misfit
             scores.append(problem.score.of(misfit, *edges))
     with Control(n_jobs=1) as control:
-        found = search(problem, problem.start, 0, 1.0, control)
+        found = search(problem, 0, 1.0, control)
     assert len(scores) == 3608
     assert found.points[0].score == pytest.approx(min(scores), abs=0.02)

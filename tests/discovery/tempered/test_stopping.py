@@ -5,10 +5,10 @@ from pyhybridadmg.discovery.tempered.schedules import Scheduler
 from pyhybridadmg.discovery.tempered.stopping import StoppingRule
 
 
-def epochs(p, scores, effort=1.0):
+def epochs(p, scores, effort=1.0, excess=0.0):
     """How many epochs are run when the chains' scores after each are given by a function."""
     stopping, count = StoppingRule(Scheduler(p, Score.uniform(10_000, 9.2), 2.5), effort), 1
-    while not stopping.is_done(scores(count)):
+    while not stopping.is_done(scores(count), excess):
         count += 1
     return count
 
@@ -27,6 +27,19 @@ def test_the_fewer_chains_agree_the_longer_the_search():
 def test_near_ties_and_effort_lengthen_the_search():
     assert epochs(10, agreeing(4, ties=2)) == 1
     assert epochs(10, agreeing(4, ties=8)) > epochs(10, agreeing(4, ties=8), effort=0.2) > 1
+
+
+def test_agreement_on_a_graph_with_a_high_deviance_is_trusted_later():
+    counts = [epochs(20, agreeing(4), excess=excess) for excess in (-1.0, 0.8, 3.0)]
+    assert 1 == counts[0] < counts[1] < counts[2] < epochs(20, agreeing(1))
+    assert epochs(20, agreeing(2)) > 1
+
+
+def test_the_hunt_for_the_best_of_some_near_ties_ends():
+    def near(_):
+        return [[0.0], [2.0], [2.5], [40.0]]
+
+    assert epochs(16, agreeing(2)) < epochs(16, near) < epochs(16, agreeing(1))
 
 
 def test_a_better_graph_cancels_an_agreement():
