@@ -30,8 +30,12 @@ IDENTIFIED: Final = 0.01
 """The share of its variance that a bow's ``Z`` must keep, given the other regressors."""
 _IDLE_GAIN: Final = 4.0
 """Most absent edges gain less than this, so that one bound on their odds spares computing each."""
+_FAINT: Final = 0.1
+"""A second such bound, on the odds of edges that gain more."""
 _HOPELESS: Final = 14.0
 """An exchange that loses more has odds under one in a thousand, and is not priced."""
+_CERTAIN: Final = 600.0
+"""Log odds are cut to this, so that their exponentials stay finite."""
 
 
 @tight
@@ -43,6 +47,7 @@ def draw_node(workspace: Workspace, v: int, objective: Objective) -> None:
     cheapest = min(objective.parent, objective.spouse)
     bound = 2.0 * math.exp((_IDLE_GAIN - cheapest) / 2.0)
     idle = 1.0 - math.exp(-_IDLE_GAIN / objective.rows)
+    faint = 1.0 - math.exp(-(cheapest + 2.0 * math.log(_FAINT / 2.0)) / objective.rows)
     for u in range(p):
         if fit.slot[u] or fit.slot[width + u]:
             if not workspace.state.uses[u, v]:
@@ -50,12 +55,12 @@ def draw_node(workspace: Workspace, v: int, objective: Objective) -> None:
                 _draw_present(workspace, v, u, objective, 1)
             continue
         chance = uniform(workspace.seed)
-        least = idle * fit.table[0, v]
+        least = (faint if chance > _FAINT else idle) * fit.table[0, v]
         if (
             chance < bound
             or u >= observed
-            or _gains(fit, u, least)
-            or _gains(fit, width + u, least)
+            or _gains(workspace, u, least)
+            or _gains(workspace, width + u, least)
         ):
             _draw_absent(workspace, v, u, objective, chance)
             _draw_present(workspace, v, u, objective, 1)
@@ -66,9 +71,11 @@ def draw_node(workspace: Workspace, v: int, objective: Objective) -> None:
 
 
 @tight_inline
-def _gains(fit: Regression, column: int, least: float) -> bool:
-    """Say whether adding a column would take more than `least` from the residual variance."""
-    return bool(fit.table[0, column] ** 2 > least * fit.work[VARIANCE, column])
+def _gains(workspace: Workspace, column: int, least: float) -> bool:
+    """Say whether a column is on offer, and would take over `least` from the residual variance."""
+    fit = workspace.fit
+    gains = fit.table[0, column] ** 2 > least * fit.work[VARIANCE, column]
+    return bool(gains and is_allowed(workspace.regressors, column))
 
 
 @tight
@@ -122,7 +129,7 @@ def _exchange(workspace: Workspace, v: int, slot: int, objective: Objective) -> 
     if workspace.state.uses[u, v] or not workspace.rules.optional[v, u] or (in_bow and old == u):
         return
     price = objective.bow - objective.parent if in_bow else _price(workspace, objective, old)
-    best, add = math.inf, NONE
+    odds, add = 1.0, NONE
     inverse = 1.0 / work[VARIANCE, old]
     lift = table[0, old] * inverse
     needed = table[0, v] * (1.0 - math.exp(_HOPELESS / objective.rows)) - lift * table[0, old]
@@ -142,10 +149,12 @@ def _exchange(workspace: Workspace, v: int, slot: int, objective: Objective) -> 
                 if j < width or kept * COLLINEAR < IDENTIFIED * work[FLOOR, new]:
                     continue
                 cost = objective.bow - objective.parent
-            cost = _noisy(seed, cost + _loss(fit, v, old, new, objective.rows))
-            if cost < best:
-                best, add = cost, new
-    if add != NONE and best < _noisy(seed, price):
+            excess = cost + _loss(fit, v, old, new, objective.rows) - price
+            weight = math.exp(min(-excess / 2.0, _CERTAIN))
+            odds += weight
+            if odds * uniform(seed) < weight:
+                add = new
+    if add != NONE:
         _apply(workspace, v, old, add)
 
 
@@ -161,7 +170,11 @@ def _is_identified(fit: Regression, x: int, z: int) -> bool:
 
 @tight
 def _loss(fit: Regression, v: int, old: int, new: int, rows: float) -> float:
-    return rows * math.log(variance_after(fit, v, old, new) / fit.table[0, v])
+    ratio = variance_after(fit, v, old, new) / fit.table[0, v]
+    x = ratio - 1.0
+    if abs(x) < 0.02:  # Most are so small, and the series is much the quicker.
+        return float(rows * x * (1.0 - x * (0.5 - x * (1 / 3 - x * 0.25))))
+    return rows * math.log(ratio)
 
 
 @tight_inline

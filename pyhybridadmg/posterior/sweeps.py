@@ -20,7 +20,7 @@ from pyhybridadmg.discovery.prior import (
 from pyhybridadmg.discovery.score import Score
 from pyhybridadmg.discovery.tempered.moves import Workspace, copy_stale, tuck, update
 from pyhybridadmg.discovery.tempered.selection import Objective
-from pyhybridadmg.discovery.tempered.sweeps import copy_graph, list_children
+from pyhybridadmg.discovery.tempered.sweeps import copy_graph, is_outside_triangles, list_children
 from pyhybridadmg.jit.decorators import kernel
 from pyhybridadmg.jit.lanes import LANES, flags, lowest
 from pyhybridadmg.jit.random import exponential, gamma, uniform
@@ -35,6 +35,8 @@ ROWS, TUCKS, REBUILD, KEEP = range(COLUMNS := 4)
 
 _RIDGE: Final = 1e-4
 """In rows. Any more would count against ``a <-> b`` where it is equivalent to a strong arrow."""
+_OUTSIDE_TRIANGLES: Final = 0.25
+"""Scales the chance of a tuck that must add several edges, and so is hardly ever taken."""
 _CLEAR_GAIN: Final = 6.0
 """A tuck that loses its edge cannot be undone, so it is taken only if it gains this much."""
 
@@ -143,6 +145,8 @@ def _reverse_edges(workspace: Workspace, v: int, objective: Objective, chance: f
         while parents:
             u, parents = j + lowest(parents), parents & parents - 1
             if uniform(seed) > chance or not (state.uses[v, u] and rules.allowed[u, v]):
+                continue
+            if is_outside_triangles(state.uses, u, v) and uniform(seed) > _OUTSIDE_TRIANGLES:
                 continue
             copy_stale(state, workspace.saved, workspace.fit, rules)
             update(workspace, v, objective)
