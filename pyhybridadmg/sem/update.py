@@ -40,6 +40,8 @@ from pyhybridadmg.jit.tight import tight, tight_inline
 COLLINEAR: Final = 1e-11
 """A regressor is unusable when the others explain all but this share of its variance."""
 _NEGLIGIBLE: Final = 1e-12
+_ROUNDING: Final = 1e-16
+"""``K`` fades with distance in a large district, and beyond this it adds nothing to a sum."""
 _NO_CHILDREN: Final = 1e-6
 """A factor whose ``W`` has less variance has lost its children."""
 
@@ -177,7 +179,7 @@ def rebuild(state: State, fit: Regression) -> float:
             store(room, v, width + j, load(room, p + v, width + j))
     for v in range(p):  # cov(Z, X), and K E
         for u in range(observed):
-            if pseudo[v, 2 * width + u] != 0.0:
+            if abs(pseudo[v, 2 * width + u]) > _ROUNDING:
                 add_row(pseudo, v, pseudo[v, 2 * width + u], room, u, 0, 2 * width)
         misfit += pseudo[v, width + v]
     for v in range(observed):
@@ -187,7 +189,7 @@ def rebuild(state: State, fit: Regression) -> float:
         for j in range(width, 2 * width, LANES):
             store(pseudo, v, j, load(pseudo, v, width + j))
         for u in range(observed):
-            if pseudo[v, 2 * width + u] != 0.0:
+            if abs(pseudo[v, 2 * width + u]) > _ROUNDING:
                 add_row(pseudo, v, pseudo[v, 2 * width + u], room, u, width, 2 * width)
     return float(misfit)
 
@@ -218,7 +220,7 @@ def _invert(state: State, work: Floats) -> float:
         determinant += math.log(abs(left))
         work[_IN, v] = 1.0
         for u in range(v + 1):
-            if work[_IN, u] != 0.0:
+            if abs(work[_IN, u]) > _ROUNDING:
                 factor = work[_IN, u] / left
                 for j in range(0, v + 1, LANES):
                     at = 2 * width + j

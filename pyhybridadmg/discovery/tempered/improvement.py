@@ -172,14 +172,16 @@ class PartwiseChain:
             due = job.coverage[0] + job.coverage[1] * np.sqrt(parts.triangles) - self._covered
             if due.max() <= 0:
                 break
-            centre = int(np.argmax(due * rng.uniform(0.5, 1.0, problem.p)))
-            size = rng.integers(*TUNING.part_sizes) + np.count_nonzero(parts.adjacent[centre])
-            part = parts.part([centre], int(size), rng)
+            first = np.argsort(-due * rng.uniform(0.5, 1.0, problem.p), kind="stable").tolist()
+            # A large district is fitted whole, which is worth it only for several centres at once.
+            centres = first[: 1 + parts.district_size(first[0]) // TUNING.nodes_per_centre]
+            size = rng.integers(*TUNING.part_sizes, len(centres)).sum()
+            part = parts.part(centres, int(size + parts.adjacent[centres].sum()), rng)
             if job.control.stopped:
                 break
             schedule = job.schedules[rng.integers(len(job.schedules))]
             graph = part.problem.run(part.start, schedule, rng, part.nodes)
-            ranks = np.arange(len(part.nodes))
+            ranks = np.arange(len(part.nodes)) // len(centres)
             self._covered[part.labels[part.nodes]] += 1 / (1 + ranks / TUNING.falloff)
             if graph.score < part.start.score:
                 parts.adopt(change := parts.change(part, graph))

@@ -45,6 +45,10 @@ class Neighbourhoods:
         self._parents += [[] for _ in self._earlier[problem.p :]]
         self._spouses = row_sets(bidirected_of(base.uses))
 
+    def district_size(self, v: int) -> int:
+        """Count the nodes of a node's district."""
+        return closure(1 << v, self._spouses).bit_count()
+
     def part(self, centre: Sequence[int], size: int, rng: np.random.Generator) -> Part:
         """Return the part in which `centre`, which comes first, and its nearest nodes can move."""
         problem, base = self.problem, self.base

@@ -53,6 +53,7 @@ class Tuning(NamedTuple):
 
     # Parts.
     part_sizes: tuple[int, int] = (4, 18)  # The nodes that can move, beyond the centre's degree.
+    nodes_per_centre: int = 40  # A part has one more centre for so many nodes of its district.
     part_rows: tuple[float, float] = (4.0, 60.0)  # The range of rows that a hop starts from.
     part_hop: int = 8  # Its warm sweeps.
     part_epoch: int = 50  # The sweeps in an epoch.
