@@ -30,7 +30,7 @@ class StoppingRule:
         """How near two scores must be to agree. In a large graph they differ by weak edges."""
         self.anneal = max(10, round(min(effort, effort**0.5, 4) * scheduler.sweeps))
         self._length = effort * scheduler.sweeps
-        self._longest_hunt = TUNING.longest_hunt[patient]
+        self._is_patient = patient
         most = max(
             min(40 * scheduler.sweeps, 12_000),
             TUNING.budget / 2 ** min(max(p - TUNING.exact_up_to, 0), 20),
@@ -76,6 +76,8 @@ class StoppingRule:
             return max(gain, second_gain) < self.tolerance / 2
         if self._p > TUNING.exact_up_to:
             return self._is_settled(second - best, excess)
+        if not self._is_patient and self.agreeing > 2 and excess < TUNING.excesses[1]:
+            return self._done >= self._length
         ties = {round(s, 1) for met in scores for s in met if s < self._best + TUNING.near_tie}
         self._ties = max(self._ties, len(ties))
         return any(self._done >= self._due(*agreement) for agreement in self._since.items())
@@ -86,9 +88,10 @@ class StoppingRule:
         wait = float(np.interp(excess, TUNING.excesses, TUNING.waits))
         if self.agreeing > 2:
             return work >= wait
-        if lead <= TUNING.same:
-            return work >= max(wait, TUNING.wait_of_two)
-        return lead < max(self.tolerance, TUNING.near_tie) and work >= wait + self._longest_hunt
+        if lead >= max(self.tolerance, TUNING.near_tie):
+            return False
+        hunt = TUNING.wait_of_two if lead <= TUNING.same else TUNING.longest_hunt[self._is_patient]
+        return work >= max(wait, hunt * float(np.interp(self._p, TUNING.hunt_fades, (1.0, 0.0))))
 
     def _due(self, chains: int, since: float) -> float:
         """Return the work at which to trust an agreement of so many chains."""

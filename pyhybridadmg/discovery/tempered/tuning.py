@@ -37,7 +37,7 @@ class Tuning(NamedTuple):
     hopeless: float = 3.0  # A move that is so many edges' prices over that adapts no further.
 
     # Starting from an order.
-    ordered_from: float = 2.5  # The least degree at which a chain does,
+    ordered_from: float = 2.0  # The least degree at which a chain does,
     ordered_up_to: int = 64  # and the most nodes.
     order_sweeps: float = 0.6  # For each sweep of the annealing that follows.
     order_temperatures: tuple[float, float] = (1.2, 0.25)  # In edges.
@@ -68,8 +68,9 @@ class Tuning(NamedTuple):
     # Stopping.
     excesses: tuple[float, ...] = (0.3, 0.8, 2.5)  # At these excesses of deviance, agreement is
     waits: tuple[float, ...] = (1.0, 4.0, 8.0)  # trusted after so many annealings' work,
-    wait_of_two: float = 2.5  # and never sooner than this if only two chains agree.
-    longest_hunt: tuple[float, float] = (10.0, 25.0)  # For a near tie; the second if patient.
+    wait_of_two: float = 2.5  # and no sooner than this if only two chains have the same score.
+    longest_hunt: tuple[float, float] = (11.0, 25.0)  # Or are only near; the second if patient.
+    hunt_fades: tuple[int, int] = (20, 27)  # Both fall to 0 over these p, as chance meetings do.
     same: float = 0.2  # Two scores so close agree.
     near_tie: float = 3.0  # A score so close to the best is a near tie.
     few_ties: int = 5  # More near ties than this lengthen the search,
