@@ -285,7 +285,8 @@ def _run(
     if isinstance(settings.get("jci"), Integral):
         settings["jci"] = str(settings["jci"])
     options, control = Options(**settings), Control(n_jobs=n_jobs, progress=progress)
-    holder = _holder(data, indep_test, reading)
+    with control.lent():
+        holder = _holder(data, indep_test, reading)
     names = tuple(holder.names)
     if method == "fci":
         options = _with_context(options, context_vars, names)

@@ -25,14 +25,18 @@ from pyhybridadmg.settings import require_between
 
 
 def load_plain(
-    learner: Callable[..., object], data: Data, reading: Reading, environment: str | None = None
+    learner: Callable[..., object],
+    data: Data,
+    reading: Reading,
+    progress: bool | None,
+    environment: str | None = None,
 ) -> Dataset:
     """Load the columns as given, and name the learner's options if one is unknown."""
     own = list(inspect.signature(learner).parameters)[1:-1]
     for name in reading.keys() - Reading.__annotations__:
         known = ", ".join([*own, *Reading.__annotations__])
         raise SettingError(f"{learner.__name__} has no option {name!r}. Its options are {known}.")
-    return load_with(Options(plain=True, environment=environment), data, reading)
+    return load_with(Options(plain=True, environment=environment), data, reading, progress)
 
 
 def without_nearly_empty(

@@ -79,7 +79,7 @@ def ges(
     >>> print(ges(pd.DataFrame({"a": a, "b": b, "c": a + b + noise})).graph)
     a -> c; b -> c
     """
-    dataset = load_plain(ges, data, reading)
+    dataset = load_plain(ges, data, reading, progress)
     plan = _GesPlan.of(dataset, knowledge, penalty, phase, iterate, fixed_gaps, max_degree)
     return plan.run(GesResult, CPDAG, Moments.of(plan.data.correlation, plan.data.n), progress)
 
@@ -125,7 +125,7 @@ def gies(
     """
     if intercept not in (None, True, False):
         raise SettingError(f"intercept must be True, False or None, not {intercept!r}.")
-    dataset = whole_rows(load_plain(gies, data, reading, environment))
+    dataset = whole_rows(load_plain(gies, data, reading, progress, environment))
     if dataset.sampling.conditions is None:
         raise DataError("gies needs the table itself, and environment, its column of conditions.")
     assert dataset.rows is not None

@@ -181,11 +181,13 @@ def load_for(
     data: Data,
     reading: Reading,
     environment: str | None = None,
+    progress: bool | None = None,
 ) -> Dataset:
     """Load data as `learn` does. The published methods take it as given."""
-    assigned = knowledge.randomized if isinstance(knowledge, Knowledge) else ()
-    defaults = Options(plain=method != "tempered", environment=environment, assigned=assigned)
-    return load_with(defaults, data, reading)
+    defaults = Options(plain=method != "tempered", environment=environment)
+    if isinstance(knowledge, Knowledge):
+        defaults = replace(defaults, assigned=knowledge.randomized, named=knowledge.names)
+    return load_with(defaults, data, reading, progress)
 
 
 def best_graph(data: Data, **options: Any) -> ADMG:

@@ -67,7 +67,7 @@ def lingam(
     >>> result.order, result.trusted
     (('a', 'b'), True)
     """
-    dataset = load_plain(lingam, data, reading)
+    dataset = load_plain(lingam, data, reading, progress)
     dataset, constraints = without_nearly_empty(dataset, dag_constraints(knowledge, dataset))
     dataset = whole_rows(dataset)
     assert dataset.rows is not None

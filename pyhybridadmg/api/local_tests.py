@@ -51,8 +51,9 @@ def local_tests(
     """
     require_between("alpha", alpha, 0, 1)
     require_choice("indep_test", indep_test, ("fisher_z", "kci"))
-    graph = as_graph(graph)
-    claims, dataset = tuple(graph.independences()), load_nodes(data, graph, reading)
+    graph, control = as_graph(graph), Control(n_jobs=1, progress=progress)
+    with control.lent():
+        claims, dataset = tuple(graph.independences()), load_nodes(data, graph, reading)
     test: IndependenceTest = FisherZ(dataset)
     if indep_test == "kci":
         from pyhybridadmg.independence.kci import KCI
@@ -60,7 +61,7 @@ def local_tests(
         test = KCI(dataset)
     correlations: list[float] = []
     p_values: list[float] = []
-    with Control(n_jobs=1, progress=progress) as control, control.bar("Tests", len(claims)) as step:
+    with control, control.bar("Tests", len(claims)) as step:
         for (name, names), group in groupby(claims, key=lambda claim: claim[1:]):
             b, given = graph.index(name), [*map(graph.index, names)]
             others = [graph.index(claim.a) for claim in group]

@@ -61,7 +61,7 @@ def lrps(
     folds, seed
         The number of parts in cross-validation, and the seed that deals the rows to them.
     """
-    dataset, _ = without_nearly_empty(load_plain(lrps, data, reading), None)
+    dataset, _ = without_nearly_empty(load_plain(lrps, data, reading, progress), None)
     require_size("LRpS", dataset, _MAX_NODES)
     gammas = several(gamma)
     for value in gammas or [gamma]:
@@ -114,7 +114,7 @@ def lrps_ges(
     The result is the CPDAG of the observed variables given the hidden ones (Frot, Nandy and
     Maathuis 2019). `knowledge`, `penalty` and `max_degree` go to `ges`, and the rest to `lrps`.
     """
-    dataset = load_plain(lrps_ges, data, reading)
+    dataset = load_plain(lrps_ges, data, reading, progress)
     if max_degree is not None:
         require_count("max_degree", max_degree)
     constraints = dag_constraints(knowledge, dataset, None, max_degree)

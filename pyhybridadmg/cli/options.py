@@ -164,7 +164,7 @@ def data_options(command: Command) -> Command:
     def with_data(source: Any, reading: dict[str, Any], **options: Any) -> None:
         from pyhybridadmg.measure.loading import load_as_given
 
-        command(data=load_as_given(source, **reading), **options)
+        command(data=load_as_given(source, options.get("progress"), **reading), **options)
 
     return source_options(with_data)
 

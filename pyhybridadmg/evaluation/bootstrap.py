@@ -86,11 +86,11 @@ def bootstrap(
         knowledge = Knowledge.read(knowledge)
     if (method := options.get("method", "tempered")) in mirrors.MIRRORS:
         mirrors.check_options(options)
-        dataset, is_mirror = load_as_given(data, **reading), True
+        dataset, is_mirror = load_as_given(data, progress, **reading), True
         del options["method"]
         search = partial(_mirror, method, {**options, "knowledge": knowledge})
     else:
-        dataset, is_mirror = load_for(method, knowledge, data, reading), False
+        dataset, is_mirror = load_for(method, knowledge, data, reading, progress=progress), False
         knowledge = with_design(knowledge, dataset, confounded=True)
         if dataset.p <= TUNING.exact_up_to:
             options.setdefault("effort", _SMALL_EFFORT)

@@ -212,7 +212,7 @@ def crosscheck(
         )
     options = Options(**settings)
     settings |= {"context_vars": context_vars} if context_vars else {}
-    dataset = load_with(TableOptions(plain=True, environment=environment), data, reading)
+    dataset = load_with(TableOptions(plain=True, environment=environment), data, reading, progress)
     halves, missing = _halves(backend, names)
     done = []
     with Control(progress=progress).bar("Checks", len(names)) as advance:

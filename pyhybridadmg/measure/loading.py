@@ -22,6 +22,7 @@ from pyhybridadmg.measure.coding import encode
 from pyhybridadmg.measure.design import Design, read_design
 from pyhybridadmg.measure.options import Options, Outliers, Scales, choices, spell_scales
 from pyhybridadmg.measure.stage import measure
+from pyhybridadmg.runtime.control import Control
 
 
 class Reading(TypedDict, total=False):
@@ -128,13 +129,21 @@ def load(
     return load_with(Options(), data, reading)
 
 
-def load_as_given(data: Data, **reading: Unpack[Reading]) -> Dataset:
+def load_as_given(data: Data, progress: bool | None = None, **reading: Unpack[Reading]) -> Dataset:
     """Load data as R would, unless the options say otherwise or it is loaded already."""
-    return load_with(Options(plain=True), data, reading)
+    return load_with(Options(plain=True), data, reading, progress)
 
 
-def load_with(defaults: Options, data: Data, reading: Reading) -> Dataset:
+def load_with(
+    defaults: Options, data: Data, reading: Reading, progress: bool | None = None
+) -> Dataset:
     """Do the work of `load`, for a method that has its own `defaults`."""
+    control = Control.current() if progress is None else Control(progress=progress)
+    with control.lent(), control.bar("Reading and checking the data", 0):
+        return _load(defaults, data, reading)
+
+
+def _load(defaults: Options, data: Data, reading: Reading) -> Dataset:
     for name in reading.keys() - Reading.__annotations__:
         raise SettingError(f"There is no option named {name!r}.")
     stated: dict[str, Any] = dict(reading)
@@ -178,8 +187,8 @@ def load_with(defaults: Options, data: Data, reading: Reading) -> Dataset:
             raise SettingError(f"{name} needs the rows of the data, not only a covariance matrix.")
         dataset = replace(dataset, notes=tuple(checks.check_near_sums(dataset)))
     else:
-        scaled = choices(options.scales, found.names)[0]
-        unasked = [] if wanted or options.plain else [name for name in names if name not in scaled]
+        meant = {*choices(options.scales, found.names)[0], *options.named}
+        unasked = [] if wanted or options.plain else [name for name in names if name not in meant]
         labels = intake.identifiers(found, unasked)
         kept = [name for name in names if name not in labels]
         dataset = _from_table(found, kept, missing, na_values, options)

@@ -35,6 +35,8 @@ class Options:
     """Lags and levels that are to be left out."""
     assigned: tuple[str, ...] = ()
     """Columns that an experiment set, so that they act as they stand."""
+    named: tuple[str, ...] = ()
+    """Columns that the knowledge speaks of, so that they are variables whatever they look like."""
 
     def __post_init__(self) -> None:
         for name in ("plain", "within"):

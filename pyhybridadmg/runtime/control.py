@@ -12,13 +12,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from numbers import Integral, Real
-from typing import Any, NoReturn, Self
+from traceback import walk_stack
+from types import FrameType
+from typing import Any, Final, NoReturn, Self
 
 from threadpoolctl import ThreadpoolController
 lazy from tqdm import tqdm
 
 from pyhybridadmg.errors import SettingError
 from pyhybridadmg.jit.events import around_compilation
+
+_LITTLE_WORK: Final = 5.0
+"""In seconds. Ctrl-C gives up so much work sooner than wait for the compiler."""
 
 _outer = threading.local()
 
@@ -36,7 +41,8 @@ class Control:
         Seconds after which `stopped` is true. Compilation does not count.
     anytime
         Whether the job has an answer to give when cut short. If so, the first Ctrl-C sets
-        `stopped` and only a second raises `KeyboardInterrupt`.
+        `stopped` and only a second raises `KeyboardInterrupt`. A job that has barely begun does
+        not wait for compilation, and raises at the first.
     """
 
     n_jobs: int
@@ -151,11 +157,15 @@ class Control:
 
     @contextmanager
     def bar(self, description: str, total: float | None) -> Iterator[Callable[[float], object]]:
-        """Yield a function that adds to the work done. The bar appears after a second."""
+        """Yield a function that adds to the work done. The bar appears after a second.
+
+        With no `total` it counts steps, and with a `total` of 0 it shows only the time.
+        """
         if not self.progress:
             yield lambda _: None
             return
         layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}" if total else None
+        layout = "{desc}: {elapsed}" if total == 0 else layout
         bar: tqdm[NoReturn]
         pace: dict[str, Any] = {"delay": 1, "miniters": 0, "smoothing": 0}
         with (
@@ -164,19 +174,24 @@ class Control:
         ):
             yield lambda work: bar.update(min(work, total - bar.n) if total else work)
 
-    def _interrupt(self, *_: object) -> None:
+    def _interrupt(self, _: int, frame: FrameType | None) -> None:
         if self.cut_short == "interrupted":
             raise KeyboardInterrupt
         self.cut_short = "interrupted"
+        # An error in one of LLVM's callbacks would be lost, so the next compilation raises it.
+        if not any("llvmlite" in each.f_code.co_filename for each, _ in walk_stack(frame)):
+            self._compiling.abandon_if_early()
 
 
 class _Compiling:
-    """Announces compilation, and stops the job's clock for it."""
+    """Announces compilation, stops the job's clock for it, and lets Ctrl-C end it."""
 
     def __init__(self, control: Control) -> None:
         self._control = control
         self._announced = False
         self._deadlines: list[tuple[float, float]] = []
+        self._origin = time.monotonic()
+        """When the job began, moved on by the time spent compiling."""
 
     def start(self) -> None:
         if self._control.progress and not self._announced:
@@ -184,11 +199,21 @@ class _Compiling:
             tqdm.write("Compiling for this machine; later runs skip this.", file=sys.stderr)
         self._deadlines.append((self._control._deadline, time.monotonic()))
         self._control._deadline = math.inf
+        self.abandon_if_early()
 
     def end(self) -> None:
         if self._deadlines:
             deadline, began = self._deadlines.pop()
-            self._control._deadline = deadline + time.monotonic() - began
+            spent = time.monotonic() - began
+            self._control._deadline = deadline + spent
+            self._origin += 0.0 if self._deadlines else spent
+
+    def abandon_if_early(self) -> None:
+        """Raise if Ctrl-C has come, and must wait for the compiler to save only a little work."""
+        if self._control._anytime and self._control.cut_short == "interrupted":
+            for _, began in self._deadlines[:1]:
+                if began - self._origin < _LITTLE_WORK:
+                    raise KeyboardInterrupt
 
 
 @contextmanager

@@ -60,3 +60,11 @@ def test_bad_input_gets_one_message(path, flags, message):
     outcome = run("fci", path, *flags.split())
     assert (outcome.exit_code > 0, outcome.stdout) == (True, "")
     assert message in outcome.stderr
+
+
+def test_the_time_limit_of_learn_covers_the_allowance_for_missing_values(tmp_path):
+    frame = ha.simulate(6, 300, seed=1).data
+    frame.iloc[::3, 0] = frame.iloc[1::3, 1] = None
+    frame.to_csv(tmp_path / "gaps.csv", index=False)
+    output = run("learn", str(tmp_path / "gaps.csv"), "--time-limit", "1e-9").stdout
+    assert "cut short before it converged" in " ".join(output.split())

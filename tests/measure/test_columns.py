@@ -206,3 +206,13 @@ def test_a_column_that_only_labels_the_rows_is_left_out_unless_asked_for():
     assert "'subject_id' only labels the rows" in data.notes[0]
     for options in {"plain": True}, {"columns": [*frame]}, {"scales": {"subject_id": "raw"}}:
         assert ha.load(frame, **options).names == (*frame,)
+
+
+def test_a_column_that_the_knowledge_names_is_a_variable_though_it_looks_like_a_label():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"year_id": rng.permutation(60) + 1960, "a": rng.normal(size=60)})
+    frame["b"] = frame["year_id"] / 10 + rng.normal(size=60)
+    knowledge = ha.Knowledge(tiers=[["year_id"], ["a", "b"]])
+    assert ha.learn(frame, knowledge=knowledge, margins=False).graph.edges == (
+        ("year_id", "->", "b"),
+    )

@@ -96,13 +96,18 @@ def learn(
     options = {name: value for name, value in given.items() if value is not None}
     if replicates is not None:
         require_count("--bootstrap", replicates, 1, MAX_REPLICATES)
-    data = load_for(given["method"], given["knowledge"], source, reading, given["environment"])
-    result = learn_graph(data, **options)
+        # The replicates need the rows too, and a pipe can be read only once.
+        method, knowledge = given["method"], given["knowledge"]
+        source = load_for(
+            method, knowledge, source, reading, given["environment"], given["progress"]
+        )
+        reading = {}
+    result = learn_graph(source, **options, **reading)
     try:
         if replicates and result.cut_short != "interrupted":
             if save and (save.is_file() or not save.exists()):  # A pipe takes only one copy.
                 result.save(save)  # The bootstrap may take hours, and the process may be killed.
-            result = _with_bootstrap(result, data, replicates, options)
+            result = _with_bootstrap(result, source, replicates, options)
         if as_json:
             more = {"effects": result.effects().to_dict()} if effects else {}
             echo_json({"format_version": FORMAT_VERSION} | result.to_dict() | more)
