@@ -56,7 +56,7 @@ _LOST: Final = 3.0
 """A chain is left out if its scores are so many of their deviations behind the leaders'."""
 _PRECISE: Final = 0.05
 """The standard error of a probability at which no more rounds are run."""
-_PER_SEARCH_SWEEP: Final = 2.5
+_PER_SEARCH_SWEEP: Final = 4.0
 _ROUNDS_WITH_FACTORS: Final = 3
 _MOST_ROUNDS: Final = 8
 _MOST_DRAWS: Final = 2_000

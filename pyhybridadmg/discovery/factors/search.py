@@ -33,7 +33,7 @@ from pyhybridadmg.errors import SettingError
 MOST_FACTORS: Final = 20
 _BRIEF: Final = 12
 """The sweeps of a first look at a start."""
-_THOROUGH: Final = 48
+_THOROUGH: Final = 60
 _SWEEPS_PER_STEP: Final = 12
 """Between two updates of the factors' correlations."""
 _FIRST_ROWS: Final = 1 / 6
@@ -41,6 +41,8 @@ _FIRST_ROWS: Final = 1 / 6
 _FEWEST_ROWS: Final = 400
 _CLEARLY_FEWER: Final = 0.8
 """A graph with a much better score and under this share of the edges is clearly the better."""
+_DENSE: Final = 2.5
+"""Edges a node."""
 _CLOSE: Final = 30.0
 """A graph no further behind the best is searched on."""
 _RIVAL: Final = 14.0
@@ -164,6 +166,8 @@ class _Search:
         most = min(MOST_FACTORS, self.p // 3, max(int((eigenvalues > 1).sum()), 1))
         elbow = 1 + int(np.argmax(eigenvalues[:most] / eigenvalues[1 : most + 1]))
         tried, waiting, best = set[int](), [1, elbow], rough
+        if _size(rough) > _DENSE * self.p:  # With many factors, a few may fit worse than none.
+            waiting.append(most)
         while waiting and not self.control.stopped:
             if (number := waiting.pop()) in tried or not 1 <= number <= most:
                 continue
@@ -282,7 +286,7 @@ class _Search:
     def _hopped(self, start: Model, rng: np.random.Generator) -> Model:
         problem, graph = self._problem(start.graph, start.penalty), start.graph
         scheduler = Scheduler.of(problem)
-        schedules = scheduler.hops(4, scheduler.real_rows / 100)
+        schedules = scheduler.hops(6, scheduler.real_rows / 100)
         chain = Chain(problem, graph, rng, memory=1)
         chain.remember(graph)
         for _ in range(self._sweeps(20)):

@@ -65,6 +65,11 @@ class Problem:
         df = max(math.comb(self.p, 2) - int(graph.adjacent.sum()) // 2, 1)
         return (deviance - df) / math.sqrt(2 * df)
 
+    def strength(self, graph: Candidate) -> float:
+        """Return about what a graph's mean edge gains, in edges' prices."""
+        gain = self.score.n * (self.p - self._least_misfit) / max(int(graph.adjacent.sum()) // 2, 1)
+        return gain / self.score.directed
+
     @cached_property
     def _least_misfit(self) -> float:
         return float(np.linalg.slogdet(self.correlation)[1]) + self.p

@@ -73,7 +73,7 @@ class _Search:
         self.pilot = anneal(job, problem.start(), schedule, self._rng(0))
         degree = TUNING.pilot_share * self.pilot.adjacent.sum() / 2 / problem.p
         scheduler = Scheduler.of(problem, degree)
-        self.stopping = StoppingRule(scheduler, effort, patient)
+        self.stopping = StoppingRule(scheduler, effort, patient, problem.strength(self.pilot))
         self.chains = TUNING.chains[is_large]
         coverage = 0.0, effort * TUNING.first_coverage
         total = self.stopping.most * self.chains

@@ -23,7 +23,9 @@ from pyhybridadmg.discovery.tempered.tuning import TUNING
 class StoppingRule:
     """Sets the length of each epoch, and says when there have been enough."""
 
-    def __init__(self, scheduler: Scheduler, effort: float, patient: bool = True) -> None:
+    def __init__(
+        self, scheduler: Scheduler, effort: float, patient: bool = True, strength: float = math.inf
+    ) -> None:
         p = self._p = scheduler.p
         self._effort = effort
         self.tolerance = max(TUNING.same, min(p - TUNING.exact_up_to, p / 3))
@@ -37,6 +39,9 @@ class StoppingRule:
         )
         if not patient and p <= TUNING.exact_up_to:
             most = min(most, max(TUNING.brief_budget, 20 * scheduler.sweeps))
+        elif not patient:  # The draws move freely among graphs that differ by weak edges.
+            work = max(TUNING.work_per_strength * strength, TUNING.waits[1])
+            most = min(most, max(work * scheduler.sweeps, TUNING.brief_budget / 5))
         self._patience = TUNING.most_patience if patient else TUNING.brief_patience
         self.most = effort * (
             most if p <= TUNING.unsplit_up_to else scheduler.sweeps + 12 * TUNING.part_epoch

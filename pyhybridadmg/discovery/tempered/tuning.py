@@ -80,6 +80,7 @@ class Tuning(NamedTuple):
     budget: int = 50_000  # The most sweeps of a chain on a small graph.
     brief_patience: float = 3.0  # These two stand in where the search is not patient.
     brief_budget: int = 3_000
+    work_per_strength: float = 0.2  # Its most annealings' work, over `Problem.strength`.
 
 
 @track  # So that kernels are compiled again when this file changes.
