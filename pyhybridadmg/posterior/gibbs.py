@@ -21,7 +21,7 @@ from pyhybridadmg.discovery.tempered.selection import (
     partner,
     variance_after,
 )
-from pyhybridadmg.jit.lanes import LANES, above, load, lowest
+from pyhybridadmg.jit.lanes import LANES, above, flags, load, lowest
 from pyhybridadmg.jit.random import exponential, uniform
 from pyhybridadmg.jit.tight import tight, tight_inline
 from pyhybridadmg.sem.update import COLLINEAR, FLOOR, VARIANCE, Regression, toggle
@@ -42,40 +42,61 @@ _CERTAIN: Final = 600.0
 def draw_node(workspace: Workspace, v: int, objective: Objective) -> None:
     """Draw the edges into `v`, given the rest of the graph."""
     fit, (p, width) = workspace.fit, workspace.state.sample.shape
-    observed = workspace.state.observed
     begin_update(workspace, v, objective.ridge)
     cheapest = min(objective.parent, objective.spouse)
-    bound = 2.0 * math.exp((_IDLE_GAIN - cheapest) / 2.0)
+    bound = min(2.0 * math.exp(max(_IDLE_GAIN - cheapest, -60.0) / 2.0), 1.0 - 1e-9)
     idle = 1.0 - math.exp(-_IDLE_GAIN / objective.rows)
     faint = 1.0 - math.exp(-(cheapest + 2.0 * math.log(_FAINT / 2.0)) / objective.rows)
-    for u in range(p):
+    rate = -math.log(1.0 - bound)
+    lucky = int(min(exponential(workspace.seed) / rate, p))  # The next whose chance is under it.
+    u = min(_next_notable(workspace, v, 0, idle), lucky)
+    while u < p:
+        chance = uniform(workspace.seed)
+        chance = bound * chance if u == lucky else bound + (1.0 - bound) * chance
+        least = (faint if chance > _FAINT else idle) * fit.table[0, v]
         if fit.slot[u] or fit.slot[width + u]:
             if not workspace.state.uses[u, v]:
                 _draw_present(workspace, v, u, objective, 0)
                 _draw_present(workspace, v, u, objective, 1)
-            continue
-        chance = uniform(workspace.seed)
-        least = (faint if chance > _FAINT else idle) * fit.table[0, v]
-        if (
-            chance < bound
-            or u >= observed
-            or _gains(workspace, u, least)
-            or _gains(workspace, width + u, least)
+        elif (
+            u == lucky
+            or u >= workspace.state.observed
+            or _gains(fit, u, least)
+            or _gains(fit, width + u, least)
         ):
             _draw_absent(workspace, v, u, objective, chance)
             _draw_present(workspace, v, u, objective, 1)
+        if u == lucky:
+            lucky += 1 + int(min(exponential(workspace.seed) / rate, p))
+        u = min(_next_notable(workspace, v, u + 1, idle), lucky)
     for _ in range(fit.chosen[0]):
         slot = 1 + int(fit.chosen[0] * uniform(workspace.seed))
         _exchange(workspace, v, slot, objective)
     end_update(workspace, v, objective)
 
 
+@tight
+def _next_notable(workspace: Workspace, v: int, first: int, share: float) -> int:
+    """Return the next factor, or node that `v` uses or that would explain a share of its rest."""
+    fit, state, width = workspace.fit, workspace.state, workspace.state.sample.shape[1]
+    least = share * fit.table[0, v]
+    for j in range(first & -LANES, state.observed, LANES):
+        notable = 0
+        for column in range(j, 2 * width, width):
+            covariance = load(fit.table, 0, column)
+            gains = above(covariance * covariance, least * load(fit.work, VARIANCE, column))
+            offered = workspace.regressors.offers[ALLOWED, column]
+            notable |= gains & offered | flags(state.uses, v, column)
+        notable &= -1 << max(first - j, 0)
+        if notable:
+            return min(j + lowest(notable), state.observed)
+    return max(first, state.observed)
+
+
 @tight_inline
-def _gains(workspace: Workspace, column: int, least: float) -> bool:
-    """Say whether a column is on offer, and would take over `least` from the residual variance."""
-    fit = workspace.fit
-    gains = fit.table[0, column] ** 2 > least * fit.work[VARIANCE, column]
-    return bool(gains and is_allowed(workspace.regressors, column))
+def _gains(fit: Regression, column: int, least: float) -> bool:
+    """Say whether adding a column would take more than `least` from the residual variance."""
+    return bool(fit.table[0, column] ** 2 > least * fit.work[VARIANCE, column])
 
 
 @tight

@@ -186,3 +186,18 @@ def test_noise_with_barely_more_rows_than_columns_is_not_taken_for_a_dense_graph
     for seed in range(5, 10):
         result = ha.learn(np.random.default_rng(seed).standard_normal((11, 10)))
         assert (result.probabilities().to_numpy() > 0.9).sum() < 20  # Of 90 ordered pairs.
+
+
+def test_lone_edges_among_many_columns_have_their_own_odds():
+    n, p, price = 2000, 21, 1.5 * np.log(2000)
+    rows = np.random.default_rng(0).standard_normal((n, p))
+    for a, weight in zip(range(0, 20, 2), np.linspace(0.03, 0.08, 10), strict=True):
+        rows[:, a + 1] += weight * rows[:, a]
+    result = ha.learn(rows, plain=True, penalty=1.5, effort=4)
+    gains = -n * np.log(1 - np.triu(np.corrcoef(rows.T), 1) ** 2)[np.triu_indices(p, 1)]
+    odds = 3 * np.exp((gains - price) / 2)
+    expected = odds / (1 + odds)
+    found = result.probabilities("adjacent").to_numpy()[np.triu_indices(p, 1)]
+    for low, high in (0, 4), (4, 8), (8, np.inf):
+        band = (low <= gains) & (gains < high)
+        assert found[band].mean() == pytest.approx(expected[band].mean(), rel=0.12)
