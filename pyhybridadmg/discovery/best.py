@@ -23,6 +23,8 @@ type Method = Callable[[Task], Best]
 
 _PRIOR_ROUNDS: Final = (1.0, 0.4, 0.4)
 """Each round's share of the effort. After the first, the prices change little."""
+_PATIENCE: Final = 3.0
+"""At fixed prices a large graph's one round has this share, since the score is what was asked for."""
 
 
 def tempered(task: Task) -> Best:
@@ -36,7 +38,7 @@ def tempered(task: Task) -> Best:
     if task.learns_prior and not control.stopped:
         best, penalty = _under_prior(task, best, penalty, work)
     elif data.p > TUNING.unsplit_up_to:
-        best = resume(problem, best, work, task.seed, task.effort, control)
+        best = resume(problem, best, work, task.seed, _PATIENCE * task.effort, control)
     return representative(task, best, penalty, searched)
 
 

@@ -91,6 +91,8 @@ class StoppingRule:
         """Judge a graph of middling size by its lead over the next chain's, and by its deviance."""
         work = self._done / self._length
         wait = float(np.interp(excess, TUNING.excesses, TUNING.waits))
+        if self._is_patient:
+            wait = max(wait, float(np.interp(self._p, TUNING.hunt_fades, TUNING.patient_waits)))
         if self.agreeing > 2:
             return work >= wait
         if lead >= max(self.tolerance, TUNING.near_tie):

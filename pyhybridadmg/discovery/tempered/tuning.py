@@ -71,6 +71,7 @@ class Tuning(NamedTuple):
     wait_of_two: float = 2.5  # and no sooner than this if only two chains have the same score.
     longest_hunt: tuple[float, float] = (11.0, 25.0)  # Or are only near; the second if patient.
     hunt_fades: tuple[int, int] = (20, 27)  # Both fall to 0 over these p, as chance meetings do.
+    patient_waits: tuple[float, float] = (5.0, 2.5)  # The least waits at these p, if patient.
     same: float = 0.2  # Two scores so close agree.
     near_tie: float = 3.0  # A score so close to the best is a near tie.
     few_ties: int = 5  # More near ties than this lengthen the search,
