@@ -14,6 +14,7 @@ from pyhybridadmg.arrays import Bools, Floats, Ints
 from pyhybridadmg.data.checks import inverse, standardise
 from pyhybridadmg.measure.latent import normal_scores
 from pyhybridadmg.measure.sample import Sample
+from pyhybridadmg.runtime.control import Control
 
 RAW, LOG, RANKS = range(3)
 
@@ -28,6 +29,8 @@ _ALIKE: Final = 0.93
 _SKEWED: Final = 2.0
 _LOSS: Final = 0.04
 """A column is clearly worse predicted if twice its residual's entropy rises by more."""
+_LOST_SHARE: Final = 0.2
+"""In simulated linear systems, a needless logarithm nearly always costs more of what it gains."""
 _UNEVEN: Final = 0.3
 """The log of the ratio of two spreads at which they are no longer alike."""
 _TIED: Final = 0.2
@@ -64,6 +67,9 @@ def choose(sample: Sample, fixed: Ints, positive: Bools, worth: float) -> Chosen
     ends = [versions.descend(start, prices, free) for start in (raw, np.where(free, RANKS, raw))]
     best = min(ends, key=lambda scales: versions.log_determinant(scales) + price(scales))
 
+    if Control.current().stopped:
+        return Chosen(best, best)
+
     # Variance misleads where tails are heavy, in both directions, so entropy has the last word.
     skewed = smooth & (best == RAW) & (np.abs(sample.skewness) > _SKEWED)
     if skewed.any():
@@ -91,17 +97,20 @@ def _unless_a_neighbour_loses(
 
     A skewed cause is not linear in its effects, so a logarithm helps to predict it even where the
     model is linear. The effects then lose, whereas on the right scales no column does. A loser
-    counts only if its raw errors are additive.
+    counts only if its raw errors are additive, and a loss only if it is a fair share of the gain.
     """
     changed = smooth & (best != RAW)
     if not changed.any():
         return best
     raw = np.where(changed, RAW, best)
     before, after = (versions.information(s, s, judged) for s in (raw, best))
-    losers = judged.copy()
-    losers[judged] = 2 * (before - after) > np.maximum(prices[judged, RANKS], _LOSS)
+    losses = np.zeros(len(best))
+    losses[judged] = 2 * (before - after)
+    losers = losses > np.maximum(prices[:, RANKS], _LOSS)
     losers[losers] = versions.is_additive(raw, losers)
-    return np.where(changed & versions.ties(raw, losers), RAW, best)
+    ties = versions.ties(raw)
+    matters = ties @ np.maximum(losses, 0.0) > -_LOST_SHARE * losses
+    return np.where(changed & ties[losers].any(axis=0) & matters, RAW, best)
 
 
 def choose_for_trends(rows: Floats, fixed: Ints, positive: Bools) -> Ints:
@@ -155,7 +164,10 @@ class _Versions:
 
     def descend(self, scales: Ints, prices: Floats, free: Bools) -> Ints:
         """Give each free column the scale that the others, on theirs, predict best; and repeat."""
+        best = scales
         for _ in range(_ROUNDS):
+            if Control.current().stopped:
+                break
             best = np.where(free, (np.log(self.residuals(scales)) + prices).argmin(axis=1), scales)
             if (best == scales).all():
                 break
@@ -179,10 +191,9 @@ class _Versions:
             ratios.append(abs(_entropy(halves[0]) - _entropy(halves[1])))
         return np.array(ratios) < _UNEVEN
 
-    def ties(self, scales: Ints, columns: Bools) -> Bools:
-        """Say which columns are among these, or correlate with one of them given the rest."""
-        partial = standardise(self._regressions(scales)[0])[0]
-        return np.asarray((np.abs(partial[columns]) > _TIED).any(axis=0))
+    def ties(self, scales: Ints) -> Bools:
+        """Say which columns are the same, or correlate given the rest."""
+        return np.asarray(np.abs(standardise(self._regressions(scales)[0])[0]) > _TIED)
 
     def _errors(self, scales: Ints, own: Ints, which: Bools) -> list[tuple[Floats, Floats]]:
         """Return some columns on `own` scales, each with what the others leave of it."""

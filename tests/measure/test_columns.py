@@ -196,6 +196,11 @@ def test_a_linear_system_with_positive_skewed_errors_keeps_its_units():
         assert set(ha.load(rows).scales.values()) == {"raw"}
 
 
+def test_a_neighbours_slight_loss_does_not_undo_a_large_gain(shared):
+    scales = ha.load(next((shared / "data/wine-quality-red").glob("*.*.txt"))).scales
+    assert scales["free_sulfur_dioxide"] == scales["total_sulfur_dioxide"] == "log"
+
+
 def test_a_column_that_only_labels_the_rows_is_left_out_unless_asked_for():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(60, 2)), columns=["a", "b"])
