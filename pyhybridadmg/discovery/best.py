@@ -24,7 +24,7 @@ type Method = Callable[[Task], Best]
 _PRIOR_ROUNDS: Final = (1.0, 0.4, 0.4)
 """Each round's share of the effort. After the first, the prices change little."""
 _PATIENCE: Final = 3.0
-"""At fixed prices a large graph's one round has this share, since the score is what was asked for."""
+"""The share of a large graph's one round at fixed prices, where no later round would make up."""
 
 
 def tempered(task: Task) -> Best:

@@ -1,10 +1,10 @@
 """A start for dense graphs: the DAG of an order in which few partial correlations are large.
 
 In any order, regressing each node on all before it fits the data exactly. An order near the causal
-one needs the fewest of those regressors (Raskutti and Uhler 2018), even beside hidden causes. Nodes
-are moved one at a time, as in BOSS (Andrews et al. 2023), but no parents are selected: a partial
-correlation ``r`` counts as ``r² / (r² + c)`` of an edge, where ``c`` is the ``r²`` that just pays
-an edge's price. So exchanging two neighbours takes one rotation of two rows.
+one needs the fewest of those regressors, even beside hidden causes. Nodes are moved one at a time,
+as in the best order score search, but no parents are selected: a partial correlation ``r`` counts
+as ``r² / (r² + c)`` of an edge, where ``c`` is the ``r²`` that just pays an edge's price. So
+exchanging two neighbours takes one rotation of two rows.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""Going on from a good graph, after the score or the knowledge has changed a little."""
+"""Going on from a good graph, after the chains have pooled their gains or the score has changed."""
 
 import numpy as np
 
