@@ -79,7 +79,7 @@ def draw_node(workspace: Workspace, v: int, objective: Objective) -> None:
 def _next_notable(workspace: Workspace, v: int, first: int, share: float) -> int:
     """Return the next factor, or node that `v` uses or that would explain a share of its rest."""
     fit, state, width = workspace.fit, workspace.state, workspace.state.sample.shape[1]
-    least = share * fit.table[0, v]
+    least, factor = share * fit.table[0, v], max(first, state.observed)
     for j in range(first & -LANES, state.observed, LANES):
         notable = 0
         for column in range(j, 2 * width, width):
@@ -89,8 +89,8 @@ def _next_notable(workspace: Workspace, v: int, first: int, share: float) -> int
             notable |= gains & offered | flags(state.uses, v, column)
         notable &= -1 << max(first - j, 0)
         if notable:
-            return min(j + lowest(notable), state.observed)
-    return max(first, state.observed)
+            return min(j + lowest(notable), factor)
+    return factor
 
 
 @tight_inline
