@@ -5,9 +5,12 @@ from pyhybridadmg.discovery.tempered.schedules import Scheduler
 from pyhybridadmg.discovery.tempered.stopping import StoppingRule
 
 
-def epochs(p, scores, effort=1.0, excess=0.0):
+def epochs(p, scores, effort=1.0, excess=0.0, patient=True):
     """How many epochs are run when the chains' scores after each are given by a function."""
-    stopping, count = StoppingRule(Scheduler(p, Score.uniform(10_000, 9.2), 2.5), effort), 1
+    stopping, count = (
+        StoppingRule(Scheduler(p, Score.uniform(10_000, 9.2), 2.5), effort, patient),
+        1,
+    )
     while not stopping.is_done(scores(count), excess):
         count += 1
     return count
@@ -30,9 +33,10 @@ def test_near_ties_and_effort_lengthen_the_search():
 
 
 def test_agreement_on_a_graph_with_a_high_deviance_is_trusted_later():
-    counts = [epochs(20, agreeing(4), excess=excess) for excess in (-1.0, 0.8, 3.0)]
+    counts = [epochs(20, agreeing(4), excess=z, patient=False) for z in (-1.0, 0.8, 3.0)]
     assert 1 == counts[0] < counts[1] < counts[2] < epochs(20, agreeing(1))
-    assert epochs(20, agreeing(2)) > 1
+    assert epochs(20, agreeing(2), patient=False) > 1
+    assert epochs(20, agreeing(4), excess=-1.0) > counts[1]
 
 
 def test_the_hunt_for_the_best_of_some_near_ties_ends():
