@@ -107,10 +107,13 @@ def with_factors(task: Task) -> Best:
     plain = tempered(task)
     without = search.model(plain.candidate, plain.penalty)
     sets = starts.dense_sets(plain.graph.adjacent, 2)
-    search.each([starts.with_factor(task, plain.candidate, children) for children in sets] * 2)
+    births = [starts.with_factor(task, plain.candidate, children) for children in sets]
+    search.each([*births, starts.from_factor_analysis(task, 1), *births][:4] if births else [])
     found = min((model for model in search.met if model.factors), key=_cost, default=without)
-    # A graph with fewer edges is worth the search, since it has had only a first look.
+    # These have had only a first look, which falls the further short the more edges there are.
     is_sparser = bool(sets) and _size(found) < _size(without)
+    if found.cost < without.cost + max(_CLOSE, _size(without) / 2) or is_sparser:
+        found = search.polished(found)
     if found.factors and (found.cost < without.cost + _RIVAL or is_sparser):
         search.refined(found)
     models = sorted((model for model in search.met if model.factors), key=_cost)
