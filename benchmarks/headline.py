@@ -65,7 +65,7 @@ def small(rng, _):
         for name, world in SMALL_WORLDS.items()
     }
     every = [frame for frames in drawn.values() for frame in frames]
-    runs = peers.fcit(every) if peers.installed("fcit") else []
+    runs = peers.fcit(every, cap=90) if peers.installed("fcit") else []
     theirs = np.reshape([run.seconds for run in runs], (len(drawn), -1))
     for (name, frames), fcit in zip(drawn.items(), theirs, strict=True):
         alone = [timed(frame, margins=False, n_jobs=1)[2] for frame in frames]

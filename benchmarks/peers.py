@@ -155,8 +155,9 @@ def fcit(
             shape = np.array(frame.shape, ">i4").tobytes()
             stem.with_suffix(".bin").write_bytes(shape + frame.to_numpy(">f8").tobytes())
         arguments = first.parent, len(frames), alpha, penalty_discount, warm_up
-        # With one processor, no thread spins while it waits for work.
-        options = "-XX:ActiveProcessorCount=1", "-cp", os.environ["TETRAD"]
+        # With no pool, no thread spins while it waits for work. A pool of one can deadlock.
+        no_pool = "-Djava.util.concurrent.ForkJoinPool.common.parallelism=0"
+        options = "-XX:ActiveProcessorCount=1", no_pool, "-cp", os.environ["TETRAD"]
         if (
             _drive("fcit", "TetradFcit.java", arguments, cap + warm_up + START_UP, options)
             == math.inf
