@@ -25,8 +25,8 @@ import pyhybridadmg as ha
 ROWS = 2_000
 SMALL_WORLDS = {name: worlds.WORLDS[name] for name in ("dag", "pairs", "hidden", "factor")}
 SMALL_WORLDS |= {name: worlds.TABLES[name] for name in list(worlds.TABLES)[:9]}
-SMALL_GRAPHS = 20
-STUDY = (10, 100, 10), (20, 50, 3), (30, 20, 0)
+SMALL_GRAPHS = 12
+STUDY = (10, 100, 10), (20, 50, 2), (30, 20, 0)
 """The variables, the graphs, and how many of those Turnbull's code gets."""
 DESIGNS = {
     "sachs-conditions": {"environment": "condition"},
@@ -65,7 +65,7 @@ def small(rng, _):
         for name, world in SMALL_WORLDS.items()
     }
     every = [frame for frames in drawn.values() for frame in frames]
-    runs = peers.fcit(every, cap=90) if peers.installed("fcit") else []
+    runs = peers.fcit(every) if peers.installed("fcit") else []
     theirs = np.reshape([run.seconds for run in runs], (len(drawn), -1))
     for (name, frames), fcit in zip(drawn.items(), theirs, strict=True):
         alone = [timed(frame, margins=False, n_jobs=1)[2] for frame in frames]
