@@ -155,9 +155,9 @@ def fcit(
             shape = np.array(frame.shape, ">i4").tobytes()
             stem.with_suffix(".bin").write_bytes(shape + frame.to_numpy(">f8").tobytes())
         arguments = first.parent, len(frames), alpha, penalty_discount, warm_up
-        # With no pool, no thread spins while it waits for work. A pool of one can deadlock.
-        no_pool = "-Djava.util.concurrent.ForkJoinPool.common.parallelism=0"
-        options = "-XX:ActiveProcessorCount=1", no_pool, "-cp", os.environ["TETRAD"]
+        # Its nested parallel streams deadlock in a pool of one thread, or of none.
+        pool = "-Djava.util.concurrent.ForkJoinPool.common.parallelism=8"
+        options = "-XX:ActiveProcessorCount=1", pool, "-cp", os.environ["TETRAD"]
         if (
             _drive("fcit", "TetradFcit.java", arguments, cap + warm_up + START_UP, options)
             == math.inf
