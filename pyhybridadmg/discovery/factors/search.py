@@ -8,7 +8,7 @@ are clearly the better. Otherwise factors are tried wherever that search's graph
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import count
 from typing import Final, NamedTuple
 
@@ -21,6 +21,7 @@ from pyhybridadmg.discovery.candidate import Candidate
 from pyhybridadmg.discovery.factors import starts
 from pyhybridadmg.discovery.factors.correlations import update_correlations
 from pyhybridadmg.discovery.factors.scores import count_factors, with_scores
+from pyhybridadmg.discovery.factors.spectrum import Spectrum
 from pyhybridadmg.discovery.penalty import Penalty, resolve
 from pyhybridadmg.discovery.prior import Prior
 from pyhybridadmg.discovery.task import Best, Task
@@ -33,18 +34,29 @@ from pyhybridadmg.errors import SettingError
 MOST_FACTORS: Final = 20
 _BRIEF: Final = 12
 """The sweeps of a first look at a start."""
-_THOROUGH: Final = 60
+_THOROUGH: Final = 36
+_HOPS: Final = 10
+"""A chain's in a round."""
 _SWEEPS_PER_STEP: Final = 12
 """Between two updates of the factors' correlations."""
-_FIRST_ROWS: Final = 1 / 6
+_FIRST_ROWS: Final = 1 / 3
 """The share of the rows at which an annealing starts. With fewer, a factor often dies."""
-_FEWEST_ROWS: Final = 400
+_FEWEST_ROWS: Final = 700
 _CLEARLY_FEWER: Final = 0.8
 """A graph with a much better score and under this share of the edges is clearly the better."""
 _DENSE: Final = 2.5
 """Edges a node."""
+_ALL_UP_TO: Final = 7
+"""Where factors are likely, every number below this is tried."""
+_FEW_TRIANGLES: Final = 3
+"""At any one node."""
+_LOW_EXCESS: Final = 0.8
+_STRONG: Final = 7.0
+"""The `Problem.strength` below which a factor can pass for a tree."""
 _CLOSE: Final = 30.0
-"""A graph no further behind the best is searched on."""
+"""Two first looks may differ so much by chance."""
+_SHORTFALL: Final = 28.0
+"""What hops can gain after an annealing, for each 60 edges."""
 _RIVAL: Final = 14.0
 """One no further behind, with another number of factors, has a share of the draws."""
 _SETTLED: Final = 2.0
@@ -98,24 +110,20 @@ def with_factors(task: Task) -> Best:
         found = search.polished(search.annealed(start, _THOROUGH))
         return search.best_of([found])
     rough = search.annealed(problem_of(task, search.first_penalty).start(), _BRIEF, 0.0)
-    found = search.best_analysis(rough)
-    # A first look may have been unlucky, so the graph must also be worse without its factors.
-    if _is_clearly_better(found, rough) and _is_clearly_better(found, search.without(found)):
-        found = search.refined(found)
-        if found.factors:
-            return search.best_of([found])
+    is_analysed = not search.is_complete(rough, slack=2.0)
+    if is_analysed:
+        found = search.best_analysis(rough)
+        # A first look may have been unlucky, so the graph must also be worse without its factors.
+        if _is_clearly_better(found, rough) and _is_clearly_better(found, search.without(found)):
+            found = search.refined(found)
+            if found.factors:
+                return search.best_of([found])
     plain = tempered(task)
     without = search.model(plain.candidate, plain.penalty)
-    sets = starts.dense_sets(plain.graph.adjacent, 2)
-    births = [starts.with_factor(task, plain.candidate, children) for children in sets]
-    search.each([*births, starts.from_factor_analysis(task, 1), *births][:4] if births else [])
-    found = min((model for model in search.met if model.factors), key=_cost, default=without)
-    # These have had only a first look, which falls the further short the more edges there are.
-    is_sparser = bool(sets) and _size(found) < _size(without)
-    if found.cost < without.cost + max(_CLOSE, _size(without) / 2) or is_sparser:
-        found = search.polished(found)
-    if found.factors and (found.cost < without.cost + _RIVAL or is_sparser):
-        search.refined(found)
+    if not search.is_complete(without):
+        if not is_analysed:
+            search.best_analysis(rough)
+        search.challenge(without)
     models = sorted((model for model in search.met if model.factors), key=_cost)
     for model in models:
         # The prior alone is no reason to report a factor, if graphs without one are likelier.
@@ -150,6 +158,10 @@ def _is_clearly_better(model: Model, other: Model) -> bool:
     return model.evidence < other.evidence - _CLOSE and _size(model) < _CLEARLY_FEWER * _size(other)
 
 
+def _shortfall(model: Model) -> float:
+    return _SHORTFALL * max(1.0, _size(model) / 60)
+
+
 def _size(model: Model) -> int:
     return int(model.graph.adjacent.sum() // 2)
 
@@ -163,14 +175,44 @@ class _Search:
         self._task_with = cache(task.with_factors)
         self._problem_with = cache(lambda k: problem_of(self._task_with(k), self.first_penalty))
 
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        """What the eigenvalues say."""
+        return Spectrum.of(self.task.data, MOST_FACTORS)
+
+    def is_complete(self, plain: Model, slack: float = 1.0) -> bool:
+        """Say whether a graph without factors shows no sign of one.
+
+        Strong edges that imitate a factor form many triangles, or else leave a high deviance.
+        """
+        problem = self._problem(plain.graph, plain.penalty)
+        return (
+            not self.spectrum.is_pure
+            and starts.triangles(plain.graph.adjacent).max() <= slack * _FEW_TRIANGLES
+            and problem.excess_deviance(plain.graph) < slack**2 * _LOW_EXCESS
+            and problem.strength(plain.graph) > _STRONG
+        )
+
+    def challenge(self, plain: Model) -> None:
+        """Try a factor wherever a graph without any is dense, and search on if one comes close."""
+        task, sets = self.task, starts.dense_sets(plain.graph.adjacent, 2)
+        if sets:
+            sets += starts.neighbourhoods(plain.graph.adjacent, 3)
+            births = [starts.with_factor(task, plain.graph, children) for children in sets[:4]]
+            self.each([starts.from_factor_analysis(task, 1), *births])
+        found = min((model for model in self.met if model.factors), key=_cost, default=plain)
+        if found.cost < plain.cost + _shortfall(plain):
+            found = self.polished(found)
+        if found.factors and found.cost < plain.cost + _shortfall(plain) - _SHORTFALL + _SETTLED:
+            self.refined(found)
+
     def best_analysis(self, rough: Model) -> Model:
         """Climb in the number of factors that a factor analysis starts from."""
-        eigenvalues = np.linalg.eigvalsh(self.task.data.correlation)[::-1]
-        most = min(MOST_FACTORS, self.p // 3, max(int((eigenvalues > 1).sum()), 1))
-        elbow = 1 + int(np.argmax(eigenvalues[:most] / eigenvalues[1 : most + 1]))
+        most, elbow, is_pure = self.spectrum
         tried, waiting, best = set[int](), [1, elbow], rough
-        if _size(rough) > _DENSE * self.p:  # With many factors, a few may fit worse than none.
-            waiting.append(most)
+        is_likely = is_pure or _size(rough) > _DENSE * self.p
+        if is_likely:
+            waiting.append(most)  # With many factors, a few may fit worse than none.
         while waiting and not self.control.stopped:
             if (number := waiting.pop()) in tried or not 1 <= number <= most:
                 continue
@@ -179,7 +221,9 @@ class _Search:
             if found.factors and found.cost < best.cost + _CLOSE:
                 if found.cost < best.cost and _size(found) <= _size(rough):
                     waiting += [found.factors + 1, found.factors, most]
-                elif found.factors == number:
+                if is_likely and found.cost < rough.cost:
+                    waiting += range(1, min(most, _ALL_UP_TO))
+                if found.factors == number:
                     waiting += [number - 1, number + 1]
                 best = min(best, found, key=_cost)
         return best
@@ -206,7 +250,7 @@ class _Search:
             if best.factors > 1:
                 graphs.append(starts.without_factor(graph, p + int(children.argmin())))
             hopeful = sorted((m for m in self.each(graphs) if m.factors), key=_cost)[:2]
-            close = (model for model in hopeful if model.cost < best.cost + _CLOSE)
+            close = (model for model in hopeful if model.cost < best.cost + _shortfall(best))
             found = min(map(self.polished, close), key=_cost, default=best)
             gain, best = best.cost - found.cost, min(best, found, key=_cost)
             if gain < _SETTLED:
@@ -282,7 +326,7 @@ class _Search:
         schedule = scheduler.anneal(sweeps, max(rows * scheduler.real_rows, 5.0))
         if rows:
             schedule[:, ROWS] = np.maximum(schedule[:, ROWS], min(problem.score.n, _FEWEST_ROWS))
-        for piece in self._pieces(schedule):
+        for piece in self._pieces(schedule, problem.p - self.p):
             graph = _stepped(problem, problem.run(graph, piece, rng), rng)
         return self._settled(self.model(graph, self.first_penalty), rng, without=False)
 
@@ -292,7 +336,7 @@ class _Search:
         schedules = scheduler.hops(6, scheduler.real_rows / 100)
         chain = Chain(problem, graph, rng, memory=1)
         chain.remember(graph)
-        for _ in range(self._sweeps(20)):
+        for _ in range(self._sweeps(_HOPS)):
             if not self.control.stopped:
                 chain.hop(schedules, 1)
         return self._settled(self.model(chain.best()[0], start.penalty), rng, without=True)
@@ -320,8 +364,8 @@ class _Search:
         self.met.append(model)
         return model
 
-    def _pieces(self, schedule: Floats) -> Iterator[Floats]:
-        step = max(1, min(_SWEEPS_PER_STEP, 10**7 // self.p**3))
+    def _pieces(self, schedule: Floats, factors: int) -> Iterator[Floats]:
+        step = max(1, min(_SWEEPS_PER_STEP if factors > 1 else len(schedule), 10**7 // self.p**3))
         for done in range(0, len(schedule), step):
             if done == 0 or not self.control.stopped:
                 yield schedule[done : done + step]

@@ -48,20 +48,26 @@ def _promax(loadings: Floats) -> tuple[Floats, Floats]:
     return rotated @ turn * scale, joint / np.outer(scale, scale)
 
 
+def triangles(adjacent: Bools) -> Floats:
+    """Count the triangles at each node."""
+    ones = adjacent.astype(np.float32)
+    return np.asarray((ones @ ones * ones).sum(axis=0) / 2)
+
+
 def dense_sets(adjacent: Bools, most: int) -> list[Ints]:
     """Return some sets of nodes with so many edges among them that a factor might need fewer.
 
     Each is a node's neighbourhood within the graph's 3-core.
     """
-    core, sets = adjacent.astype(np.float32), list[Ints]()
+    core, sets = adjacent.copy(), list[Ints]()
     while len(sets) < most:
         while (outside := ((degrees := core.sum(axis=0)) > 0) & (degrees < 3)).any():
-            core[outside] = core[:, outside] = 0.0
-        triangles = (core @ core * core).sum(axis=0) / 2
-        if triangles[centre := triangles.argmax()] < 2:
+            core[outside] = core[:, outside] = False
+        counts = triangles(core)
+        if counts[centre := counts.argmax()] < 2:
             break
         sets.append(np.union1d(np.flatnonzero(core[centre]), [centre]))
-        core[sets[-1]] = core[:, sets[-1]] = 0.0
+        core[sets[-1]] = core[:, sets[-1]] = False
     return sets
 
 
