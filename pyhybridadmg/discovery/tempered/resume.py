@@ -22,7 +22,7 @@ def resume(
     coverage = effort * TUNING.coverage[0], effort * TUNING.coverage[1]
     job = Job(problem, scheduler, control, lambda _: None, coverage)
     sweeps = float(np.clip(TUNING.resumed_share * searched, *TUNING.resumed))
-    sweeps = max(sweeps, scheduler.sweeps / 2, problem.p**2 / 8)
+    sweeps = max(sweeps, problem.p**2 / 8)
     sweeps = effort * (sweeps if problem.p <= TUNING.unsplit_up_to else TUNING.part_epoch)
 
     def improved(number: int) -> Candidate:

@@ -40,7 +40,7 @@ class StoppingRule:
         if not patient and p <= TUNING.exact_up_to:
             most = min(most, max(TUNING.brief_budget, 20 * scheduler.sweeps))
         elif not patient:  # The draws move freely among graphs that differ by weak edges.
-            work = max(TUNING.work_per_strength * strength, TUNING.waits[1])
+            work = max(TUNING.work_per_strength * strength, TUNING.least_budget)
             most = min(most, max(work * scheduler.sweeps, TUNING.brief_budget / 5))
         self._patience = TUNING.most_patience if patient else TUNING.brief_patience
         self.most = effort * (
@@ -89,16 +89,16 @@ class StoppingRule:
 
     def _is_settled(self, lead: float, excess: float) -> bool:
         """Judge a graph of middling size by its lead over the next chain's, and by its deviance."""
-        work = self._done / self._length
+        excess *= min(TUNING.wait_fades[0] / self._p, 1.0)  # A large true graph has weak edges too.
         wait = float(np.interp(excess, TUNING.excesses, TUNING.waits))
-        if self._is_patient:
-            wait = max(wait, float(np.interp(self._p, TUNING.hunt_fades, TUNING.patient_waits)))
-        if self.agreeing > 2:
-            return work >= wait
-        if lead >= max(self.tolerance, TUNING.near_tie):
-            return False
-        hunt = TUNING.wait_of_two if lead <= TUNING.same else TUNING.longest_hunt[self._is_patient]
-        return work >= max(wait, hunt * float(np.interp(self._p, TUNING.hunt_fades, (1.0, 0.0))))
+        wait = max(wait, TUNING.patient_wait * self._is_patient)
+        if self.agreeing < 3:
+            if lead >= max(self.tolerance, TUNING.near_tie):
+                return False
+            hunt = TUNING.longest_hunt[self._is_patient]
+            wait = max(wait, TUNING.wait_of_two if lead <= TUNING.same else hunt)
+        share = float(np.interp(self._p, TUNING.wait_fades, (1.0, TUNING.faded_wait)))
+        return self._done >= share * wait * self._length - 1
 
     def _due(self, chains: int, since: float) -> float:
         """Return the work at which to trust an agreement of so many chains."""

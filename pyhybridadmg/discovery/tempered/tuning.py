@@ -63,15 +63,16 @@ class Tuning(NamedTuple):
 
     # Resuming.
     resumed_share: float = 0.25  # A chain's sweeps, as a share of all that the search made,
-    resumed: tuple[float, float] = (40, 300)  # within these bounds.
+    resumed: tuple[float, float] = (40, 200)  # within these bounds.
 
     # Stopping.
-    excesses: tuple[float, ...] = (0.3, 0.8, 2.5)  # At these excesses of deviance, agreement is
-    waits: tuple[float, ...] = (1.0, 4.0, 8.0)  # trusted after so many annealings' work,
+    excesses: tuple[float, ...] = (0.3, 0.8, 1.5)  # At these excesses of deviance, agreement is
+    waits: tuple[float, ...] = (1.5, 8.0, 16.0)  # trusted after so many annealings' work,
     wait_of_two: float = 2.5  # and no sooner than this if only two chains have the same score.
     longest_hunt: tuple[float, float] = (11.0, 25.0)  # Or are only near; the second if patient.
-    hunt_fades: tuple[int, int] = (20, 27)  # Both fall to 0 over these p, as chance meetings do.
-    patient_waits: tuple[float, float] = (5.0, 2.5)  # The least waits at these p, if patient.
+    patient_wait: float = 5.0  # The least wait of a patient search.
+    wait_fades: tuple[int, int] = (20, 28)  # Over these p, chains meet by chance ever less often,
+    faded_wait: float = 0.2  # so all these waits fall to this share.
     same: float = 0.2  # Two scores so close agree.
     near_tie: float = 3.0  # A score so close to the best is a near tie.
     few_ties: int = 5  # More near ties than this lengthen the search,
@@ -81,7 +82,8 @@ class Tuning(NamedTuple):
     budget: int = 50_000  # The most sweeps of a chain on a small graph.
     brief_patience: float = 3.0  # These two stand in where the search is not patient.
     brief_budget: int = 3_000
-    work_per_strength: float = 0.2  # Its most annealings' work, over `Problem.strength`.
+    work_per_strength: float = 0.2  # Its most annealings' work, over `Problem.strength`,
+    least_budget: float = 4.0  # or this if it is more.
 
 
 @track  # So that kernels are compiled again when this file changes.
