@@ -18,7 +18,7 @@ class Spectrum(NamedTuple):
     elbow: int
     """The number after which the eigenvalues fall the most."""
     is_pure: bool
-    """Whether `most` factors leave little for edges to explain, as among a questionnaire's items."""
+    """Whether `most` factors leave little for edges to explain, as in a questionnaire."""
 
     @classmethod
     def of(cls, data: Dataset, limit: int) -> Self:

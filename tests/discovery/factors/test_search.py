@@ -4,7 +4,9 @@ import pytest
 
 import pyhybridadmg as ha
 from pyhybridadmg.discovery.candidate import Candidate
+from pyhybridadmg.discovery.factors import starts
 from pyhybridadmg.discovery.factors.correlations import update_correlations
+from pyhybridadmg.discovery.factors.spectrum import Spectrum
 from pyhybridadmg.discovery.score import Score
 from pyhybridadmg.discovery.tempered.chain import Problem
 from pyhybridadmg.graphs.constraints import Constraints
@@ -236,3 +238,27 @@ def test_a_factor_does_not_make_a_weak_edge_between_its_children_sure():
     assert edge.probability <= edge.adjacency_probability < 0.9
     assert not edge.adjacency_determined
     assert "no edge 0." in str(result)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_scales_of_three_items_are_found_though_they_make_few_triangles(seed):
+    frame = items(15, 5, 1000, 0.35, seed)
+    assert Spectrum.of(ha.load(frame), 20).is_pure
+    graph = ha.learn(frame, margins=False).graph
+    assert children(graph) == {frozenset(frame.columns[h::5]) for h in range(5)}
+
+
+def test_no_factor_is_tried_where_a_sparse_graph_fits(monkeypatch):
+    rows = np.random.default_rng(0).standard_normal((2000, 14))
+    for v in range(1, 14):
+        rows[:, v] += 0.6 * rows[:, v - 1]
+    monkeypatch.setattr(starts, "from_factor_analysis", None)
+    graph = ha.learn(rows[:, ::-1], margins=False).graph
+    assert not Spectrum.of(ha.load(rows), 20).is_pure
+    assert (len(graph.edges), graph.hidden) == (13, ())
+
+
+def test_the_draws_visit_each_factor_where_the_columns_do_not_fill_whole_lanes():
+    result = ha.learn(items(11, 2, 1500))
+    assert all(result.probability(a, b, arrow) > 0.9 for a, arrow, b in result.graph.edges)
+    assert len(result.graph.hidden) == 2
