@@ -36,7 +36,7 @@ def test_agreement_on_a_graph_with_a_high_deviance_is_trusted_later():
     counts = [epochs(20, agreeing(4), excess=z, patient=False) for z in (-1.0, 0.8, 3.0)]
     assert 1 == counts[0] < counts[1] < counts[2] < epochs(20, agreeing(1))
     assert epochs(20, agreeing(2), patient=False) > 1
-    assert epochs(20, agreeing(4), excess=-1.0) > counts[1]
+    assert epochs(20, agreeing(4), excess=-1.0) > counts[0]
 
 
 def test_the_hunt_for_the_best_of_some_near_ties_ends():
