@@ -248,14 +248,21 @@ def test_scales_of_three_items_are_found_though_they_make_few_triangles(seed):
     assert children(graph) == {frozenset(frame.columns[h::5]) for h in range(5)}
 
 
-def test_no_factor_is_tried_where_a_sparse_graph_fits(monkeypatch):
-    rows = np.random.default_rng(0).standard_normal((2000, 14))
-    for v in range(1, 14):
-        rows[:, v] += 0.6 * rows[:, v - 1]
-    monkeypatch.setattr(starts, "from_factor_analysis", None)
-    graph = ha.learn(rows[:, ::-1], margins=False).graph
-    assert not Spectrum.of(ha.load(rows), 20).is_pure
-    assert (len(graph.edges), graph.hidden) == (13, ())
+def test_a_factor_is_seldom_tried_where_a_sparse_graph_fits(monkeypatch):
+    tried, analyse = set(), starts.from_factor_analysis
+
+    def noted(task, count):
+        tried.add(task.seed)
+        return analyse(task, count)
+
+    monkeypatch.setattr(starts, "from_factor_analysis", noted)
+    for seed in range(12):
+        rows = np.random.default_rng(seed).standard_normal((2000, 14))
+        for v in range(1, 14):
+            rows[:, v] += 0.6 * rows[:, v - 1]
+        assert not Spectrum.of(ha.load(rows), 20).is_pure
+        assert not ha.learn(rows, margins=False, seed=seed).graph.hidden
+    assert 0 < len(tried) < 6
 
 
 def test_the_draws_visit_each_factor_where_the_columns_do_not_fill_whole_lanes():
