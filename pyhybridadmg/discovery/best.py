@@ -24,7 +24,7 @@ type Method = Callable[[Task], Best]
 _PRIOR_ROUNDS: Final = (1.0, 0.4, 0.4)
 """Each round's share of the effort. After the first, the prices change little."""
 _PATIENCE: Final = 3.0
-"""The share of a large graph's one round at fixed prices, where no later round would make up."""
+"""The share of the one round at fixed prices, where no later round would make up."""
 
 
 def tempered(task: Task) -> Best:
@@ -37,7 +37,7 @@ def tempered(task: Task) -> Best:
     best, work = searched.points[0], searched.sweeps / task.effort
     if task.learns_prior and not control.stopped:
         best, penalty = _under_prior(task, best, penalty, work)
-    elif data.p > TUNING.unsplit_up_to:
+    elif data.p > TUNING.exact_up_to and not control.stopped:
         best = resume(problem, best, work, task.seed, _PATIENCE * task.effort, control)
     return representative(task, best, penalty, searched)
 

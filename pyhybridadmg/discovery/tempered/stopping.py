@@ -32,6 +32,7 @@ class StoppingRule:
         """How near two scores must be to agree. In a large graph they differ by weak edges."""
         self.anneal = max(10, round(min(effort, effort**0.5, 4) * scheduler.sweeps))
         self._length = effort * scheduler.sweeps
+        self._fade = float(np.interp(scheduler.sweeps, TUNING.wait_fades, (1.0, TUNING.faded_wait)))
         self._is_patient = patient
         most = max(
             min(40 * scheduler.sweeps, 12_000),
@@ -89,7 +90,7 @@ class StoppingRule:
 
     def _is_settled(self, lead: float, excess: float) -> bool:
         """Judge a graph of middling size by its lead over the next chain's, and by its deviance."""
-        excess *= min(TUNING.wait_fades[0] / self._p, 1.0)  # A large true graph has weak edges too.
+        excess *= min(TUNING.weak_edges_from / self._p, 1.0)
         wait = float(np.interp(excess, TUNING.excesses, TUNING.waits))
         wait = max(wait, TUNING.patient_wait * self._is_patient)
         if self.agreeing < 3:
@@ -97,8 +98,7 @@ class StoppingRule:
                 return False
             hunt = TUNING.longest_hunt[self._is_patient]
             wait = max(wait, TUNING.wait_of_two if lead <= TUNING.same else hunt)
-        share = float(np.interp(self._p, TUNING.wait_fades, (1.0, TUNING.faded_wait)))
-        return self._done >= share * wait * self._length - 1
+        return self._done >= self._fade * wait * self._length - 1
 
     def _due(self, chains: int, since: float) -> float:
         """Return the work at which to trust an agreement of so many chains."""

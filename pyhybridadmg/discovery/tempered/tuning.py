@@ -71,8 +71,9 @@ class Tuning(NamedTuple):
     wait_of_two: float = 2.5  # and no sooner than this if only two chains have the same score.
     longest_hunt: tuple[float, float] = (11.0, 25.0)  # Or are only near; the second if patient.
     patient_wait: float = 5.0  # The least wait of a patient search.
-    wait_fades: tuple[int, int] = (20, 28)  # Over these p, chains meet by chance ever less often,
-    faded_wait: float = 0.2  # so all these waits fall to this share.
+    wait_fades: tuple[int, int] = (200, 550)  # Over these lengths of an annealing,
+    faded_wait: float = 0.2  # all these waits fall to this share.
+    weak_edges_from: int = 20  # Above so many nodes, a true graph's weak edges raise its deviance.
     same: float = 0.2  # Two scores so close agree.
     near_tie: float = 3.0  # A score so close to the best is a near tie.
     few_ties: int = 5  # More near ties than this lengthen the search,
