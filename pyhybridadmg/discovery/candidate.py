@@ -55,6 +55,11 @@ class Candidate(NamedTuple):
         directed, bidirected = self.edges
         return directed | directed.T | bidirected
 
+    @property
+    def edge_count(self) -> int:
+        """The number of pairs with an edge."""
+        return int(self.adjacent.sum()) // 2
+
     def select(self, nodes: Ints) -> Self:
         """Return a copy on these nodes, in this order."""
         square, (directed, bidirected) = np.ix_(nodes, nodes), self.edges

@@ -110,15 +110,14 @@ def _require_children(task: Task, factors: int) -> None:
 
 
 def _is_clearly_better(model: Model, other: Model) -> bool:
-    return model.evidence < other.evidence - _CLOSE and _size(model) < _CLEARLY_FEWER * _size(other)
+    return (
+        model.evidence < other.evidence - _CLOSE
+        and model.graph.edge_count < _CLEARLY_FEWER * other.graph.edge_count
+    )
 
 
 def _shortfall(model: Model) -> float:
-    return _SHORTFALL * max(1.0, _size(model) / 60)
-
-
-def _size(model: Model) -> int:
-    return int(model.graph.adjacent.sum() // 2)
+    return _SHORTFALL * max(1.0, model.graph.edge_count / 60)
 
 
 class _Search(Optimiser):
@@ -150,6 +149,7 @@ class _Search(Optimiser):
         found = min((model for model in self.met if model.factors), key=cost_of, default=plain)
         if found.cost < plain.cost + _shortfall(plain):
             found = self.polished(found)
+        # Hops close the gap on a small graph. On a larger one, the rest may yet be gained.
         if found.factors and found.cost < plain.cost + _shortfall(plain) - _SHORTFALL + SETTLED:
             self.refined(found)
 
@@ -157,7 +157,7 @@ class _Search(Optimiser):
         """Climb in the number of factors that a factor analysis starts from."""
         most, elbow, is_pure = self.spectrum
         tried, waiting, best = set[int](), [1, elbow], rough
-        is_likely = is_pure or _size(rough) > _DENSE * self.p
+        is_likely = is_pure or rough.graph.edge_count > _DENSE * self.p
         if is_likely:
             waiting.append(most)  # With many factors, a few may fit worse than none.
         while waiting and not self.control.stopped:
@@ -166,7 +166,7 @@ class _Search(Optimiser):
             tried.add(number)
             found = self.annealed(starts.from_factor_analysis(self.task, number), _BRIEF)
             if found.factors and found.cost < best.cost + _CLOSE:
-                if found.cost < best.cost and _size(found) <= _size(rough):
+                if found.cost < best.cost and found.graph.edge_count <= rough.graph.edge_count:
                     waiting += [found.factors + 1, found.factors, most]
                 if is_likely and found.cost < rough.cost:
                     waiting += range(1, min(most, _ALL_UP_TO))

@@ -62,16 +62,12 @@ class Problem:
     def excess_deviance(self, graph: Candidate) -> float:
         """Return by how many standard deviations a graph's deviance is above a true graph's."""
         deviance = graph.score - self.score.of(self._least_misfit, *graph.edges)
-        df = max(math.comb(len(self.nodes), 2) - int(graph.adjacent.sum()) // 2, 1)
+        df = max(math.comb(len(self.nodes), 2) - graph.edge_count, 1)
         return (deviance - df) / math.sqrt(2 * df)
 
     def strength(self, graph: Candidate) -> float:
         """Return about what a graph's mean edge gains, in edges' prices."""
-        gain = (
-            self.score.n
-            * (len(self.nodes) - self._least_misfit)
-            / max(int(graph.adjacent.sum()) // 2, 1)
-        )
+        gain = self.score.n * (len(self.nodes) - self._least_misfit) / max(graph.edge_count, 1)
         return gain / self.score.directed
 
     @cached_property

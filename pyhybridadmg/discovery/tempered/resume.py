@@ -18,7 +18,7 @@ def resume(
 
     They work the longer, the more sweeps were `searched` to find it.
     """
-    scheduler = Scheduler.of(problem, start.adjacent.sum() / 2 / problem.p)
+    scheduler = Scheduler.of(problem, start.edge_count / problem.p)
     coverage = effort * TUNING.coverage[0], effort * TUNING.coverage[1]
     job = Job(problem, scheduler, control, lambda _: None, coverage)
     sweeps = float(np.clip(TUNING.resumed_share * searched, *TUNING.resumed))

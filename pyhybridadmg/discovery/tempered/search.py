@@ -71,7 +71,7 @@ class _Search:
         job = Job(problem, Scheduler.of(problem), control, lambda _: None)
         schedule = job.scheduler.anneal(TUNING.pilot_sweeps[is_large])
         self.pilot = anneal(job, problem.start(), schedule, self._rng(0))
-        degree = TUNING.pilot_share * self.pilot.adjacent.sum() / 2 / problem.p
+        degree = TUNING.pilot_share * self.pilot.edge_count / problem.p
         scheduler = Scheduler.of(problem, degree)
         self.stopping = StoppingRule(scheduler, effort, patient, problem.strength(self.pilot))
         self.chains = TUNING.chains[is_large]
