@@ -20,7 +20,8 @@ from pyhybridadmg.graphs.types import (
     PartlyDirectedGraph,
 )
 from pyhybridadmg.marks import Edge
-from pyhybridadmg.sem.equivalence.classes import aligned, equivalence_class, mirror, write_types
+from pyhybridadmg.sem.equivalence.classes import equivalence_class, mirror, write_types
+from pyhybridadmg.sem.equivalence.comparison import aligned
 
 type Level = Literal["admg", "pag", "cpdag"]
 type Types = Mapping[Edge, frozenset[str]]

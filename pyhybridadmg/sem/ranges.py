@@ -13,7 +13,7 @@ from pyhybridadmg.graphs.base import Graph
 from pyhybridadmg.graphs.reach import closures, row_sets, set_rows
 from pyhybridadmg.sem.districts import MANY_NODES, districts, parts
 from pyhybridadmg.sem.equivalence import EquivalenceClass
-from pyhybridadmg.sem.equivalence.classes import aligned
+from pyhybridadmg.sem.equivalence.comparison import aligned
 from pyhybridadmg.sem.information import Information
 from pyhybridadmg.sem.maximum import climb
 from pyhybridadmg.sem.products import total_effects

@@ -23,7 +23,7 @@ from pyhybridadmg.graphs.knowledge import KnowledgeLike, resolve
 from pyhybridadmg.graphs.outputs import Columns, Outputs, Weights, with_alternatives
 from pyhybridadmg.graphs.types import ADMG, AcyclicGraph
 from pyhybridadmg.marks import Edge, Link
-from pyhybridadmg.sem.equivalence.algebra import Reference
+from pyhybridadmg.sem.equivalence.comparison import bow_free, equivalent_wholes
 from pyhybridadmg.sem.equivalence.solver import OutOfBudgetError, Solver
 from pyhybridadmg.settings import require_between
 
@@ -186,7 +186,7 @@ class EquivalenceClass(Outputs):
         allowed = self.constraints is None or self.constraints.admit(
             graph.directed, graph.bidirected
         )
-        return allowed and _equivalent_wholes(self.representative, graph)
+        return allowed and equivalent_wholes(self.representative, graph)
 
     def __repr__(self) -> str:
         varying = sum(len(types) > 1 for types in self._types.values())
@@ -217,56 +217,6 @@ class EquivalenceClass(Outputs):
         for (a, b), types in self._types.items():
             matrix[index(a), index(b)] = arrow in types
         return matrix
-
-
-def equivalent(graph: Graph, other: Graph) -> bool:
-    """Say whether two bow-free graphs impose the same constraints on a covariance matrix.
-
-    Nodes are matched by name. This is finer than Markov equivalence, as it counts Verma
-    constraints too. With hidden nodes, it raises `GraphError` unless the graphs would be equivalent
-    if those were observed, or differ in the separations of their observed nodes.
-
-    Examples
-    --------
-    >>> equivalent(ADMG.parse("a -> b -> c"), ADMG.parse("a <-> b -> c"))
-    True
-    >>> equivalent(ADMG.parse("a -> b -> c"), ADMG.parse("a -> b <-> c"))
-    False
-    """
-    graph, other = _bow_free(graph), _bow_free(other)
-    if graph.hidden or other.hidden:
-        return _equivalent_margins(graph, other)
-    return _equivalent_wholes(graph, aligned(other, graph))
-
-
-def _equivalent_wholes(graph: Graph, other: Graph) -> bool:
-    """Say whether two graphs with one order of nodes would be equivalent with none hidden."""
-    if (graph.adjacent != other.adjacent).any():
-        return False
-    directed = np.array(other.directed)
-    reference = Reference(graph.directed, graph.bidirected)
-    return reference.conflict(directed, directed, minimal=False) is None
-
-
-def _equivalent_margins(graph: AcyclicGraph, other: AcyclicGraph) -> bool:
-    aligned(ADMG(other.observed), ADMG(graph.observed))
-    if len(graph.hidden) == len(other.hidden):
-        # Hidden nodes are matched by name if they can be, and else in the order of their children.
-        name = {node: node for node in other.nodes}
-        if set(graph.hidden) != set(other.hidden):
-            theirs, ours = (
-                sorted(g.hidden, key=lambda node: sorted(g.children(node))) for g in (other, graph)
-            )
-            name |= dict(zip(theirs, ours, strict=True))
-        renamed = ADMG(graph.nodes, [(name[a], arrow, name[b]) for a, arrow, b in other.edges])
-        if _equivalent_wholes(graph, renamed):
-            return True
-    if graph.to_pag() != other.to_pag():
-        return False
-    raise GraphError(
-        "Cannot tell whether these graphs with hidden nodes are equivalent. They have the same "
-        "separations, but may differ in the ranks that they impose. Compare their fits."
-    )
 
 
 def equivalence_class(
@@ -302,7 +252,7 @@ def equivalence_class(
     a -> c; c -> d; b -> c
     """
     require_between("effort", effort)
-    graph = _bow_free(graph)
+    graph = bow_free(graph)
     solver, constraints, first, budget = _begin(graph, knowledge, effort, stop)
     found, unsettled = _explore(solver, first)
     solver.budget = solver.spent + budget
@@ -317,7 +267,7 @@ def representative_of(
     graph: Graph, knowledge: KnowledgeLike = None, *, stop: Callable[[], bool] | None = None
 ) -> ADMG:
     """Return the `representative` of a graph's class, without finding each edge's other types."""
-    graph = _bow_free(graph)
+    graph = bow_free(graph)
     solver, _, first, _ = _begin(graph, knowledge, 1.0, stop)
     return _member(graph, solver, _choose(solver, first[None], ~first)[0])
 
@@ -356,15 +306,6 @@ def write_types(a: str, types: Iterable[str], b: str) -> str:
     """Return a pair with its alternatives, such as ``a -> or <-> b``."""
     arrows = sorted(types, key=lambda arrow: (len(arrow), arrow))
     return f"{quote(a)} {' or '.join(arrows)} {quote(b)}"
-
-
-def aligned[G: Graph](graph: G, model: Graph) -> G:
-    """Return `graph` in the node order of `model`, which must have the same names."""
-    if graph.nodes == model.nodes:
-        return graph
-    if odd := sorted(set(graph.nodes) ^ set(model.nodes)):
-        raise GraphError(f"The graphs must have the same nodes, but only one has {listed(odd)}.")
-    return graph.reordered(model.nodes)
 
 
 def _holding_hidden(graph: Graph, known: Constraints | None) -> Constraints:
@@ -453,17 +394,3 @@ def _graph(like: Graph, pairs: tuple[Edge, ...], member: Bools) -> ADMG:
         for (a, b), kind in zip(pairs, member.argmax(axis=1).tolist(), strict=True)
     ]
     return ADMG(like.nodes, links, like.hidden)
-
-
-def _bow_free(graph: object) -> AcyclicGraph:
-    if not isinstance(graph, AcyclicGraph) or graph.undirected_edges:
-        raise GraphError(
-            "Equivalence is defined for graphs with only -> and <-> edges, such as "
-            f"ADMG.parse('a -> b <-> c'), but not for this {type(graph).__name__}."
-        )
-    if isinstance(graph, ADMG) and graph.bows:
-        a, b = map(quote, graph.bows[0])
-        raise GraphError(
-            f"Equivalence is defined for bow-free graphs, but this has {a} -> {b} and {a} <-> {b}."
-        )
-    return graph
