@@ -54,7 +54,7 @@ def choose(sample: Sample, fixed: Ints, positive: Bools, worth: float) -> Chosen
     """
     free = (fixed < 0) & (sample.levels > 2) & (sample.abnormal | sample.coarse)
     raw, smooth = np.maximum(fixed, RAW), free & ~sample.coarse
-    if not free.any() or len(free) < 2:
+    if not free.any() or len(free) < 2 or Control.current().stopped:
         return Chosen(raw, raw)
     versions = _Versions(sample, free | (raw != RAW), positive)
     prices = np.maximum(_PRICES / (sample.counts[:, None] * max(worth, 0.1)), _LEAST_GAINS)

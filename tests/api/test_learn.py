@@ -281,6 +281,16 @@ def test_a_huge_penalty_leaves_no_edge(penalty):
     assert not ha.learn(ha.simulate(8, 100).data, penalty=penalty, effort=0.2).graph.edges
 
 
+def test_no_scale_or_factor_is_looked_for_once_the_time_is_up():
+    rng = np.random.default_rng(0)
+    rows = np.exp(0.6 * rng.standard_normal((600, 130)) + 0.6 * rng.standard_normal((600, 1)))
+    late, full = (ha.learn(rows, margins=False, time_limit=limit) for limit in (1e-6, None))
+    assert (late.cut_short, late.graph.hidden) == ("time limit", ())
+    assert set(late.fit.data.scales.values()) == {"raw"}
+    assert full.graph.hidden
+    assert "log" in full.fit.data.scales.values()
+
+
 def test_a_very_large_search_cut_short_keeps_only_its_strong_edges():
     truth = ha.simulate(140, 1000, max_in_degree=2, seed=0)
     data = ha.load(truth.data)

@@ -63,7 +63,9 @@ def with_factors(task: Task) -> Best:
     if task.factors not in (0, "auto"):
         _require_children(task, int(task.factors))
     if task.factors != 0 and task.data.p > _MOST_NODES:
-        number = count_factors(task.data, MOST_FACTORS) if task.factors == "auto" else task.factors
+        number = task.factors
+        if number == "auto":
+            number = 0 if task.control.stopped else count_factors(task.data, MOST_FACTORS)
         return with_scores(task, number) if number else tempered(task)
     if task.factors == 0 or task.data.p < (4 if task.factors == "auto" else 0):
         return tempered(task)
