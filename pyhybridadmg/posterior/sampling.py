@@ -44,6 +44,8 @@ _FEWER_ROWS: Final = (5.0, 250.0)
 """The chains of a round begin with the rows divided by factors that span this range."""
 _FEWER_WITH_FACTORS: Final = (2.0, 10.0)
 """With fewer rows a factor often dies, and a chain cannot make a new one."""
+_MANY_EDGES: Final = (18, 32)
+"""Over so many edges beside the factors those divisors triple, as the start is one of many."""
 _SWEEPS_PER_STEP: Final = 12
 """Between two draws of the factors' correlations."""
 _SWEEPS_PER_REBUILD: Final = 20
@@ -203,7 +205,10 @@ class _Sampler:
         n, ramp = self.data.n, round(_RAMP * self.warm_up)
         schedule = np.zeros((self.length, COLUMNS))
         schedule[:, ROWS], schedule[:, TUCKS] = n, self.tucks
-        low, high = _FEWER_WITH_FACTORS if len(start.uses) > self.data.p else _FEWER_ROWS
+        (low, high), p = _FEWER_ROWS, self.data.p
+        if len(start.uses) > p:
+            further = np.interp(start.adjacent[:p, :p].sum() / 2, _MANY_EDGES, (1.0, 3.0))
+            low, high = further * np.array(_FEWER_WITH_FACTORS)
         fewest = max(n / low / (high / low) ** level, min(n, _FEWEST_ROWS))
         schedule[:ramp, ROWS] *= (fewest / n) ** (1 - np.arange(ramp) / ramp)
         # A tuck leaves its two nodes with their best edges, so a sweep without any comes last.
