@@ -54,8 +54,13 @@ def panels(result: Result, nodes: Sequence[str], claim: str | None) -> list[Pane
     for a, b in result._free_pairs:
         arcs.loc[a, b] = arcs.loc[b, a] = np.nan
     meaning, colour = _MEANINGS["<->"]
+    causes, blue = _MEANINGS["->"]
     return [
-        Panel(arrows.loc[rows, observed], *_MEANINGS["->"]),
+        Panel(
+            arrows.loc[rows, observed],
+            causes + ", or a factor that it loads on" * bool(graph.hidden),
+            blue,
+        ),
         Panel(
             arcs.loc[rows, rows], meaning + ", besides these factors" * bool(graph.hidden), colour
         ),

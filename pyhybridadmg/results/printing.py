@@ -112,6 +112,7 @@ def factors(table: pd.DataFrame) -> list[str]:
         groups.setdefault(title, []).append(f"{name} {record['standardized']:.2f}{doubt}")
     for title, items in sorted(groups.items(), key=lambda group: group[0] == "Correlations"):
         lines.append(wrapped(title, at_most(items, _MOST_ROWS)))
+    lines.append("A variable that causes a factor, as age may, is listed like its effects.")
     return ["\n".join(lines)]
 
 
