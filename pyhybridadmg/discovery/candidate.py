@@ -58,7 +58,11 @@ class Candidate(NamedTuple):
     @property
     def edge_count(self) -> int:
         """The number of pairs with an edge."""
-        return int(self.adjacent.sum()) // 2
+        return self.edges_among(len(self.uses))
+
+    def edges_among(self, first: int) -> int:
+        """Count the pairs with an edge among the first nodes, such as the observed ones."""
+        return int(self.adjacent[:first, :first].sum()) // 2
 
     def select(self, nodes: Ints) -> Self:
         """Return a copy on these nodes, in this order."""

@@ -207,7 +207,7 @@ class _Sampler:
         schedule[:, ROWS], schedule[:, TUCKS] = n, self.tucks
         (low, high), p = _FEWER_ROWS, self.data.p
         if len(start.uses) > p:
-            further = np.interp(start.adjacent[:p, :p].sum() / 2, _MANY_EDGES, (1.0, 3.0))
+            further = np.interp(start.edges_among(p), _MANY_EDGES, (1.0, 3.0))
             low, high = further * np.array(_FEWER_WITH_FACTORS)
         fewest = max(n / low / (high / low) ** level, min(n, _FEWEST_ROWS))
         schedule[:ramp, ROWS] *= (fewest / n) ** (1 - np.arange(ramp) / ramp)

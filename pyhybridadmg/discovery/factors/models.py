@@ -55,7 +55,7 @@ class Model(NamedTuple):
         A graph with more of them stands for many more graphs.
         """
         p = len(self.graph.uses) - self.factors
-        return self.cost - math.log(_TYPES) * float(self.graph.adjacent[:p, :p].sum())
+        return self.cost - 2 * math.log(_TYPES) * self.graph.edges_among(p)
 
 
 class Optimiser:

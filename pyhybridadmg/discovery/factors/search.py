@@ -210,8 +210,7 @@ class _Search(Optimiser):
         """Return the first graph as the answer, with any that are close to it."""
         best, close = models[0], dict[int, list[Model]]()
         # The more edges there are beside the factors, the less exactly each graph was searched.
-        edges = float(best.graph.adjacent[: self.p, : self.p].sum()) / 2
-        roughness = 1 + (edges / _EXACT_EDGES) ** 2
+        roughness = 1 + (best.graph.edges_among(self.p) / _EXACT_EDGES) ** 2
         for model in sorted([*self.met, *models[1:]], key=cost_of):
             if model.evidence < best.evidence + _RIVAL * roughness:
                 close.setdefault(model.factors, []).append(model)
